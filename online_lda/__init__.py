@@ -1,0 +1,25 @@
+"""Latent Dirichlet allocation on an endless stream. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from online_lda._errors import LDAError
+
+if TYPE_CHECKING:
+    from online_lda._model import TopicModel
+    from online_lda._online import OnlineLDA, load
+
+__all__ = ["LDAError", "OnlineLDA", "TopicModel", "load"]
+
+# These bring in numba, which `online-lda --help` and `feed` should not wait for.
+_LAZY = {"OnlineLDA": "_online", "TopicModel": "_model", "load": "_online"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

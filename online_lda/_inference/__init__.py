@@ -1,0 +1,1 @@
+"""The mathematics. Nothing here logs, saves or reads a clock."""

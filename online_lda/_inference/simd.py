@@ -1,0 +1,176 @@
+"""Vectors of 16 float32 lanes, for use inside kernels.
+
+LLVM's own vectoriser is made for long loops. A document's are a few registers long, and spend
+most of their time on its set-up and tails. LLVM maps these vectors to whatever the processor has.
+As with `compiler.py`, delete the `__pycache__` folder after a change here.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+Vector = Any  # exists in compiled code only
+
+_INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, LANES)
+_MASK = ir.VectorType(ir.IntType(1), LANES)
+_ZERO = ir.Constant(_FLOATS, None)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _VectorType("online_lda.vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make `emit(builder, *arguments)` callable from kernels. Arrays reach it as numba structs."""
+
+    def register(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+                values = cgutils.unpack_tuple(builder, packed[0])
+                for i, kind in enumerate(kinds):
+                    if isinstance(kind, types.Array):
+                        values[i] = context.make_array(kind)(context, builder, values[i])
+                    elif isinstance(kind, types.Float):
+                        values[i] = context.cast(builder, values[i], kind, types.float32)
+                result = emit(builder, *values)
+                return context.get_dummy_value() if result is None else result
+
+            if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
+                return None
+            return returns(types.StarArgTuple.from_types(kinds)), generate
+
+        return intrinsic(typer)
+
+    return register
+
+
+def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    vector = builder.insert_element(vector, value, _INT(0))
+    return builder.shuffle_vector(vector, vector, ir.Constant(_INTS, None))
+
+
+def _locate(builder: Any, array: Any, index: Any) -> tuple[Any, Any]:
+    """The address of array[*index], and how many elements its row has from there on."""
+    row_length = cgutils.unpack_tuple(builder, array.shape)[-1]
+    offset = index[-1]
+    if len(index) == 2:
+        offset = builder.add(builder.mul(index[0], row_length), offset)
+    address = builder.bitcast(builder.gep(array.data, [offset]), _FLOATS.as_pointer())
+    return address, builder.sub(row_length, index[-1])
+
+
+def _masked(builder: Any, name: str, returns: Any, room: Any, before: Any, after: Any) -> Any:
+    """Call llvm.masked.load or store on the first `room` lanes."""
+    room = _repeat(builder, builder.trunc(room, _INT))
+    mask = builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), room)
+    return _call(builder, f"llvm.masked.{name}.v16f32.p0", returns, *before, _INT(4), mask, *after)
+
+
+def _load(builder: Any, array: Any, *index: Any) -> Any:
+    address, room = _locate(builder, array, index)
+    result = cgutils.alloca_once(builder, _FLOATS)
+    with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (whole, part):
+        with whole:
+            builder.store(builder.load(address, align=4), result)
+        with part:
+            builder.store(_masked(builder, "load", _FLOATS, room, [address], [_ZERO]), result)
+    return builder.load(result)
+
+
+def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
+    address, room = _locate(builder, array, index)
+    with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (whole, part):
+        with whole:
+            builder.store(vector, address, align=4)
+        with part:
+            _masked(builder, "store", ir.VoidType(), room, [vector, address], [])
+
+
+def _prefetch(builder: Any, array: Any, *index: Any) -> None:
+    address, _ = _locate(builder, array, index)
+    read, into_level_2, data = _INT(0), _INT(2), _INT(1)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_level_2, data)
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _total(builder: Any, vector: Any) -> Any:
+    width = LANES
+    while width := width // 2:
+        halves = (
+            ir.Constant(ir.VectorType(_INT, width), list(range(at, at + width)))
+            for at in (0, width)
+        )
+        vector = builder.fadd(*(builder.shuffle_vector(vector, vector, half) for half in halves))
+    return builder.extract_element(vector, _INT(0))
+
+
+def _transpose(builder: Any, source: Any, rows: Any, k: Any, out: Any, i: Any) -> None:
+    def plus(value: Any, lane: int) -> Any:
+        return builder.add(value, value.type(lane))
+
+    picked = [builder.load(builder.gep(rows.data, [plus(i, lane)])) for lane in range(LANES)]
+    tile = [_load(builder, source, row, k) for row in picked]
+    half = LANES // 2
+    zips = [[at + j // 2 + j % 2 * LANES for j in range(LANES)] for at in (0, half)]
+    for _ in range(4):  # log2(LANES) perfect shuffles of the rows transpose the tile
+        tile = [
+            builder.shuffle_vector(tile[j], tile[j + half], ir.Constant(_INTS, order))
+            for j in range(half)
+            for order in zips
+        ]
+    for lane, vector in enumerate(tile):
+        _store(builder, vector, out, plus(k, lane), i)
+
+
+# load(array, i) or load(array, row, i): lanes past the end of the row are zero.
+load = _operation(_VECTOR)(_load)
+# store(vector, array, i) or store(vector, array, row, i): lanes past the end are left out.
+store = _operation(types.void)(_store)
+# prefetch(array, row, i): start to bring that place into the cache.
+prefetch = _operation(types.void)(_prefetch)
+# splat(x): x in every lane.
+splat = _operation(_VECTOR)(_repeat)
+# maximum(a, b): lane by lane.
+maximum = _operation(_VECTOR)(_maximum)
+# total(vector): the sum of the lanes.
+total = _operation(types.float32)(_total)
+# transpose(source, rows, k, out, i): out[k:k+16, i:i+16] = source[rows[i:i+16], k:k+16].T
+transpose = _operation(types.void)(_transpose)
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return _VECTOR if a == b == _VECTOR else None
+
+    type_callable(symbol)(lambda _: typer)
+    lower_builtin(symbol, _VectorType, _VectorType)(
+        lambda _, builder, __, values: getattr(builder, instruction)(*values)
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

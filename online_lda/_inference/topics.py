@@ -1,0 +1,109 @@
+"""The model's state: N, the expected count of each word in each topic."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._inference import global_kernels, local_kernels, threads
+
+_START_MEAN = 0.3  # of the random counts that tell the topics apart at the start
+_FOLD_BELOW = 1e-12  # keeps N / scale far inside float32's range
+_NEGLIGIBLE = 1e-20  # smaller counts become zero before they can become subnormal
+_ROWS_PER_TASK = 2048  # fixed, so that sums over tasks do not depend on the thread count
+
+
+@dataclass(slots=True)
+class Topics:
+    """N = scale * stored. Decay changes the scale alone, so a step touches only its own words."""
+
+    stored: Floats  # (slots, K)
+    totals: Doubles  # (K,) the column sums of `stored`
+    scale: float = 1.0
+    start_weight: float = 1.0  # what is left of the random start, in the units of `stored`
+
+    @classmethod
+    def empty(cls, n_slots: int, n_topics: int) -> "Topics":
+        return cls(np.zeros((n_slots, n_topics), np.float32), np.zeros(n_topics))
+
+    def admit(self, slots: Ints, words: Sequence[str], seed: int) -> None:
+        """Give empty rows the random counts that their words would have had from the start."""
+        salt = seed.to_bytes(8, "little")
+        keys = b"".join(hashlib.blake2b(salt + w.encode(), digest_size=8).digest() for w in words)
+        mean = np.float32(_START_MEAN * self.start_weight)
+        self.totals += global_kernels.seed_rows(
+            self.stored, slots, np.frombuffer(keys, "<u8"), mean
+        )
+
+    def evict(self, slots: Ints) -> None:
+        self.totals = np.maximum(self.totals - self.stored[slots].sum(0, dtype=np.float64), 0)
+        self.stored[slots] = 0
+
+    def shares(self) -> Doubles:
+        """(K,) the fraction of all counts that each topic holds."""
+        mass = self.totals + np.finfo(float).tiny
+        return np.asarray(mass / mass.sum())
+
+    def beta(self, slots: Ints, eta: float, n_words: int, n_threads: int = 1) -> Floats:
+        """(U, K) lambda / sum(lambda), where lambda = eta + N over a vocabulary of `n_words`."""
+        return self._rows(slots, eta, 1 / self._lambda_sums(eta, n_words), n_threads)
+
+    def geometric_beta(self, slots: Ints, eta: float, n_words: int, n_threads: int = 1) -> Floats:
+        """(U, K) exp(E[log beta]) under Dirichlet(lambda), up to a factor for each word."""
+        from scipy.special import digamma
+
+        log_sums = digamma(self._lambda_sums(eta, n_words))
+        factors = np.maximum(np.exp(log_sums.min() - log_sums), 1e-9).astype(np.float32)
+        table = self._rows(slots, eta, np.ones_like(self.totals), n_threads)
+        threads.run(
+            lambda part: local_kernels.exp_digamma_rows(table[part], factors),
+            _tasks(slots),
+            n_threads,
+        )
+        return table
+
+    def blend(
+        self, slots: Ints, expected: Floats, rho: float, weight: float, n_threads: int = 1
+    ) -> None:
+        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`."""
+        self.scale *= 1 - rho
+        if self.scale < _FOLD_BELOW:
+            self._fold()
+        gain = np.float32(rho * weight / self.scale)
+        for gained in threads.run(
+            lambda part: global_kernels.add_rows(self.stored, slots[part], gain, expected[part]),
+            _tasks(slots),
+            n_threads,
+        ):
+            self.totals += gained
+
+    def _fold(self) -> None:
+        """Move the scale into the rows. This reads all of N, about once in 40 half-lives."""
+        for first in range(0, len(self.stored), _ROWS_PER_TASK):
+            rows = self.stored[first : first + _ROWS_PER_TASK]
+            rows *= np.float32(self.scale)
+            rows[rows < _NEGLIGIBLE] = 0
+        self.totals = self.stored.sum(0, dtype=np.float64)
+        self.start_weight *= self.scale
+        if self.start_weight < _NEGLIGIBLE:
+            self.start_weight = 0.0
+        self.scale = 1.0
+
+    def _lambda_sums(self, eta: float, n_words: int) -> Doubles:
+        return eta * n_words + self.scale * self.totals
+
+    def _rows(self, slots: Ints, eta: float, factors: Doubles, n_threads: int) -> Floats:
+        out = np.empty((len(slots), len(factors)), np.float32)
+        constants = np.float32(self.scale), np.float32(eta), factors.astype(np.float32)
+        threads.run(
+            lambda part: global_kernels.read_rows(self.stored, slots[part], *constants, out[part]),
+            _tasks(slots),
+            n_threads,
+        )
+        return out
+
+
+def _tasks(slots: Ints) -> list[slice]:
+    return [slice(first, first + _ROWS_PER_TASK) for first in range(0, len(slots), _ROWS_PER_TASK)]

@@ -1,0 +1,136 @@
+"""One step of online learning: vocabulary, E-step, global step."""
+
+import uuid
+from dataclasses import dataclass, field
+
+import numpy as np
+import psutil
+
+from online_lda._arrays import Floats, Ints
+from online_lda._documents import Batch, capped
+from online_lda._errors import SettingError
+from online_lda._inference.e_step import LEARNING, LEARNING_COLLAPSED, Counts, e_step
+from online_lda._inference.schedule import step_size
+from online_lda._inference.topics import Topics
+from online_lda._model import TopicModel
+from online_lda._progress import Progress
+from online_lda._settings import Settings
+from online_lda._vocabulary import Vocabulary
+
+_COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
+_EXPORT_ROWS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    """What a batch teaches."""
+
+    slots: Ints  # (U,) of the batch's distinct known words
+    counts: Floats  # (U, K) the expected count of each word in each topic
+    n_docs: int  # with a known word
+    n_tokens: float  # known ones
+    elbo: float  # of the batch, before it is learned
+    n_capped: int  # documents whose weight was limited
+
+    @property
+    def elbo_per_token(self) -> float:
+        return self.elbo / self.n_tokens
+
+
+@dataclass(slots=True)
+class Learner:
+    """The whole state of a model in training. A step is `encode`, `e_step`, `global_step`."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    topics: Topics
+    model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    updates: int = 0
+    documents_stepped: int = 0  # the clock of the step size
+    progress: Progress = field(default_factory=Progress)
+    threads: int = 1
+
+    @classmethod
+    def create(cls, settings: Settings) -> "Learner":
+        """A new model with an open vocabulary."""
+        check_memory(settings.n_topics, settings.max_words)
+        topics = Topics.empty(settings.max_words, settings.n_topics)
+        return cls(settings, Vocabulary.open(settings.max_words), topics)
+
+    def fix_vocabulary(self, words: list[str]) -> None:
+        """Give a model that has no words yet exactly these, for good."""
+        check_memory(self.settings.n_topics, len(words))
+        self.vocabulary = Vocabulary.of(words)
+        self.topics = Topics.empty(len(words), self.settings.n_topics)
+        self.topics.admit(np.arange(len(words)), words, self.settings.seed)
+
+    @property
+    def alpha(self) -> Floats:
+        return np.array(self.settings.alpha, np.float32)
+
+    def amend(self, settings: Settings) -> None:
+        """Go on with changed settings. Words that have become stop words leave the topics."""
+        added = set(settings.stop_words).difference(self.settings.stop_words)
+        if added and not self.vocabulary.fixed:
+            self.topics.evict(np.array(self.vocabulary.ban(added), np.int64))
+        self.settings = settings
+
+    def encode(self, batch: Batch) -> Counts:
+        """Let the vocabulary follow the batch. Returns the batch's known words, by slot."""
+        vocabulary, counts = self.vocabulary, batch.counts
+        sightings = np.bincount(counts.rows, minlength=len(batch.words))
+        changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
+        self.topics.evict(np.array(changes.left, np.int64))
+        entered = [vocabulary.words[slot] for slot in changes.entered]
+        self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings.seed)
+        return counts.renumbered(vocabulary.lookup(batch.words))
+
+    def e_step(self, by_slot: Counts) -> Statistics:
+        """Changes nothing."""
+        slots, counts = by_slot.compacted()
+        counts, n_capped = capped(counts)
+        algorithm = self.settings.algorithm
+        table = slots, self.settings.eta, self.vocabulary.n_active, self.threads
+        beta = self.topics.beta(*table)
+        b = self.topics.geometric_beta(*table) if algorithm == "vb" else beta
+        step = LEARNING_COLLAPSED if algorithm == "cvb0" else LEARNING
+        posterior = e_step(counts, b, self.alpha, step, self.threads)
+        return Statistics(
+            slots,
+            posterior.expected_counts(len(slots)),
+            n_docs=int(np.count_nonzero(np.diff(counts.starts))),
+            n_tokens=counts.n_tokens,
+            elbo=posterior.elbo(beta),
+            n_capped=n_capped,
+        )
+
+    def global_step(self, statistics: Statistics) -> float:
+        """Returns the step size, which is zero if the batch had no known word."""
+        if statistics.n_docs == 0:
+            return 0.0
+        self.updates += 1
+        self.documents_stepped += statistics.n_docs
+        rho = step_size(self.documents_stepped, statistics.n_docs, self.settings)
+        weight = self.settings.corpus_size / statistics.n_docs
+        self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
+        return rho
+
+    def model(self) -> TopicModel:
+        """The topics as they are now, over the words that are in them."""
+        slots, settings = self.vocabulary.active_slots(), self.settings
+        words = [self.vocabulary.words[slot] for slot in slots.tolist()]
+        beta = np.empty((settings.n_topics, len(slots)), np.float32)
+        for first in range(0, len(slots), _EXPORT_ROWS):
+            part = slice(first, first + _EXPORT_ROWS)
+            beta[:, part] = self.topics.beta(slots[part], settings.eta, len(slots)).T
+        beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
+        return TopicModel(beta, self.alpha, words, settings.stop_words)
+
+
+def check_memory(n_topics: int, n_words: int) -> None:
+    needed, present = _COPIES_OF_TOPICS * 4 * n_topics * n_words, psutil.virtual_memory().total
+    if needed > present:
+        raise SettingError(
+            f"{n_topics:,} topics of {n_words:,} words need about {needed / 2**30:,.1f} GiB, and "
+            f"this machine has {present / 2**30:,.1f} GiB. Lower n_topics or max_words."
+        )

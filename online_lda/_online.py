@@ -1,0 +1,166 @@
+"""The learner as a program uses it: documents in, a model out."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+from online_lda._documents import Bag, Batch, Document, to_bag
+from online_lda._errors import InputError, NotReadyError
+from online_lda._inference.e_step import Counts
+from online_lda._learner import Learner
+from online_lda._matrix import Documents, Matrix, column_names, is_matrix
+from online_lda._model import TopicModel
+from online_lda._settings import DEFAULTS, Settings, checked
+from online_lda._snapshots import store
+from online_lda._text.analysis import Analyzer
+from online_lda._text.stop_words import StopWords
+
+
+class OnlineLDA:
+    """Latent Dirichlet allocation, learned from a stream. docs/python.md explains each setting.
+
+    `docs` is an iterable of strings, token lists or {word: count} mappings, or a SciPy sparse
+    matrix of counts. A model that starts from a matrix keeps exactly its columns, which `words`
+    names. A bad document is left out with a warning, and the others are learned.
+    """
+
+    _model: TopicModel | None  # kept until the next step
+
+    def __init__(
+        self,
+        n_topics: int = DEFAULTS["n_topics"],
+        *,
+        algorithm: str = DEFAULTS["algorithm"],
+        alpha: float | Sequence[float] | None = DEFAULTS["alpha"],
+        eta: float = DEFAULTS["eta"],
+        batch_size: int = DEFAULTS["batch_size"],
+        kappa: float = DEFAULTS["kappa"],
+        tau0: float = DEFAULTS["tau0"],
+        half_life_docs: float | None = DEFAULTS["half_life_docs"],
+        total_documents: int | None = DEFAULTS["total_documents"],
+        max_words: int = DEFAULTS["max_words"],
+        stop_words: StopWords = DEFAULTS["stop_words"],
+        seed: int = DEFAULTS["seed"],
+        threads: int = 1,
+    ) -> None:
+        arguments = locals()
+        self._adopt(Learner.create(Settings.create({n: arguments[n] for n in DEFAULTS})), threads)
+
+    @classmethod
+    def resume(cls, path: str | os.PathLike[str], *, threads: int = 1) -> Self:
+        """Go on from a model folder or a snapshot file, with its saved settings."""
+        lda = cls.__new__(cls)
+        lda._adopt(store.read_newest(path).learner(), threads)
+        return lda
+
+    def __repr__(self) -> str:
+        learner = self._learner
+        return (
+            f"<OnlineLDA: {learner.settings.n_topics} topics, {learner.vocabulary.n_active:,} "
+            f"words, {learner.progress.documents.learned:,} documents learned>"
+        )
+
+    @property
+    def model(self) -> TopicModel:
+        """The topics as they are now. Later learning does not change the result."""
+        if self._learner.updates == 0 or self._learner.vocabulary.n_active == 0:
+            raise NotReadyError("the model is not ready: it has not seen a document with words.")
+        if self._model is None:
+            self._model = self._learner.model()
+        return self._model
+
+    def partial_fit(self, docs: Documents, *, words: Iterable[str] | None = None) -> Self:
+        """Learn from any number of documents. What is left after whole batches is a short step."""
+        self._learn(*_prepared(docs, words), passes=1)
+        return self
+
+    def fit(self, docs: Documents, passes: int = 1, *, words: Iterable[str] | None = None) -> Self:
+        """Forget what was learned, and learn from `docs`, in their order, `passes` times."""
+        passes = checked("passes", passes)
+        if passes > 1 and isinstance(docs, Iterator):
+            raise InputError("docs can be read only once, and passes is above 1. Pass a list.")
+        prepared = _prepared(docs, words)
+        self._adopt(Learner.create(self._learner.settings), self._learner.threads)
+        self._learn(*prepared, passes=passes)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Publish a snapshot in a model folder, which is made if need be."""
+        with store.writing(path) as folder:
+            folder.publish(self._learner)
+
+    def _adopt(self, learner: Learner, threads: int) -> None:
+        learner.threads = checked("threads", threads)
+        self._learner = learner
+        self._analyzer = Analyzer(learner.settings.stop_words)
+        self._model = None
+
+    def _learn(self, docs: Any, words: list[str] | None, passes: int) -> None:
+        rejected: dict[int, str] = {}
+        for _ in range(passes):
+            if isinstance(docs, Matrix):
+                rejected, batches = docs.rejected, self._matrix_batches(docs, words)
+            else:
+                batches = self._document_batches(docs, rejected)
+            for counts in batches:
+                learner, self._model = self._learner, None
+                learner.global_step(learner.e_step(counts))
+                learner.progress.documents.learned += counts.n_docs
+        if rejected:
+            index, reason = next(iter(rejected.items()))
+            message = f"{len(rejected)} rejected and not learned; document {index}: {reason}."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _document_batches(
+        self, docs: Iterable[Document], rejected: dict[int, str]
+    ) -> Iterator[Counts]:
+        learner, tally = self._learner, self._learner.progress.documents
+        bags: list[Bag] = []
+        for index, doc in enumerate(docs):
+            try:
+                bag = to_bag(doc, self._analyzer)
+            except InputError as error:
+                rejected[index] = str(error)
+                tally.rejected += 1
+                continue
+            if not bag.counts:
+                tally.empty += 1
+                continue
+            bags.append(bag)
+            if len(bags) == learner.settings.batch_size:
+                yield learner.encode(Batch.of(bags))
+                bags = []
+        if bags:
+            yield learner.encode(Batch.of(bags))
+
+    def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[Counts]:
+        if not self._learner.vocabulary.words:
+            names = words or [str(column) for column in range(matrix.n_columns)]
+            self._learner.fix_vocabulary(names)
+        learner, tally = self._learner, self._learner.progress.documents
+        batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
+        if words is None and not learner.vocabulary.fixed:
+            raise InputError("the model has its own vocabulary. Pass words= to name the columns.")
+        if words is None or (learner.vocabulary.fixed and words == learner.vocabulary.words):
+            matrix.require_columns(len(learner.vocabulary.words))
+            yield from batches
+        else:
+            for columns, counts in map(Counts.compacted, batches):
+                named = Batch([words[column] for column in columns], counts, from_text=False)
+                yield learner.encode(named)
+        tally.rejected += len(matrix.rejected)
+        tally.empty += matrix.n_empty
+
+
+def load(path: str | os.PathLike[str]) -> TopicModel:
+    """The model in a snapshot file, or the newest one in a model folder."""
+    return store.read_newest(path).model()
+
+
+def _prepared(docs: Documents, words: Iterable[str] | None) -> tuple[Any, list[str] | None]:
+    """Checked before anything is learned or forgotten."""
+    if not is_matrix(docs, words):
+        return docs, None
+    matrix = Matrix.of(docs)
+    return matrix, None if words is None else column_names(words, matrix.n_columns)

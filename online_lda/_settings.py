@@ -1,0 +1,125 @@
+"""The learner's settings: their defaults and limits, checked once."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, cast
+
+import numpy as np
+
+from online_lda._errors import SettingError
+from online_lda._text.stop_words import resolve_stop_words
+
+ALGORITHMS = ("em", "vb", "cvb0")
+
+# A stream has no size. This one sets how much eta and the random start weigh against the data.
+_NOMINAL_DOCUMENTS = 15_000
+
+DEFAULTS: Mapping[str, Any] = {
+    "n_topics": 20,
+    "algorithm": "em",
+    "alpha": None,
+    "eta": 0.01,
+    "batch_size": 256,
+    "kappa": 0.6,
+    "tau0": 10.0,
+    "half_life_docs": 20_000.0,
+    "total_documents": None,
+    "max_words": 50_000,
+    "stop_words": "en",
+    "seed": 0,
+}
+
+# The limits of the priors keep every product in the kernels inside float32's range.
+_RANGES: Mapping[str, tuple[type, float, float]] = {
+    "n_topics": (int, 1, 100_000),
+    "alpha": (float, 1e-6, 1e4),
+    "eta": (float, 1e-6, 1e4),
+    "batch_size": (int, 1, 1_000_000),
+    "kappa": (float, 0, 1),
+    "tau0": (float, 0, 1e9),
+    "half_life_docs": (float, 1, 1e15),
+    "total_documents": (int, 1, 10**12),
+    "max_words": (int, 1, 10**9),
+    "seed": (int, 0, 2**63 - 1),
+    "threads": (int, 1, 1024),
+    "passes": (int, 1, 1_000_000),
+    "n": (int, 0, 2**63 - 1),
+}
+_OPTIONAL = ("half_life_docs", "total_documents")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Everything that decides what is learned from a given stream. Snapshots hold it whole."""
+
+    n_topics: int
+    algorithm: str
+    alpha: tuple[float, ...]
+    eta: float
+    batch_size: int
+    kappa: float
+    tau0: float
+    half_life_docs: float | None
+    total_documents: int | None
+    max_words: int
+    stop_words: tuple[str, ...]
+    seed: int
+
+    @classmethod
+    def create(cls, given: Mapping[str, Any]) -> "Settings":
+        """Check the settings that were given, and take the defaults for the rest."""
+        values = {**DEFAULTS, **given}
+        n_topics = checked("n_topics", values["n_topics"])
+        return cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
+
+    @property
+    def corpus_size(self) -> int:
+        return self.total_documents or _NOMINAL_DOCUMENTS
+
+    def amended(self, given: Mapping[str, Any]) -> "Settings":
+        """The settings with which a saved model goes on, given those asked for at the restart."""
+        changes: dict[str, Any] = {}
+        for name, value in given.items():
+            asked, saved = _resolved(name, value, self.n_topics), getattr(self, name)
+            if name == "stop_words":
+                changes[name] = tuple(sorted({*saved, *asked}))
+            elif name == "half_life_docs":
+                changes[name] = asked
+            elif asked != saved:
+                shown = saved[0] if name == "alpha" and len(set(saved)) == 1 else saved
+                raise SettingError(f"the saved model has {name} {shown}, not {value}.")
+        return dataclasses.replace(self, **changes)
+
+
+def checked(name: str, value: object) -> Any:
+    """The number as a plain int or float, if it is in the range for `name`."""
+    kind, lowest, highest = _RANGES[name]
+    right_kind = isinstance(value, Integral if kind is int else Real)
+    if isinstance(value, bool) or not (right_kind and lowest <= cast(float, value) <= highest):
+        noun = "a whole number" if kind is int else "a number"
+        raise SettingError(f"{name} must be {noun} from {lowest:g} to {highest:g}, not {value!r}.")
+    return kind(value)
+
+
+def _resolved(name: str, value: Any, n_topics: int) -> Any:
+    if name == "algorithm":
+        if value not in ALGORITHMS:
+            raise SettingError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {value!r}.")
+        return value
+    if name == "alpha":
+        return _alpha(value, n_topics)
+    if name == "stop_words":
+        return tuple(sorted(resolve_stop_words(value)))
+    return None if value is None and name in _OPTIONAL else checked(name, value)
+
+
+def _alpha(value: Any, n_topics: int) -> tuple[float, ...]:
+    if value is None:
+        value = min(0.1, 5 / n_topics)  # many topics must not outweigh a short document
+    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
+        return (checked("alpha", value),) * n_topics
+    if len(value) != n_topics:
+        raise SettingError(f"alpha has {len(value)} values for {n_topics} topics.")
+    return tuple(checked("alpha", each) for each in value)

@@ -1,0 +1,67 @@
+"""A safetensors file with a format version and a checksum. docs/snapshots.md specifies it."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from online_lda._errors import DamagedSnapshotError, SnapshotError
+
+FORMAT_VERSION = 1
+
+Tensors = Mapping[str, NDArray[Any]]
+
+
+def write(path: Path, tensors: Tensors, metadata: Mapping[str, str]) -> None:
+    metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
+    try:
+        save_file(dict(tensors), path, {**metadata, "checksum": checksum(tensors, metadata)})
+    except SafetensorError as error:
+        raise SnapshotError(f"cannot write {path}: {error}.") from None
+
+
+def read(path: Path) -> tuple[Tensors, dict[str, str]]:
+    """Raises `DamagedSnapshotError` unless the contents are those that were written."""
+    try:
+        path.open("rb").close()  # safetensors reports every failure to open as "no such file"
+        with safe_open(path, "numpy") as file:
+            metadata = dict(file.metadata() or {})
+            _check_version(path, metadata.get("format_version", ""))
+            tensors = file.get_tensors()
+    except (SafetensorError, TypeError) as error:  # TypeError: an element type that NumPy lacks
+        raise DamagedSnapshotError(f"{path} is damaged, or is not a snapshot: {error}.") from None
+    except OSError as error:
+        raise SnapshotError(f"cannot read {path}: {error.strerror or error}.") from None
+    if metadata.pop("checksum", None) != checksum(tensors, metadata):
+        raise DamagedSnapshotError(f"{path} is damaged: its checksum does not match.")
+    return tensors, metadata
+
+
+def checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
+    """SHA-256 of the contents, whatever their order in the file."""
+    parts: list[bytes | memoryview] = []
+    for key in sorted(metadata):
+        parts += key.encode(), metadata[key].encode()
+    for name, tensor in sorted(tensors.items()):
+        description = f"{name} {tensor.dtype.name} {'x'.join(map(str, tensor.shape))}"
+        parts += description.encode(), tensor.reshape(-1).view(np.uint8).data
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(len(part).to_bytes(8, "little"))
+        digest.update(part)
+    return digest.hexdigest()
+
+
+def _check_version(path: Path, version: str) -> None:
+    if not (version.isdecimal() and len(version) < 10):
+        raise DamagedSnapshotError(f"{path} is damaged, or is not a snapshot: no format version.")
+    if int(version) > FORMAT_VERSION:
+        raise SnapshotError(
+            f"{path} has format version {version}, and this online-lda reads up to version "
+            f"{FORMAT_VERSION}. Upgrade online-lda."
+        )

@@ -1,0 +1,141 @@
+"""A model folder: the newest snapshot, a few earlier ones, and one writer at a time."""
+
+import os
+import re
+import shutil
+import socket
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from online_lda._errors import DamagedSnapshotError, NotReadyError, SnapshotError
+from online_lda._learner import Learner
+from online_lda._snapshots.snapshot import Header, Snapshot, write_snapshot
+
+KEEP = 5
+
+_LATEST = "latest.safetensors"
+_HISTORY = "snapshots"
+_STAGING = ".staging"
+
+
+def read_newest(location: str | os.PathLike[str]) -> Snapshot:
+    """The snapshot in a file, or the newest whole one in a model folder."""
+    path = Path(location)
+    if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a path that is too long)
+        return Snapshot.read(path)
+    with _errors_as(f"cannot read {path}"):
+        files = [file for file in (path / _LATEST,) if file.exists()]
+        files += [file for _, file in reversed(_history(path))]
+    if not files:
+        cause = "has no snapshot yet" if path.is_dir() else "does not exist"
+        raise NotReadyError(f"the model is not ready: {path} {cause}.")
+    damage: list[DamagedSnapshotError] = []
+    for file in files:
+        try:
+            snapshot = Snapshot.read(file)
+        except DamagedSnapshotError as error:
+            damage.append(error)
+            continue
+        if damage:
+            message = f"{damage[0]} Using snapshot {snapshot.header.snapshot} instead."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return snapshot
+    raise DamagedSnapshotError(f"{damage[0]} There is no whole snapshot before it.")
+
+
+class Store:
+    """The right to publish in a model folder. It comes from `writing`."""
+
+    def __init__(self, folder: Path, keep: int) -> None:
+        self.folder, self._keep = folder, keep
+
+    def publish(self, learner: Learner) -> Header:
+        """Once this returns the snapshot survives a power cut. Until then the last one stands."""
+        staging, history = self.folder / _STAGING, self.folder / _HISTORY
+        with _errors_as(f"cannot save to {self.folder}"):
+            number = self._last_number() + 1
+            shutil.rmtree(staging, ignore_errors=True)  # what a crash left half written
+            staging.mkdir()
+            history.mkdir(exist_ok=True)
+            try:
+                numbered, latest = staging / f"{number:08}.safetensors", staging / _LATEST
+                header = write_snapshot(numbered, learner, number)
+                # safetensors makes its files private, and other users' programs read these.
+                numbered.chmod(staging.stat().st_mode & 0o666)
+                _link_or_copy(numbered, latest)
+                _install(numbered, history)
+                _install(latest, self.folder)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+            for _, file in _history(self.folder)[: -self._keep]:
+                file.unlink()
+        return header
+
+    def _last_number(self) -> int:
+        """By file name, so that the number of a damaged snapshot is not used again."""
+        if history := _history(self.folder):
+            return history[-1][0]
+        with suppress(NotReadyError, DamagedSnapshotError):
+            return read_newest(self.folder).header.snapshot  # the newest was copied here alone
+        return 0
+
+
+@contextmanager
+def writing(location: str | os.PathLike[str], keep: int = KEEP) -> Iterator[Store]:
+    """Make the folder if need be, and hold its lock. The system frees the lock after a crash."""
+    folder = Path(location)
+    lock, holder = filelock.FileLock(folder / ".lock"), folder / ".lock-holder"
+    with _errors_as(f"cannot use {folder} as a model folder"):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            name = holder.read_text() if holder.exists() else "another process"
+            raise SnapshotError(
+                f"{folder} is being written by {name}. Stop it, or use another folder."
+            ) from None
+    try:
+        with _errors_as(f"cannot write in {folder}"):
+            holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        yield Store(folder, keep)
+    finally:
+        lock.release()
+
+
+def _history(folder: Path) -> list[tuple[int, Path]]:
+    """Oldest first."""
+    files = (folder / _HISTORY).glob("*.safetensors")
+    return sorted((int(file.stem), file) for file in files if re.fullmatch(r"\d+", file.stem))
+
+
+def _link_or_copy(file: Path, twin: Path) -> None:
+    try:
+        twin.hardlink_to(file)
+    except OSError:  # some network and container file systems have no hard links
+        shutil.copyfile(file, twin)
+
+
+def _install(file: Path, folder: Path) -> None:
+    _sync(file)
+    file.replace(folder / file.name)
+    _sync(folder)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _errors_as(context: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SnapshotError(f"{context}: {error.strerror or error}.") from None
