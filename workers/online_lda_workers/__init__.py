@@ -1,0 +1,1 @@
+"""The service behind the `online-lda` command. It has no public Python API."""

@@ -1,0 +1,3 @@
+from online_lda_workers.cli import main
+
+main()

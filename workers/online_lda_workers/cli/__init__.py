@@ -1,0 +1,48 @@
+"""The `online-lda` command. Each subcommand imports what is slow only when it runs."""
+
+import sys
+from typing import NoReturn
+
+import click
+
+from online_lda import LDAError
+from online_lda_workers import console
+from online_lda_workers.cli.demo import demo
+from online_lda_workers.cli.feed import feed
+from online_lda_workers.cli.info import info
+from online_lda_workers.cli.topics import topics
+from online_lda_workers.cli.train import train
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[demo, train, feed, topics, info],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="online-lda")
+def cli() -> None:
+    """Learn topics from a stream of documents. Try `online-lda demo` first.
+
+    Every option can also be set in the environment: --n-topics is OLDA_N_TOPICS.
+    """
+
+
+def main() -> None:
+    console.start_logging()
+    try:
+        sys.exit(cli(prog_name="online-lda", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except LDAError as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        sys.exit(_INTERRUPTED)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"online-lda: {console.printable(message)}", err=True)
+    sys.exit(status)

@@ -1,0 +1,62 @@
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from online_lda._errors import InputError
+from online_lda._input.messages import Decoder
+from online_lda_workers import console, feeding, signals
+from online_lda_workers.cli import options
+from online_lda_workers.cli.options import option
+from online_lda_workers.kafka.address import Address, is_address
+
+log = logging.getLogger(__name__)
+
+
+@click.command(short_help="Put documents on a Kafka topic.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@option("--to", required=True, metavar="ADDRESS", help="kafka://host:port/topic")
+@option(
+    "--partitions",
+    type=click.IntRange(1, 2**31 - 1),
+    help="How many the topic gets if it is new.  [default: the broker's]",
+)
+@options.input_options
+@options.kafka_config_option
+def feed(
+    files: tuple[str, ...],
+    to: str,
+    partitions: int | None,
+    format: str,
+    encoding: str,
+    text_field: str,
+    id_field: str,
+    kafka_config: Path | None,
+) -> None:
+    """Put each line of each FILE on a Kafka topic, which is created if it is missing.
+
+    A FILE is JSON Lines or text, plain or compressed, or - for standard input.
+    """
+    from online_lda_workers.endpoints import Endpoints
+
+    topic = Address.parse(to).topics[0]
+    if any(map(is_address, files)):
+        raise click.UsageError("feed reads files. The Kafka address goes after --to.")
+    with ExitStack() as stack:
+        endpoints = Endpoints(stack, kafka_config)
+        sources = endpoints.files(files, format, encoding)
+        sink = endpoints.sink(to, partitions)
+        with console.progress() as show, signals.stop_requests() as should_stop:
+            decoder = Decoder(format, text_field, id_field)
+            fed = feeding.feed(sources, decoder, sink, show, should_stop)
+    log.info(f"sent {fed.sent:,} records to topic {topic}")
+    if fed.malformed:
+        log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")
+    if fed.too_large:
+        raise InputError(
+            f"{fed.too_large:,} records were too large to send. Raise max_request_size in "
+            "--kafka-config, and max.message.bytes on the topic."
+        )
+    if should_stop():
+        raise click.Abort

@@ -1,0 +1,53 @@
+import json
+from typing import Any
+
+import click
+import msgspec
+
+from online_lda_workers.cli import options
+from online_lda_workers.console import printable
+
+
+@click.command(short_help="Show what a snapshot holds.")
+@click.argument("model")
+@options.json_option
+def info(model: str, as_json: bool) -> None:
+    """Show what MODEL, a model folder or a snapshot file, has learned and how far it has read."""
+    from online_lda._snapshots.store import read_newest
+
+    snapshot = read_newest(model)
+    header = msgspec.to_builtins(snapshot.header)
+    positions = sorted(snapshot.header.progress.positions.items())
+    facts = {
+        "snapshot": header["snapshot"],
+        "created": header["created"],
+        "model_id": snapshot.model_id,
+        "format_version": snapshot.format_version,
+        "n_topics": header["settings"]["n_topics"],
+        "n_words": len(snapshot.words),
+        "updates": header["updates"],
+        "documents": header["progress"]["documents"],
+        "positions": {stream: position.offset for stream, position in positions},
+        "settings": header["settings"],
+    }
+    click.echo(json.dumps(facts) if as_json else _text(facts))
+
+
+def _text(facts: dict[str, Any]) -> str:
+    alpha = facts["settings"]["alpha"]
+    settings = facts["settings"] | {
+        "alpha": f"{alpha[0]:g}" if len(set(alpha)) == 1 else f"{min(alpha):g} to {max(alpha):g}",
+        "stop_words": f"{len(facts['settings']['stop_words']):,} words",
+    }
+    lines = []
+    for name, value in (facts | {"settings": settings}).items():
+        if isinstance(value, dict):
+            lines += [name, *(_line(f"  {key}", entry) for key, entry in value.items())]
+        else:
+            lines.append(_line(name, value))
+    return "\n".join(lines)
+
+
+def _line(name: str, value: object) -> str:
+    shown = f"{value:,}" if isinstance(value, int) else "none" if value is None else value
+    return printable(f"{name:18} {shown}")

@@ -1,0 +1,89 @@
+"""Options that several commands share, and the kinds of value that they take."""
+
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from online_lda._input.messages import FORMATS, Decoder
+from online_lda_workers.kafka.reading import Start
+
+Decorator = Callable[[Any], Any]
+
+
+def option(*names: str, **attributes: Any) -> Decorator:
+    """An option with its OLDA_ variable, which is the same in every command."""
+    flag = next(name for name in names if name.startswith("--"))
+    variable = "OLDA" + flag[1:].replace("-", "_").upper()
+    return click.option(*names, envvar=variable, show_default=True, **attributes)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def choice(*words: str) -> click.Choice[str]:
+    return click.Choice(words, case_sensitive=False)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= (value := float(text)) < math.inf:
+        raise ValueError(f"{text} is not a number of seconds")
+    return value
+
+
+def start(text: str) -> Start:
+    if (word := text.lower()) in ("earliest", "latest"):
+        return "earliest" if word == "earliest" else "latest"
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not earliest, latest or a time such as 2026-03-01T09:30"
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding; try utf-16 or cp1252") from None
+    return name
+
+
+PATH = click.Path(path_type=Path, readable=False)
+
+input_options = together(
+    option(
+        "--format",
+        type=choice(*FORMATS),
+        default=Decoder().format,
+        help="What a record is. With auto, one that starts with { is JSON, and any other is text.",
+    ),
+    option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="Of files."),
+    option(
+        "--text-field",
+        default=Decoder().text_field,
+        metavar="NAME",
+        help="The JSON field that holds the text.",
+    ),
+    option(
+        "--id-field",
+        default=Decoder().id_field,
+        metavar="NAME",
+        help="The JSON field that names the document.",
+    ),
+)
+kafka_config_option = option(
+    "--kafka-config", type=PATH, metavar="FILE", help="TLS, SASL and other client settings."
+)
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,0 +1,63 @@
+import json
+import shutil
+import sys
+from typing import Any
+
+import click
+from rich.cells import cell_len, set_cell_size
+
+from online_lda_workers.cli import options
+from online_lda_workers.console import printable
+
+
+@click.command(short_help="Show each topic's share and top words.")
+@click.argument("model")
+@options.option(
+    "-n", "--words", type=click.IntRange(1), default=10, help="Top words for each topic."
+)
+@options.json_option
+def topics(model: str, words: int, as_json: bool) -> None:
+    """Show the topics of MODEL, a model folder or a snapshot file, largest first.
+
+    A topic's share is its fraction of the recent tokens.
+    """
+    rows = describe(model, words)
+    click.echo(json.dumps(rows) if as_json else table(rows))
+
+
+def describe(location: str, n_words: int) -> list[dict[str, Any]]:
+    from online_lda._labels import labels
+    from online_lda._snapshots.store import read_newest
+
+    snapshot = read_newest(location)
+    model, shares = snapshot.model(), snapshot.shares
+    return [
+        {
+            "topic": topic,
+            "label": label,
+            "share": float(shares[topic]),
+            "words": [{"word": word, "probability": p} for word, p in top],
+        }
+        for topic, (label, top) in enumerate(
+            zip(labels(model, shares), model.top_words(n_words), strict=True)
+        )
+    ]
+
+
+def table(rows: list[dict[str, Any]]) -> str:
+    """One line for each topic. On a narrow terminal the words go on a line of their own."""
+    rows = sorted(rows, key=lambda row: -row["share"])
+    starts = ["topic  share  label"]
+    starts += [f"{row['topic']:5} {row['share']:6.1%}  {printable(row['label'])}" for row in rows]
+    words = ["top words"]
+    words += [printable(" ".join(entry["word"] for entry in row["words"])) for row in rows]
+    width = max(map(cell_len, starts)) + 2
+    if (
+        sys.stdout.isatty()
+        and width + max(map(cell_len, words)) > shutil.get_terminal_size().columns
+    ):
+        pairs = zip(starts[1:], words[1:], strict=True)
+        return "\n".join(
+            [starts[0], *(f"{click.style(a, bold=True)}\n{'':7}{b}" for a, b in pairs)]
+        )
+    return "\n".join(set_cell_size(a, width) + b for a, b in zip(starts, words, strict=True))

@@ -1,0 +1,107 @@
+from typing import Any
+
+import click
+
+from online_lda._input.messages import Decoder
+from online_lda._settings import ALGORITHMS, DEFAULTS
+from online_lda_workers import signals
+from online_lda_workers.cli import options
+from online_lda_workers.cli.options import PATH, choice, option
+from online_lda_workers.kafka.reading import Reading, Start
+
+
+def _setting(*names: str, help: str, **attributes: Any) -> options.Decorator:
+    """It has no default here, so that on resume only what was given can conflict."""
+    default = DEFAULTS[names[-1][2:].replace("-", "_")]
+    shown = f"{default:g}" if isinstance(default, float) else default
+    text = help if default is None else f"{help}  [default: {shown}]"
+    return option(*names, help=text, **attributes)
+
+
+def _half_life(text: str) -> float | str:
+    return "none" if text.lower() in ("none", "off") else float(text)
+
+
+@click.command(short_help="Learn topics from Kafka, files or standard input.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@option("--model", type=PATH, required=True, metavar="DIR", help="Where the snapshots go.")
+@_setting("-k", "--n-topics", type=int, help="How many topics.")
+@_setting("--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none.")
+@option("--until-end", is_flag=True, help="Stop at the end that the topics had at the start.")
+@option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
+@option("--threads", type=click.IntRange(1, 1024), default=1, help="For the model's arithmetic.")
+@option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
+@option(
+    "--snapshot-every",
+    type=options.seconds,
+    metavar="SECONDS",
+    help="The wait between snapshots.  [default: 2 at first, doubling up to 30]",
+)
+@option("--keep-snapshots", type=click.IntRange(1), help="How many to retain.  [default: 5]")
+@option(
+    "--dead-letters",
+    metavar="DEST",
+    help="A file, - or kafka://… for bad records.  [default: DIR/dead-letters.jsonl]",
+)
+@option("--metrics-port", type=click.IntRange(0, 65535), help="Serve /metrics, /healthz, /readyz.")
+@option("--host", default="127.0.0.1", help="The address that the metrics port binds.")
+@options.input_options
+@options.kafka_config_option
+@option("--group", default=Reading().group, help="The consumer group that lag monitors watch.")
+@option(
+    "--start",
+    type=options.start,
+    default=Reading().start,
+    metavar="earliest|latest|TIME",
+    help="Where to begin in a topic that is new to the model. TIME is ISO 8601, UTC by default.",
+)
+@option(
+    "--on-gap",
+    type=choice("stop", "skip"),
+    default="stop",
+    help="What to do when unread records have been deleted.",
+)
+@_setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
+@_setting("--alpha", type=float, help="The prior on topic shares.  [default: min(0.1, 5/K)]")
+@_setting("--eta", type=float, help="The prior on a topic's words.")
+@_setting("--batch-size", type=int, help="Documents in each step.")
+@_setting("--kappa", type=float, help="How fast the step size decays.")
+@_setting("--tau0", type=float, help="How much the first steps are damped.")
+@_setting(
+    "--half-life-docs",
+    type=_half_life,
+    metavar="N|none",
+    help="Documents after which an old model has forgotten half.",
+)
+@_setting("--total-documents", type=int, help="The size of the corpus, if it has one.")
+@_setting("--max-words", type=int, help="The largest size of the vocabulary.")
+@_setting("--seed", type=int, help="Of the random start.")
+def train(
+    format: str,
+    text_field: str,
+    id_field: str,
+    group: str,
+    start: Start,
+    until_end: bool,
+    on_gap: str,
+    **given: Any,
+) -> None:
+    """Learn topics from each SOURCE, resuming from DIR if it has a snapshot.
+
+    A SOURCE is a file with one document on each line (JSON or text, plain or compressed), - for
+    standard input, or kafka://host:port[,host:port]/topic[,topic]. Training ends when the files
+    end. On Kafka it runs until SIGTERM or Ctrl-C, which save the model first.
+    """
+    settings = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
+    if settings.get("half_life_docs") == "none":
+        settings["half_life_docs"] = None
+    with signals.stop_requests() as should_stop:
+        from online_lda_workers import training
+
+        job = training.Job(
+            settings=settings,
+            decoder=Decoder(format, text_field, id_field),
+            reading=Reading(group, start, until_end, skip_gaps=on_gap == "skip"),
+            **given,
+        )
+        training.train(job, should_stop)

@@ -1,0 +1,60 @@
+"""Opens what a SOURCE or a DEST on the command line names."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from online_lda_workers.errors import ServiceError
+from online_lda_workers.files import FileSink, open_file_source
+from online_lda_workers.kafka.address import Address, is_address
+from online_lda_workers.kafka.clients import Cluster
+from online_lda_workers.kafka.config import read_config
+from online_lda_workers.kafka.reading import Reading
+from online_lda_workers.kafka.sink import KafkaSink
+from online_lda_workers.kafka.source import KafkaSource
+from online_lda_workers.streams import Sink, Source
+
+
+class Endpoints:
+    """What it opens is closed with `stack`."""
+
+    def __init__(self, stack: ExitStack, kafka_config: Path | None) -> None:
+        self._stack = stack
+        self._config = read_config(kafka_config)
+
+    def files(self, names: Sequence[str], format: str, encoding: str) -> list[Source]:
+        """The files among the names, in order, and each of them once."""
+        distinct = {Path(name).resolve(): name for name in names if not is_address(name)}
+        return [open_file_source(name, format, encoding) for name in distinct.values()]
+
+    def topics(self, names: Sequence[str], reading: Reading) -> list[Source]:
+        """One source for all the Kafka addresses among the names, if there are any."""
+        addresses = [Address.parse(name) for name in names if is_address(name)]
+        if not addresses:
+            return []
+        if len({address.brokers for address in addresses}) > 1:
+            raise ServiceError("all Kafka sources of one trainer must name the same brokers.")
+        topics = tuple(dict.fromkeys(topic for address in addresses for topic in address.topics))
+        source = KafkaSource(Cluster(addresses[0].brokers, self._config), topics, reading)
+        return [self._stack.enter_context(closing(source))]
+
+    def sink(self, name: str, partitions: int | None = None) -> Sink:
+        sink: Sink
+        if is_address(name):
+            address = Address.parse(name)
+            if len(address.topics) > 1:
+                raise ServiceError(f"{name}: a destination is one topic.")
+            sink = KafkaSink(Cluster(address.brokers, self._config), address.topics[0], partitions)
+        else:
+            sink = FileSink(None if name == "-" else Path(name))
+        return self._stack.enter_context(closing(sink))
+
+
+def overlap(sources: Sequence[str], destination: str) -> bool:
+    """Whether what is written would be read again, for ever."""
+    if is_address(destination):
+        topics = {t for name in sources if is_address(name) for t in Address.parse(name).topics}
+        return not topics.isdisjoint(Address.parse(destination).topics)
+    return destination != "-" and Path(destination).resolve() in {
+        Path(s).resolve() for s in sources
+    }

@@ -1,0 +1,7 @@
+"""What the service raises on purpose."""
+
+from online_lda import LDAError
+
+
+class ServiceError(LDAError):
+    """A source, a destination or a port cannot be used."""

@@ -1,0 +1,68 @@
+"""Copies records from files to a topic."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from online_lda._errors import InputError
+from online_lda._input.messages import Decoder
+from online_lda_workers.console import ShowProgress
+from online_lda_workers.streams import Pass, Record, Sink, Source
+
+log = logging.getLogger(__name__)
+
+_PROBLEMS_LOGGED = 3
+
+
+@dataclass(slots=True)
+class Fed:
+    sent: int = 0
+    malformed: int = 0  # sent as they are, for the trainer to count and keep as dead letters
+    too_large: int = 0  # not sent
+
+
+def feed(
+    sources: Sequence[Source],
+    decoder: Decoder,
+    sink: Sink,
+    show: ShowProgress,
+    should_stop: Callable[[], bool],
+) -> Fed:
+    """Every record that is not blank, keyed by its id. Returns once all are confirmed."""
+    fed = Fed()
+    try:
+        for record in _records(sources, should_stop):
+            if record.value and record.value.strip():
+                _send(record.value, record.place, decoder, sink, fed)
+            show(lambda: f"{fed.sent:,} records sent")
+    finally:
+        sink.confirm()
+    return fed
+
+
+def _records(sources: Sequence[Source], should_stop: Callable[[], bool]) -> Iterator[Record]:
+    for source in sources:
+        source.begin({}, Pass())
+        while not (source.finished or should_stop()):
+            yield from source.poll().records
+
+
+def _send(value: bytes, place: str, decoder: Decoder, sink: Sink, fed: Fed) -> None:
+    key = None
+    try:
+        message = decoder.decode(value)
+    except InputError as error:
+        fed.malformed += 1
+        if fed.malformed <= _PROBLEMS_LOGGED:
+            log.warning("%s: %s", place, error)
+    else:
+        key = message.id.encode() if message.id else None
+        if decoder != Decoder():  # so that the trainer needs none of the options that we were given
+            value = message.encode()
+    try:
+        sink.send(value, key)
+    except InputError as error:
+        fed.too_large += 1
+        log.warning("%s was not sent: %s", place, error)
+    else:
+        fed.sent += 1

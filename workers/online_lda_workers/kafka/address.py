@@ -1,0 +1,43 @@
+"""kafka://host:port[,host:port]/topic[,topic]"""
+
+import re
+from dataclasses import dataclass
+
+from online_lda_workers.errors import ServiceError
+
+_FORM = "kafka://host:port[,host:port]/topic[,topic]"
+_BROKER = re.compile(r"([\w-]{1,63}(?:\.[\w-]{1,63})*\.?|\[[0-9a-f:.]+\])(?::(\d{1,5}))?", re.ASCII)
+_TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
+_DEFAULT_PORT = 9092
+
+
+def is_address(text: str) -> bool:
+    """Also true of a mistyped address, so that it is not mistaken for a missing file."""
+    return "://" in text or text.lower().startswith("kafka:")
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    brokers: tuple[str, ...]
+    topics: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        if "@" in text or "?" in text:  # never repeated in the message: it may hold a password
+            raise ServiceError("an address takes no user or settings. Use --kafka-config FILE.")
+        scheme, _, rest = text.partition("://")
+        hosts, _, topics = rest.partition("/")
+        if scheme.lower() != "kafka":
+            raise ServiceError(f"{text} is not a Kafka address. Write {_FORM}.")
+        brokers = set()
+        for host in hosts.lower().split(","):
+            match = _BROKER.fullmatch(host.strip())
+            if not match or not 0 < (port := int(match[2] or _DEFAULT_PORT)) < 2**16:
+                raise ServiceError(f"{text}: {host!r} is not a host and port. Write {_FORM}.")
+            brokers.add(f"{match[1]}:{port}")
+        names = [name.strip() for name in topics.rstrip("/").split(",")]
+        for name in names:
+            if not _TOPIC.fullmatch(name):
+                problem = f"{name!r} is not a topic's name" if name else "the topic is missing"
+                raise ServiceError(f"{text}: {problem}. Write {_FORM}.")
+        return cls(tuple(sorted(brokers)), tuple(dict.fromkeys(names)))

@@ -1,0 +1,121 @@
+"""Makes kafka-python's clients, and turns their failures into plain messages."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka import errors as kafka_errors
+
+from online_lda_workers.errors import ServiceError
+
+_PREFERRED = {
+    "client_id": "online-lda",
+    "bootstrap_timeout_ms": 8_000,
+    "request_timeout_ms": 15_000,
+    "reconnect_backoff_max_ms": 5_000,
+    "fetch_max_wait_ms": 200,
+    "isolation_level": "read_committed",
+    "compression_type": "lz4",
+    "batch_size": 256 * 1024,
+    "linger_ms": 20,
+    "delivery_timeout_ms": 60_000,
+    "metrics_enabled": False,
+}
+# Counting each record once rests on these, so the user's file does not override them.
+_REQUIRED = {
+    "group_id": None,
+    "group_instance_id": None,
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "allow_auto_create_topics": False,
+    "key_deserializer": None,
+    "value_deserializer": None,
+    "key_serializer": None,
+    "value_serializer": None,
+    "transactional_id": None,
+    "acks": -1,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    id: str  # changes when the topic, or the whole cluster, is made again
+    partitions: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    brokers: tuple[str, ...]
+    config: Mapping[str, Any] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"Kafka at {','.join(self.brokers)}"
+
+    def admin(self) -> KafkaAdminClient:
+        return self._connect(KafkaAdminClient)
+
+    def consumer(self) -> KafkaConsumer:
+        return self._connect(KafkaConsumer)
+
+    def producer(self) -> KafkaProducer:
+        return self._connect(KafkaProducer)
+
+    @contextmanager
+    def errors(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except kafka_errors.KafkaError as error:
+            raise ServiceError(f"{self}: cannot {action}: {self._describe(error)}.") from None
+
+    def _connect(self, kind: Any) -> Any:
+        settings = {**_PREFERRED, **self.config, **_REQUIRED, "bootstrap_servers": [*self.brokers]}
+        with _failures_logged() as failures:
+            try:
+                return kind(**{k: v for k, v in settings.items() if k in kind.DEFAULT_CONFIG})
+            except (kafka_errors.KafkaError, ValueError, OSError) as error:
+                cause = self._describe(failures[0] if failures else error)
+        raise ServiceError(
+            f"cannot connect to {self}: {cause}. "
+            "Check the address, and --kafka-config if the broker asks for TLS or SASL."
+        )
+
+    def _describe(self, error: object) -> str:
+        text = str(error).rstrip(".")
+        for name, value in self.config.items():
+            if value and ("password" in name or "proxy" in name):
+                text = text.replace(value, "***")
+        return text
+
+
+def describe_topics(admin: KafkaAdminClient, names: tuple[str, ...]) -> dict[str, Topic]:
+    """Those of the topics that exist."""
+    topics = {}
+    for topic in admin.describe_topics(list(names)):
+        error = kafka_errors.for_code(topic["error_code"])
+        if error is kafka_errors.NoError:
+            partitions = sorted(partition["partition_index"] for partition in topic["partitions"])
+            topics[topic["name"]] = Topic(str(topic.get("topic_id") or ""), partitions)
+        elif error is not kafka_errors.UnknownTopicOrPartitionError:
+            raise error(topic["name"])
+    return topics
+
+
+@contextmanager
+def _failures_logged() -> Iterator[list[object]]:
+    """A failed bootstrap raises a bare time-out. Why it failed is only in kafka-python's log."""
+    failures: list[object] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and isinstance(record.args, tuple):
+            failures.extend(item for item in record.args if isinstance(item, Exception))
+        return True
+
+    log = logging.getLogger("kafka.net.manager")
+    log.addFilter(note)
+    try:
+        yield failures
+    finally:
+        log.removeFilter(note)

@@ -1,0 +1,69 @@
+"""A Kafka topic as a destination."""
+
+import logging
+from contextlib import closing, suppress
+from typing import Any
+
+from kafka import errors as kafka_errors
+
+from online_lda._errors import InputError
+from online_lda_workers.kafka.clients import Cluster, describe_topics
+from online_lda_workers.streams import Sink
+
+log = logging.getLogger(__name__)
+
+# Nothing bounds the producer's own buffer, so it is emptied at these sizes.
+_MAX_UNCONFIRMED = 5_000
+_MAX_UNCONFIRMED_BYTES = 16 * 2**20
+_BROKER_DEFAULT = -1
+
+
+class KafkaSink(Sink):
+    """Makes the topic if it is missing."""
+
+    def __init__(self, cluster: Cluster, topic: str, partitions: int | None = None) -> None:
+        self._cluster, self._topic = cluster, topic
+        self._unconfirmed: list[Any] = []
+        self._unconfirmed_bytes = 0
+        self._create_topic(partitions)
+        self._producer = cluster.producer()
+
+    def send(self, value: bytes, key: bytes | None = None) -> None:
+        """Raises `InputError` for a message that is too large; the sink then still works."""
+        with self._cluster.errors(f"write to topic {self._topic}"):
+            try:
+                self._unconfirmed.append(self._producer.send(self._topic, value, key))
+            except kafka_errors.MessageSizeTooLargeError:
+                raise InputError(
+                    f"{len(value):,} bytes is more than the producer's max_request_size"
+                ) from None
+        self._unconfirmed_bytes += len(value)
+        if (
+            len(self._unconfirmed) >= _MAX_UNCONFIRMED
+            or self._unconfirmed_bytes >= _MAX_UNCONFIRMED_BYTES
+        ):
+            self.confirm()
+
+    def confirm(self) -> None:
+        with self._cluster.errors(f"write to topic {self._topic}"):
+            self._producer.flush()
+            for delivery in self._unconfirmed:  # flush() does not raise when one has failed
+                delivery.get()
+        self._unconfirmed.clear()
+        self._unconfirmed_bytes = 0
+
+    def close(self) -> None:
+        with suppress(kafka_errors.KafkaError):
+            self._producer.close(timeout=1)
+
+    def _create_topic(self, partitions: int | None) -> None:
+        name = self._topic
+        with closing(self._cluster.admin()) as admin, self._cluster.errors(f"create topic {name}"):
+            existing = describe_topics(admin, (name,)).get(name)
+            if existing is None:
+                with suppress(kafka_errors.TopicAlreadyExistsError):
+                    layout = {"num_partitions": partitions or _BROKER_DEFAULT}
+                    admin.create_topics({name: layout}, wait_for_metadata=True)
+                    log.info("created topic %s", name)
+            elif partitions not in (None, found := len(existing.partitions)):
+                log.warning("topic %s exists, and keeps its %d partitions", name, found)

@@ -1,0 +1,221 @@
+"""Kafka topics as a source. The snapshot holds the positions; the consumer joins no group."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from datetime import datetime
+
+from kafka import OffsetAndMetadata, TopicPartition
+from kafka import errors as kafka_errors
+from msgspec.structs import replace
+
+from online_lda._progress import Position
+from online_lda_workers.errors import ServiceError
+from online_lda_workers.kafka.clients import Cluster, describe_topics
+from online_lda_workers.kafka.reading import Reading, Start
+from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Source
+
+log = logging.getLogger(__name__)
+
+_REFRESH_SECONDS = 1.0
+_REFRESH_TIMEOUT_MS = 3_000
+_TOPICS_SHOWN = 10
+
+
+class KafkaSource(Source):
+    def __init__(self, cluster: Cluster, topics: tuple[str, ...], reading: Reading) -> None:
+        self._cluster, self._names, self._reading = cluster, topics, reading
+        self._next: dict[TopicPartition, Position] = {}
+        self._moved: set[TopicPartition] = set()  # since the last poll, without a record to show
+        self._refresh_at, self._reachable = 0.0, True
+        self._pass = Pass()
+        with ExitStack() as clients, cluster.errors(f"read topic {', '.join(topics)}"):
+            self._admin = clients.enter_context(closing(cluster.admin()))
+            self._topics = describe_topics(self._admin, topics)
+            self._require_topics()
+            self._consumer = clients.enter_context(closing(cluster.consumer()))
+            self._ends: dict[TopicPartition, int] = self._consumer.end_offsets(self._partitions())
+            self._stop_at = dict(self._ends) if reading.until_end else {}
+            self._clients = clients.pop_all()
+
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
+        self._pass, self._next = this_pass, {}
+        saved = {partition: positions.get(_stream(partition)) for partition in self._partitions()}
+        wanted = [partition for partition in saved if not this_pass.skips(saved[partition])]
+        # A partition that was added while we were away is all news, whatever --start says.
+        seen = {partition.topic for partition in saved if this_pass.continues(saved[partition])}
+        with self._cluster.errors("find where to start"):
+            for partition in wanted:
+                if position := this_pass.continues(saved[partition]):
+                    self._next[partition] = position
+            new = [partition for partition in wanted if partition not in self._next]
+            self._start([p for p in new if p.topic in seen and not saved[p]], "earliest")
+            self._start([p for p in new if p not in self._next], self._reading.start)
+            self._check_for_gaps()
+            self._assign()
+        return {_stream(p): self._next[p] for p in new if self._reading.start == "latest"}
+
+    def poll(self) -> Poll:
+        with self._cluster.errors("read"):
+            if time.monotonic() >= self._refresh_at:
+                self._refresh()
+            records = self._fetch()
+        reached = {_stream(partition): self._next[partition] for partition in self._moved}
+        self._moved.clear()
+        self.caught_up = not any(self.lag().values())
+        self.finished = self._reading.until_end and all(map(self._has_ended, self._next))
+        return Poll(records, reached)
+
+    def lag(self) -> dict[tuple[str, int], int]:
+        return {
+            (partition.topic, partition.partition): max(0, self._ends[partition] - position.offset)
+            for partition, position in self._next.items()
+        }
+
+    def report_progress(self, positions: Mapping[str, Position]) -> None:
+        offsets = {
+            partition: OffsetAndMetadata(positions[_stream(partition)].offset, "", -1)
+            for partition in self._next
+            if _stream(partition) in positions
+        }
+        if not self._reachable:
+            return
+        try:
+            results = self._admin.alter_group_offsets(self._reading.group, offsets)
+            for error in set(results.values()) - {kafka_errors.NoError}:
+                raise error
+        except kafka_errors.KafkaError as error:
+            log.warning("lag monitors of group %s were not updated: %s", self._reading.group, error)
+
+    def close(self) -> None:
+        self._clients.close()
+
+    def _partitions(self) -> list[TopicPartition]:
+        return [TopicPartition(name, p) for name, t in self._topics.items() for p in t.partitions]
+
+    def _require_topics(self) -> None:
+        for name in self._names:
+            if name not in self._topics:
+                found = sorted(t for t in self._admin.list_topics() if not t.startswith("__"))
+                raise ServiceError(
+                    f"{self._cluster} has no topic {name!r} "
+                    f"(found: {', '.join(found[:_TOPICS_SHOWN]) or 'none'}). "
+                    "`online-lda feed` creates one."
+                )
+
+    def _start(self, partitions: list[TopicPartition], start: Start) -> None:
+        if not partitions:
+            return
+        if start == "earliest":
+            offsets = self._consumer.beginning_offsets(partitions)
+        else:
+            offsets = {partition: self._ends[partition] for partition in partitions}
+        if isinstance(start, datetime):
+            times = dict.fromkeys(partitions, max(0, int(start.timestamp() * 1000)))
+            found = self._consumer.offsets_for_times(times)
+            offsets |= {partition: hit.offset for partition, hit in found.items() if hit}
+        for partition, offset in offsets.items():
+            identity = self._topics[partition.topic].id
+            self._next[partition] = Position(offset, identity, self._pass.number)
+        self._moved.update(partitions)
+
+    def _assign(self) -> None:
+        self._consumer.assign(list(self._next))
+        for partition, position in self._next.items():
+            self._consumer.seek(partition, position.offset)
+            (self._consumer.pause if self._has_ended(partition) else self._consumer.resume)(
+                partition
+            )
+        self.finished = False
+
+    def _has_ended(self, partition: TopicPartition) -> bool:
+        return self._reading.until_end and self._next[partition].offset >= self._stop_at.get(
+            partition, 0
+        )
+
+    def _fetch(self) -> list[Record]:
+        try:
+            fetched = self._consumer.poll(timeout_ms=POLL_SECONDS * 1000) if self._next else {}
+        except kafka_errors.OffsetOutOfRangeError:
+            self._refresh()
+            self._check_for_gaps()
+            self._assign()
+            return []
+        records = []
+        for partition, position in self._next.items():
+            if self._has_ended(partition):
+                continue
+            stream, stop = _stream(partition), self._stop_at.get(partition, 2**63)
+            for message in fetched.get(partition, ()):
+                if message.offset < stop:
+                    after = Position(message.offset + 1, position.identity, position.pass_number)
+                    place = f"{stream}/{message.offset}"
+                    records.append(Record(message.value, message.key, place, stream, after))
+            # Transactions and compaction leave offsets with no record, which only this steps over.
+            offset = self._consumer.position(partition, timeout_ms=0)
+            if offset > position.offset:
+                self._next[partition] = replace(position, offset=min(offset, stop))
+                self._moved.add(partition)
+            if self._has_ended(partition):
+                self._consumer.pause(partition)
+        return records
+
+    def _refresh(self) -> None:
+        """Learn of new records, new partitions and replaced topics. An outage is waited out."""
+        try:
+            self._ends |= self._consumer.end_offsets(list(self._next), _REFRESH_TIMEOUT_MS)
+            self._topics |= describe_topics(self._admin, self._names)
+            self._follow_topics()
+        except kafka_errors.KafkaError as error:
+            if not error.retriable:
+                raise
+            if self._reachable:
+                log.warning(
+                    "%s does not answer for %s; waiting", self._cluster, ", ".join(self._names)
+                )
+            self._reachable = False
+        else:
+            if not self._reachable:
+                log.info("%s answers again", self._cluster)
+            self._reachable = True
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+
+    def _follow_topics(self) -> None:
+        added = [
+            p for p in self._partitions() if p not in self._next and not self._reading.until_end
+        ]
+        if added:
+            self._ends |= self._consumer.end_offsets(added, _REFRESH_TIMEOUT_MS)
+            self._start(added, "earliest")
+            log.info("reading new partitions: %s", ", ".join(map(_stream, added)))
+        if added or any(map(self._was_replaced, self._next)):
+            self._check_for_gaps()
+            self._assign()
+
+    def _was_replaced(self, partition: TopicPartition) -> bool:
+        return self._next[partition].identity != self._topics[partition.topic].id
+
+    def _check_for_gaps(self) -> None:
+        """Stop, or with --on-gap skip move on, where a position is no longer in the log."""
+        existing = set(self._partitions())
+        self._next = {p: position for p, position in self._next.items() if p in existing}
+        firsts = self._consumer.beginning_offsets(list(self._next)) if self._next else {}
+        for partition, first in firsts.items():
+            offset, name = self._next[partition].offset, _stream(partition)
+            if self._was_replaced(partition):
+                gap = f"topic {partition.topic} is not the one that this model was reading"
+            elif offset < first:
+                gap = f"offsets {offset} to {first - 1} of {name} were deleted before we read them"
+            elif offset > self._ends[partition]:
+                gap = f"{name} now ends at offset {self._ends[partition]}, before ours ({offset})"
+            else:
+                continue
+            if not self._reading.skip_gaps:
+                raise ServiceError(f"{gap}. Pass --on-gap skip to go on from its oldest record.")
+            log.warning("%s; going on from its oldest record", gap)
+            self._start([partition], "earliest")
+
+
+def _stream(partition: TopicPartition) -> str:
+    return f"{partition.topic}/{partition.partition}"

@@ -1,0 +1,70 @@
+"""The trainer's Prometheus metrics. docs/metrics.md lists them."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from math import nan
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from online_lda._learner import Learner, Statistics
+from online_lda._progress import DocumentCounts
+from online_lda._snapshots.snapshot import Header
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(name, text, labels, namespace="online_lda", registry=registry)
+
+        def gauge(name: str, text: str, *labels: str) -> Gauge:
+            return Gauge(name, text, labels, namespace="online_lda", registry=registry)
+
+        self._documents = counter("documents", "Records consumed, by outcome.", "outcome")
+        self._tokens = counter("tokens", "Tokens learned from.")
+        self._unknown = counter("unknown_tokens", "Tokens of words that are not in the topics.")
+        self._capped = counter("capped_documents", "Documents whose weight was limited.")
+        self._updates = counter("updates", "Global steps taken.")
+        self._elbo = gauge("elbo_per_token", "The last batch's ELBO before learning it, in nats.")
+        self._step_size = gauge("step_size", "The last global step's size.")
+        self._words = gauge("vocabulary_words", "Words in the topics.")
+        self._lag = gauge("kafka_lag_records", "Offsets not yet read.", "topic", "partition")
+        self._saved_at = gauge("snapshot_timestamp_seconds", "When the newest snapshot was made.")
+        self._stages = Histogram(
+            "stage_seconds",
+            "Time in each stage of the trainer.",
+            ["stage"],
+            namespace="online_lda",
+            registry=registry,
+            buckets=_BUCKETS,
+        )
+        self._elbo.set(nan)  # zero would be a perfect fit
+        self.consumed(DocumentCounts())
+
+    def stage(self, name: str) -> AbstractContextManager[object]:
+        return self._stages.labels(name).time()
+
+    def consumed(self, documents: DocumentCounts) -> None:
+        self._documents.labels("learned").inc(documents.learned)
+        self._documents.labels("empty").inc(documents.empty)
+        self._documents.labels("rejected").inc(documents.rejected)
+
+    def stepped(self, statistics: Statistics, step_size: float, unknown_tokens: float) -> None:
+        self._unknown.inc(max(unknown_tokens, 0))
+        if statistics.n_docs:
+            self._updates.inc()
+            self._tokens.inc(statistics.n_tokens)
+            self._capped.inc(statistics.n_capped)
+            self._elbo.set(statistics.elbo_per_token)
+            self._step_size.set(step_size)
+
+    def sized(self, learner: Learner) -> None:
+        self._words.set(learner.vocabulary.n_active)
+
+    def lagging(self, lag: Mapping[tuple[str, int], int]) -> None:
+        for (topic, partition), records in lag.items():
+            self._lag.labels(topic, partition).set(records)
+
+    def saved(self, header: Header) -> None:
+        self._saved_at.set(header.created.timestamp())

@@ -1,0 +1,76 @@
+"""What the trainer asks of the places where records come from and go to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from online_lda._progress import Position
+
+POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
+
+
+class Record(NamedTuple):
+    value: bytes | None
+    key: bytes | None
+    place: str  # for people: "docs/3/1207" or "news.jsonl:18"
+    stream: str
+    after: Position | None  # where the stream goes on after this record, if it can be replayed
+
+
+@dataclass(frozen=True, slots=True)
+class Poll:
+    records: list[Record]
+    # Where streams stand once all of these records are taken, if the records do not tell.
+    reached: Mapping[str, Position] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """One reading of the sources. Each stream's position says which pass it belongs to."""
+
+    number: int = 1
+    is_last: bool = True
+
+    def skips(self, saved: Position | None) -> bool:
+        """Whether an earlier run has taken the stream beyond this pass."""
+        return saved is not None and saved.pass_number > self.number and not self.is_last
+
+    def continues(self, saved: Position | None) -> Position | None:
+        """Where to go on from, or None to read the stream from its start."""
+        return saved if saved is not None and saved.pass_number >= self.number else None
+
+
+class Source(ABC):
+    replayable = True
+    finished = False  # nothing more will come in this pass
+    caught_up = False  # all that has arrived has been handed over; an empty poll does not say so
+
+    @abstractmethod
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
+        """Returns any starting points that must be saved at once, since they would not recur."""
+
+    @abstractmethod
+    def poll(self) -> Poll: ...
+
+    def lag(self) -> Mapping[tuple[str, int], int]:
+        """The unread records in each partition of each topic."""
+        return {}
+
+    def report_progress(self, positions: Mapping[str, Position]) -> None:  # noqa: B027
+        """Tell lag monitors what has been saved."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+
+class Sink(ABC):
+    @abstractmethod
+    def send(self, value: bytes, key: bytes | None = None) -> None: ...
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Return once all that was sent is safely stored, or raise."""
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,142 @@
+"""The one trainer loop: read, analyse, learn, and now and then checkpoint."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from online_lda._documents import Bag, Batch, to_bag
+from online_lda._errors import InputError, LDAError
+from online_lda._input.messages import Decoder
+from online_lda._learner import Learner
+from online_lda._snapshots.store import Store
+from online_lda._text.analysis import Analyzer
+from online_lda_workers.batching import Pending
+from online_lda_workers.dead_letters import dead_letter
+from online_lda_workers.reporting import Reporter
+from online_lda_workers.streams import Pass, Poll, Record, Sink, Source
+
+_LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
+# Without --snapshot-every, a first snapshot comes soon and the wait doubles.
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
+
+
+class Trainer:
+    def __init__(
+        self,
+        learner: Learner,
+        sources: Sequence[Source],
+        decoder: Decoder,
+        store: Store,
+        dead_letters: Sink,
+        reporter: Reporter,
+        snapshot_every: float | None,
+    ) -> None:
+        self._learner, self._sources, self._decoder = learner, sources, decoder
+        self._store, self._dead_letters, self._reporter = store, dead_letters, reporter
+        self._analyzer = Analyzer(learner.settings.stop_words)
+        self._pending = Pending()
+        self._snapshot_every = snapshot_every
+        self._wait = _FIRST_WAIT_SECONDS if snapshot_every is None else snapshot_every
+        self._saved_at = time.monotonic()
+        self.unsaved = False  # whether the learner is ahead of the newest snapshot
+
+    def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
+        """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
+        for number in range(1, passes + 1):
+            for source in self._sources:
+                self._consume(source, Pass(number, is_last=number == passes), should_stop)
+                if not source.finished:
+                    return self._finish()
+            self._learn()
+        return self._finish()
+
+    def checkpoint(self) -> None:
+        with self._reporter.stage("checkpoint"):
+            self._dead_letters.confirm()
+            header = self._store.publish(self._learner)
+            for source in self._sources:  # safe to lose: a restart seeks from the snapshot
+                source.report_progress(header.progress.positions)
+        self._reporter.saved(header)
+        self.unsaved, self._saved_at = False, time.monotonic()
+        if self._snapshot_every is None:
+            self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
+
+    def _consume(self, source: Source, this_pass: Pass, should_stop: Callable[[], bool]) -> None:
+        with self._saving_on_error():
+            anchors = source.begin(self._learner.progress.positions, this_pass)
+        if anchors:
+            self._pending.progress.positions.update(anchors)
+            self._learn()
+            self.checkpoint()
+        stopping = False
+        while not (source.finished or stopping):
+            stopping = should_stop()
+            if stopping and source.replayable:
+                break  # a pipe gets one more poll, for the lines that it has read ahead
+            with self._saving_on_error(), self._reporter.stage("read"):
+                poll = source.poll()
+            self._take(poll)
+            waited = time.monotonic() - self._pending.since
+            if not self._pending.bags or (source.caught_up and waited >= _LINGER_SECONDS):
+                self._learn()
+            self._checkpoint_if_due()
+            self._reporter.polled(source, this_pass)
+
+    def _take(self, poll: Poll) -> None:
+        with self._reporter.stage("analyse"):
+            bags = [self._analyse(record) for record in poll.records]
+        for record, bag in zip(poll.records, bags, strict=True):
+            self._pending.add(record, bag)
+            if len(self._pending.bags) == self._learner.settings.batch_size:
+                self._learn()
+                self._checkpoint_if_due()
+        self._pending.progress.positions.update(poll.reached)
+
+    def _analyse(self, record: Record) -> Bag | None:
+        try:
+            return to_bag(self._decoder.decode(record.value).document, self._analyzer)
+        except InputError as error:
+            self._dead_letters.send(dead_letter(record, str(error)))
+            self._reporter.rejected(record, str(error))
+            return None
+
+    def _learn(self) -> None:
+        """Move all that is pending into the learner: documents, counts and positions together."""
+        learner, pending, stage = self._learner, self._pending, self._reporter.stage
+        if pending.bags:
+            with stage("vocabulary"):
+                batch = Batch.of(pending.bags)
+                known = learner.encode(batch)
+            with stage("e_step"):
+                statistics = learner.e_step(known)
+            with stage("global_step"):
+                step_size = learner.global_step(statistics)
+            self._reporter.stepped(statistics, step_size, batch.counts.n_tokens - known.n_tokens)
+        if pending.progress.documents.total or pending.progress.positions:
+            learner.progress.advance(pending.progress)
+            self._reporter.consumed(pending.progress.documents)
+            self._pending, self.unsaved = Pending(), True
+
+    def _checkpoint_if_due(self) -> None:
+        if self._worth_saving() and time.monotonic() - self._saved_at >= self._wait:
+            self.checkpoint()
+
+    def _worth_saving(self) -> bool:
+        # Saving a model that has learned nothing would only make a corrected run skip the input.
+        return self.unsaved and self._learner.updates > 0
+
+    def _finish(self) -> None:
+        # A partial batch is left for the restart, which then cuts the same batches as we would.
+        if not self._pending.replayable:
+            self._learn()
+        if self._worth_saving():
+            self.checkpoint()
+
+    @contextmanager
+    def _saving_on_error(self) -> Iterator[None]:
+        """A source that fails takes nothing with it that was learned."""
+        try:
+            yield
+        except LDAError:
+            self._finish()
+            raise
