@@ -62,7 +62,7 @@ class Learner:
         check_memory(self.settings.n_topics, len(words))
         self.vocabulary = Vocabulary.of(words)
         self.topics = Topics.empty(len(words), self.settings.n_topics)
-        self.topics.admit(np.arange(len(words)), words, self.settings.seed)
+        self.topics.admit(np.arange(len(words)), words, self.settings)
 
     @property
     def alpha(self) -> Floats:
@@ -82,7 +82,7 @@ class Learner:
         changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
         self.topics.evict(np.array(changes.left, np.int64))
         entered = [vocabulary.words[slot] for slot in changes.entered]
-        self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings.seed)
+        self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
         return counts.renumbered(vocabulary.lookup(batch.words))
 
     def e_step(self, by_slot: Counts) -> Statistics:

@@ -55,13 +55,13 @@ def _mix(x: u64) -> u64:
 
 
 @kernel
-def seed_rows(stored: Floats, slots: Ints, keys: NDArray[u64], mean: f32) -> Doubles:
-    """Fill rows with exponential draws that depend on each row's key alone. Returns their sums."""
+def seed_rows(stored: Floats, slots: Ints, keys: NDArray[u64], least: f32, spread: f32) -> Doubles:
+    """Fill rows with least + spread * Exp(1), drawn from each row's key. Returns their sums."""
     gained = np.zeros(stored.shape[1])
     for u in range(len(slots)):
         for k in range(len(gained)):
             bits = _mix(keys[u] + u64(k + 1) * u64(0x9E3779B97F4A7C15)) >> u64(41)
-            draw = -mean * math.log((f32(bits) + f32(0.5)) * f32(2.0**-23))
+            draw = least - spread * math.log((f32(bits) + f32(0.5)) * f32(2.0**-23))
             stored[slots[u], k] = draw
             gained[k] += draw
     return gained

@@ -8,8 +8,11 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
+from online_lda._settings import Settings
 
-_START_MEAN = 0.3  # of the random counts that tell the topics apart at the start
+# The random counts that tell topics apart at the start, as (least, mean above it). Under "vb" a
+# topic never wins a word for which it drew a count near zero, so there the start is nearly flat.
+_START, _FLAT_START = (0.0, 0.3), (0.9, 0.1)
 _FOLD_BELOW = 1e-12  # keeps N / scale far inside float32's range
 _NEGLIGIBLE = 1e-20  # smaller counts become zero before they can become subnormal
 _ROWS_PER_TASK = 2048  # fixed, so that sums over tasks do not depend on the thread count
@@ -28,13 +31,14 @@ class Topics:
     def empty(cls, n_slots: int, n_topics: int) -> "Topics":
         return cls(np.zeros((n_slots, n_topics), np.float32), np.zeros(n_topics))
 
-    def admit(self, slots: Ints, words: Sequence[str], seed: int) -> None:
+    def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
-        salt = seed.to_bytes(8, "little")
+        salt = settings.seed.to_bytes(8, "little")
         keys = b"".join(hashlib.blake2b(salt + w.encode(), digest_size=8).digest() for w in words)
-        mean = np.float32(_START_MEAN * self.start_weight)
+        start = _FLAT_START if settings.algorithm == "vb" else _START
+        least, spread = (np.float32(part * self.start_weight) for part in start)
         self.totals += global_kernels.seed_rows(
-            self.stored, slots, np.frombuffer(keys, "<u8"), mean
+            self.stored, slots, np.frombuffer(keys, "<u8"), least, spread
         )
 
     def evict(self, slots: Ints) -> None:

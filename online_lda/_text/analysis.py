@@ -9,14 +9,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
+from sys import intern
 
 import regex
 
 MAX_TERM_LENGTH = 40
 _MEMO_SIZE = 200_000
-_OPENING, _CLOSING = "\"'(*>[_", "!\"')*,.:;?]_"
+_OPENING, _CLOSING = "\"'(*>[_", "!\"')*,.:?]_"
 
-_ENTITY = re.compile(r"&#?\w{1,32};")
+_ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # feeds often escape twice
 _MARKUP = re.compile(
     r"""<(?: (script|style)\b [^<>]*+ > (?: [^<]++ | <(?!/?\1) )*+ </\1\s*+>
            | !-- (?: [^<-]++ | -(?!->) | <(?!!--) )*+ -->
@@ -33,6 +34,7 @@ _DEBRIS = re.compile(
         | (?<![a-z0-9.-]) [a-z0-9.-]+ \.(?:com|org|net|edu|gov|io)/ [!-~]*+  # one without a scheme
         | (?<![\w.+-]) [\w.+-]{1,64}+ @ [\w-]++ \. [a-z0-9.-]++             # e-mail address
         | (?<![a-z0-9+/]) (?= [a-z+/]*+ [0-9] ) [a-z0-9+/]{40,}+            # base64 or a hash
+        | \b (?: quot | nbsp ) ;                                             # an entity's stump
     """,
     re.VERBOSE,
 )
@@ -73,7 +75,7 @@ class Analyzer:
     def count(self, text: str) -> Counter[str]:
         """The text's terms, in order of first appearance."""
         text = _UUENCODED_LINE.sub(" ", text)
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
         pieces = _MARKUP.sub(" ", text).split()
         return Counter(chain.from_iterable(map(self._memo.__getitem__, pieces)))
 
@@ -88,9 +90,9 @@ class _Memo(dict[str, tuple[str, ...]]):
         terms: tuple[str, ...]
         word = piece.lstrip(_OPENING).rstrip(_CLOSING).lower()
         if piece.isascii() and word.isalpha() and word != "www":  # the usual case, made quick
-            terms = (word,) if word not in self._stop_words and _is_word(word) else ()
+            terms = (intern(word),) if word not in self._stop_words and _is_word(word) else ()
         else:
-            terms = tuple(_terms(piece, self._stop_words))
+            terms = tuple(map(intern, _terms(piece, self._stop_words)))
         if len(piece) <= MAX_TERM_LENGTH and len(terms) <= 4:
             if len(self) >= _MEMO_SIZE:
                 self.clear()
@@ -101,16 +103,16 @@ class _Memo(dict[str, tuple[str, ...]]):
 def _terms(piece: str, stop_words: frozenset[str]) -> Iterator[str]:
     for run in _RUN.finditer(_DEBRIS.sub(" ", fold(piece))):
         if run["unspaced"]:
-            yield from _character_pairs(run[0], stop_words)
+            yield from _character_pairs(run[0], stop_words, stands_alone=len(piece) == 1)
         elif run[0] not in stop_words:  # asked before the split, so "won't" goes and "won" stays
             for word in run[0].split("'"):
                 if word not in stop_words and _is_word(word):
                     yield word
 
 
-def _character_pairs(run: str, stop_words: frozenset[str]) -> Iterator[str]:
-    characters = _CHARACTER.findall(run)
-    pairs = map("".join, pairwise(characters)) if len(characters) > 1 else characters
+def _character_pairs(run: str, stop_words: frozenset[str], stands_alone: bool) -> Iterator[str]:
+    """One character is a word between spaces, but not in "2020年3月"."""
+    pairs = [run] if stands_alone else map("".join, pairwise(_CHARACTER.findall(run)))
     return (pair for pair in pairs if pair not in stop_words and len(pair) <= MAX_TERM_LENGTH)
 
 

@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Sink, S
 
 _POLL_RECORDS = 64
 _POLL_BYTES = 2**20
+_WAITED_SECONDS = 0.02  # a shorter wait for a pipe may be for our own reader, not for its writer
 
 
 def open_file_source(name: str, format: str, encoding: str) -> Source:
@@ -88,12 +90,12 @@ class PipeSource(Source):
 
     def poll(self) -> Poll:
         records: list[Record] = []
-        self.caught_up = False
+        self.caught_up, started = False, time.monotonic()
         while len(records) < _POLL_RECORDS and not (self.finished or self._error):
             try:
                 item = self._queue.get(block=not records, timeout=POLL_SECONDS)
             except queue.Empty:
-                self.caught_up = not records
+                self.caught_up = time.monotonic() - started > _WAITED_SECONDS
                 break
             if isinstance(item, Record):
                 records.append(item)

@@ -60,7 +60,8 @@ class Reporter:
         self._metrics.saved(header)
         total = header.progress.documents.total
         log.info("saved snapshot %d, after %s records", header.snapshot, f"{total:,}")
-        language = missing_language(self._learner.vocabulary.most_frequent(_FREQUENT_WORDS))
+        frequent = set(self._learner.vocabulary.most_frequent(_FREQUENT_WORDS))
+        language = missing_language(frequent.difference(header.settings.stop_words))
         if language not in self._hinted:
             self._hinted.add(language)
             log.warning(
@@ -81,6 +82,8 @@ class Reporter:
         learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
         if learned == 0:
             log.warning("no document had a word to learn from, so there is no model yet")
+        elif documents.total == 0:
+            log.info("nothing new was read. A higher --passes reads the input again")
         elif learned < _FEW_DOCUMENTS_PER_TOPIC * n_topics:
             log.warning("%d documents are too few for %d good topics", learned, n_topics)
 

@@ -15,6 +15,7 @@ from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
 from online_lda._settings import Settings
 from online_lda._snapshots import store
+from online_lda._text.stop_words import resolve_stop_words
 from online_lda_workers import console, monitoring
 from online_lda_workers.endpoints import Endpoints, overlap
 from online_lda_workers.kafka.address import is_address
@@ -107,6 +108,9 @@ def _learner(job: Job, metrics: Metrics) -> tuple[Learner, bool]:
         raise SettingError(
             f"{job.model}: {error} Leave the option out, or pass --overwrite to start afresh."
         ) from None
+    asked = job.settings.get("stop_words", settings.stop_words)
+    if not resolve_stop_words(asked).issuperset(header.settings.stop_words):
+        log.warning("stop words can be added to a model but not removed, so it keeps its own too")
     learner = snapshot.learner()
     learner.amend(settings)
     metrics.saved(header)

@@ -21,6 +21,14 @@ log = logging.getLogger(__name__)
 _REFRESH_SECONDS = 1.0
 _REFRESH_TIMEOUT_MS = 3_000
 _TOPICS_SHOWN = 10
+_NO_END = 2**63
+# A cluster makes its group coordinator when it is first asked for one.
+_COMMIT_TRIES = 10
+_COORDINATOR_STARTING = (
+    kafka_errors.CoordinatorNotAvailableError,
+    kafka_errors.CoordinatorLoadInProgressError,
+    kafka_errors.NotCoordinatorError,
+)
 
 
 class KafkaSource(Source):
@@ -79,14 +87,19 @@ class KafkaSource(Source):
             for partition in self._next
             if _stream(partition) in positions
         }
-        if not self._reachable:
-            return
-        try:
-            results = self._admin.alter_group_offsets(self._reading.group, offsets)
-            for error in set(results.values()) - {kafka_errors.NoError}:
-                raise error
-        except kafka_errors.KafkaError as error:
-            log.warning("lag monitors of group %s were not updated: %s", self._reading.group, error)
+        for tries_left in reversed(range(_COMMIT_TRIES if self._reachable else 0)):
+            try:
+                results = self._admin.alter_group_offsets(self._reading.group, offsets)
+                for error in set(results.values()) - {kafka_errors.NoError}:
+                    raise error
+                return
+            except kafka_errors.KafkaError as error:
+                if not (tries_left and isinstance(error, _COORDINATOR_STARTING)):
+                    log.warning(
+                        "group %s was not told our progress: %s", self._reading.group, error
+                    )
+                    return
+            time.sleep(POLL_SECONDS)
 
     def close(self) -> None:
         self._clients.close()
@@ -114,7 +127,7 @@ class KafkaSource(Source):
         if isinstance(start, datetime):
             times = dict.fromkeys(partitions, max(0, int(start.timestamp() * 1000)))
             found = self._consumer.offsets_for_times(times)
-            offsets |= {partition: hit.offset for partition, hit in found.items() if hit}
+            offsets |= {p: min(hit.offset, offsets[p]) for p, hit in found.items() if hit}
         for partition, offset in offsets.items():
             identity = self._topics[partition.topic].id
             self._next[partition] = Position(offset, identity, self._pass.number)
@@ -142,30 +155,36 @@ class KafkaSource(Source):
             self._check_for_gaps()
             self._assign()
             return []
+        if not fetched:
+            # Transactions and compaction leave offsets with no record, which only this steps over.
+            for partition, position in list(self._next.items()):
+                if position.offset < self._ends[partition] and not self._has_ended(partition):
+                    self._advance(partition, self._consumer.position(partition, timeout_ms=0))
         records = []
-        for partition, position in self._next.items():
-            if self._has_ended(partition):
-                continue
-            stream, stop = _stream(partition), self._stop_at.get(partition, 2**63)
-            for message in fetched.get(partition, ()):
+        for partition, messages in fetched.items():
+            stream, at = _stream(partition), self._next[partition]
+            stop = self._stop_at.get(partition, _NO_END)
+            for message in messages:
                 if message.offset < stop:
-                    after = Position(message.offset + 1, position.identity, position.pass_number)
+                    after = Position(message.offset + 1, at.identity, at.pass_number)
                     place = f"{stream}/{message.offset}"
                     records.append(Record(message.value, message.key, place, stream, after))
-            # Transactions and compaction leave offsets with no record, which only this steps over.
-            offset = self._consumer.position(partition, timeout_ms=0)
-            if offset > position.offset:
-                self._next[partition] = replace(position, offset=min(offset, stop))
-                self._moved.add(partition)
-            if self._has_ended(partition):
-                self._consumer.pause(partition)
+            self._advance(partition, messages[-1].offset + 1)
         return records
+
+    def _advance(self, partition: TopicPartition, offset: int) -> None:
+        offset = min(offset, self._stop_at.get(partition, _NO_END))
+        if offset > self._next[partition].offset:
+            self._next[partition] = replace(self._next[partition], offset=offset)
+            self._moved.add(partition)
+        if self._has_ended(partition):
+            self._consumer.pause(partition)
 
     def _refresh(self) -> None:
         """Learn of new records, new partitions and replaced topics. An outage is waited out."""
         try:
-            self._ends |= self._consumer.end_offsets(list(self._next), _REFRESH_TIMEOUT_MS)
             self._topics |= describe_topics(self._admin, self._names)
+            self._ends |= self._consumer.end_offsets(self._partitions(), _REFRESH_TIMEOUT_MS)
             self._follow_topics()
         except kafka_errors.KafkaError as error:
             if not error.retriable:
@@ -186,7 +205,6 @@ class KafkaSource(Source):
             p for p in self._partitions() if p not in self._next and not self._reading.until_end
         ]
         if added:
-            self._ends |= self._consumer.end_offsets(added, _REFRESH_TIMEOUT_MS)
             self._start(added, "earliest")
             log.info("reading new partitions: %s", ", ".join(map(_stream, added)))
         if added or any(map(self._was_replaced, self._next)):
@@ -200,6 +218,7 @@ class KafkaSource(Source):
         """Stop, or with --on-gap skip move on, where a position is no longer in the log."""
         existing = set(self._partitions())
         self._next = {p: position for p, position in self._next.items() if p in existing}
+        self._moved &= existing
         firsts = self._consumer.beginning_offsets(list(self._next)) if self._next else {}
         for partition, first in firsts.items():
             offset, name = self._next[partition].offset, _stream(partition)
