@@ -32,7 +32,7 @@ _UUENCODED_LINE = re.compile(r"\nM[!-`]{60}(?=\s|\Z)")
 _DEBRIS = re.compile(
     r"""  (?<![a-z0-9]) (?: [a-z]{2,10}:// | www\. ) [!-~]*+                # web address
         | (?<![a-z0-9.-]) [a-z0-9.-]+ \.(?:com|org|net|edu|gov|io)/ [!-~]*+  # one without a scheme
-        | (?<![\w.+-]) [\w.+-]{1,64}+ @ [\w-]++ \. [a-z0-9.-]++             # e-mail address
+        | (?<![a-zß-ɏ0-9_.+-]) [a-zß-ɏ0-9_.+-]++ @ [\w-]++ \. [a-z0-9.-]++  # e-mail address
         | (?<![a-z0-9+/]) (?= [a-z+/]*+ [0-9] ) [a-z0-9+/]{40,}+            # base64 or a hash
         | \b (?: quot | nbsp ) ;                                             # an entity's stump
     """,
@@ -40,6 +40,8 @@ _DEBRIS = re.compile(
 )
 
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}--\u200b]|(?<=i)\u0307", regex.V1)
+# Normalising sorts a run of marks in quadratic time. No real word has 30 in a row (UAX #15).
+_EXCESS_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f\p{Default_Ignorable_Code_Point}]{30,}")
 _FINAL_SIGMA = regex.compile(r"(?<=\p{L}\p{M}?)σ(?![\p{L}\p{M}])")
 
 _UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
@@ -61,7 +63,8 @@ def fold(text: str) -> str:
     """One spelling for all the ways in which Unicode can write the same word."""
     if text.isascii():
         return text.lower()
-    text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = unicodedata.normalize("NFKC", _EXCESS_MARKS.sub(" ", text))
+    text = _INVISIBLE.sub("", text.casefold())
     text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("‐", "-")
     return _FINAL_SIGMA.sub("ς", text)  # case folding leaves Greek misspelt
 

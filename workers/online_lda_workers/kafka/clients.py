@@ -77,10 +77,14 @@ class Cluster:
                 return kind(**{k: v for k, v in settings.items() if k in kind.DEFAULT_CONFIG})
             except (kafka_errors.KafkaError, ValueError, OSError) as error:
                 cause = self._describe(failures[0] if failures else error)
-        raise ServiceError(
-            f"cannot connect to {self}: {cause}. "
-            "Check the address, and --kafka-config if the broker asks for TLS or SASL."
+        # A broker that refuses a login hangs up, and kafka-python often sees nothing but that.
+        logs_in = self.config.get("security_protocol", "").startswith("SASL")
+        advice = (
+            "the user name, password and certificates in --kafka-config"
+            if logs_in
+            else "--kafka-config if the broker asks for TLS or SASL"
         )
+        raise ServiceError(f"cannot connect to {self}: {cause}. Check the address, and {advice}.")
 
     def _describe(self, error: object) -> str:
         text = str(error).rstrip(".")

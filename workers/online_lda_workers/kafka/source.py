@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from datetime import datetime
 
@@ -43,7 +43,7 @@ class KafkaSource(Source):
             self._topics = describe_topics(self._admin, topics)
             self._require_topics()
             self._consumer = clients.enter_context(closing(cluster.consumer()))
-            self._ends: dict[TopicPartition, int] = self._consumer.end_offsets(self._partitions())
+            self._ends = _offsets(self._consumer.end_offsets, self._partitions())
             self._stop_at = dict(self._ends) if reading.until_end else {}
             self._clients = clients.pop_all()
 
@@ -121,7 +121,7 @@ class KafkaSource(Source):
         if not partitions:
             return
         if start == "earliest":
-            offsets = self._consumer.beginning_offsets(partitions)
+            offsets = _offsets(self._consumer.beginning_offsets, partitions)
         else:
             offsets = {partition: self._ends[partition] for partition in partitions}
         if isinstance(start, datetime):
@@ -184,7 +184,9 @@ class KafkaSource(Source):
         """Learn of new records, new partitions and replaced topics. An outage is waited out."""
         try:
             self._topics |= describe_topics(self._admin, self._names)
-            self._ends |= self._consumer.end_offsets(self._partitions(), _REFRESH_TIMEOUT_MS)
+            self._ends |= _offsets(
+                self._consumer.end_offsets, self._partitions(), _REFRESH_TIMEOUT_MS
+            )
             self._follow_topics()
         except kafka_errors.KafkaError as error:
             if not error.retriable:
@@ -219,7 +221,7 @@ class KafkaSource(Source):
         existing = set(self._partitions())
         self._next = {p: position for p, position in self._next.items() if p in existing}
         self._moved &= existing
-        firsts = self._consumer.beginning_offsets(list(self._next)) if self._next else {}
+        firsts = _offsets(self._consumer.beginning_offsets, list(self._next))
         for partition, first in firsts.items():
             offset, name = self._next[partition].offset, _stream(partition)
             if self._was_replaced(partition):
@@ -234,6 +236,22 @@ class KafkaSource(Source):
                 raise ServiceError(f"{gap}. Pass --on-gap skip to go on from its oldest record.")
             log.warning("%s; going on from its oldest record", gap)
             self._start([partition], "earliest")
+
+
+def _offsets(
+    ask: Callable[..., dict[TopicPartition, int]],
+    partitions: list[TopicPartition],
+    timeout_ms: int | None = None,
+) -> dict[TopicPartition, int]:
+    """kafka-python 3.0 raises KeyError for a partition that is newer than its metadata.
+
+    Asked about that partition alone, it refreshes the metadata instead, or times out.
+    """
+    while True:
+        try:
+            return ask(partitions, timeout_ms) if partitions else {}
+        except KeyError as unknown:
+            ask(list(unknown.args), timeout_ms)
 
 
 def _stream(partition: TopicPartition) -> str:

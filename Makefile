@@ -1,0 +1,28 @@
+PYTHON ?= python3
+DEV := .venv-dev/bin
+
+.PHONY: demo test lint clean
+
+demo: .venv/.installed
+	@.venv/bin/online-lda demo
+
+test: lint
+	$(DEV)/pytest $(ARGS)
+
+lint: .venv-dev/.installed
+	$(DEV)/ruff check
+	$(DEV)/ruff format --check
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+clean:
+	rm -rf .venv .venv-dev online-lda-demo dist
+
+.venv/.installed: PACKAGE = .
+.venv-dev/.installed: PACKAGE = .[dev]
+.venv/.installed .venv-dev/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
+	@echo "Installing into $(@D)"
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '$(PACKAGE)'
+	@touch $@

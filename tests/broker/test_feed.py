@@ -1,0 +1,34 @@
+import json
+
+from tests.corpus import write_lines
+from tests.processes import attempt, refusal, run
+
+
+def test_records_go_as_they_are_keyed_by_id(broker):
+    topic, lines = broker.topic(), ['{"id": 7, "text": "oil", "x": 1}', "", "plain", "{bad"]
+    result = run("feed", "-", "--to", broker.url(topic), stdin="\n".join(lines))
+    sent = [(record.key, record.value.decode()) for record in broker.read(topic)]
+    assert sent == [(b"7", lines[0]), (None, "plain"), (None, "{bad")]
+    assert "stdin:4" in result.stderr
+
+
+def test_input_options_give_messages_that_need_none(broker, tmp_path):
+    topic, file = broker.topic(), tmp_path / "docs"
+    file.write_text('{"name": "a", "body": "café"}\r\n', "cp1252")
+    options = ["--text-field", "body", "--id-field", "name", "--encoding", "cp1252"]
+    run("feed", file, "--to", broker.url(topic), *options)
+    assert [json.loads(r.value) for r in broker.read(topic)] == [{"id": "a", "text": "café"}]
+
+
+def test_a_record_that_is_too_large_fails_alone(broker, tmp_path):
+    topic, file = broker.topic(), write_lines(tmp_path / "docs", [b"a", b"b" * 2**21, b"c"])
+    result = attempt("feed", file, "--to", broker.url(topic))
+    assert result.returncode == 1
+    assert "docs:2 was not sent" in result.stderr
+    assert [record.value for record in broker.read(topic)] == [b"a", b"c"]
+
+
+def test_a_delivery_that_the_broker_refuses_is_an_error(broker):
+    layout = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}  # which wants keys
+    broker.admin.create_topics({"compacted": layout}, wait_for_metadata=True)
+    assert "cannot write" in refusal("feed", "-", "--to", broker.url("compacted"), stdin="no key")

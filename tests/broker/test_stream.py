@@ -1,0 +1,162 @@
+import json
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from kafka import TopicPartition
+
+from online_lda import OnlineLDA, load
+from tests.corpus import assert_same_model, planted_records, planted_texts, recovery, write_lines
+from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
+
+
+def drain(source, model, *options):
+    return run("train", source, "--model", model, "--until-end", *options)
+
+
+def live(source, model, *options):
+    return background(*COMMAND, "train", source, "--model", model, "--snapshot-every", 0, *options)
+
+
+def test_from_a_file_through_four_partitions_to_topics(broker, model, tmp_path):
+    file = write_lines(tmp_path / "docs.jsonl", planted_records(4000))
+    run("feed", file, "--to", broker.url("four"), "--partitions", 4)
+    drain(broker.url("four"), model, "-k", 5, "--group", "watched")
+    facts = info(model)
+    assert facts["documents"] == {"learned": 4000, "empty": 0, "rejected": 0}
+    assert facts["updates"] == 16  # batches are made by count, not by poll
+    assert list(facts["positions"]) == ["four/0", "four/1", "four/2", "four/3"]
+    assert min(facts["positions"].values()) > 800
+    assert recovery(load(model)).min() > 0.9
+    committed = broker.admin.list_group_offsets("watched")["watched"]
+    assert {f"four/{p.partition}": at.offset for p, at in committed.items()} == facts["positions"]
+
+
+def test_killed_midway_it_counts_each_record_once(broker, model):
+    topic = broker.topic(4)
+    for partition in range(4):
+        broker.send(topic, [*planted_records(1500, partition), b"{bad", b""], partition)
+    for after in (500, 3000):
+        with live(broker.url(topic), model, "--batch-size", 32, "--until-end") as trainer:
+            wait_for(lambda after=after: consumed(model) > after)
+            trainer.kill()
+        assert consumed(model) < 6000
+    drain(broker.url(topic), model)
+    assert info(model)["documents"] == {"learned": 6000, "empty": 4, "rejected": 4}
+
+
+def test_one_partition_gives_the_same_model_however_it_is_stopped(broker, model):
+    topic = broker.topic()
+    broker.send(topic, planted_records(5000))
+    for stop, after in [(signal.SIGKILL, 500), (signal.SIGTERM, 2000)]:
+        with live(broker.url(topic), model, "--batch-size", 30) as trainer:
+            wait_for(lambda after=after: consumed(model) > after)
+            trainer.send_signal(stop)
+            assert trainer.wait(30) == (0 if stop == signal.SIGTERM else -stop)
+        assert consumed(model) < 5000
+    drain(broker.url(topic), model, "--passes", 2)
+    assert_same_model(load(model), OnlineLDA(batch_size=30).fit(planted_texts(5000), 2).model)
+
+
+def test_several_topics_codecs_tombstones_and_dead_letters(broker, model):
+    first, second, idle = broker.topic(3), broker.topic(), broker.topic(40)
+    for codec in (None, "gzip", "snappy", "lz4", "zstd"):
+        broker.send(first, planted_records(20), partition=2, compression_type=codec)
+    broker.send(second, [b"plain text", None, b"\0" * 900_000, b'{"tokens": [1]}'])
+    drain(broker.url(first, second, idle), model, "--dead-letters", broker.url("dead"))
+    assert info(model)["documents"] == {"learned": 101, "empty": 1, "rejected": 2}
+    binary, tokens = (json.loads(record.value) for record in broker.read("dead"))
+    assert (binary["source"], binary["truncated"], binary["key"]) == (f"{second}/0/2", True, "key")
+    assert (tokens["source"], tokens["record"]) == (f"{second}/0/3", '{"tokens": [1]}')
+
+
+def test_aborted_transactions_are_not_learned_and_the_end_is_reached(broker, model):
+    topic = broker.topic()
+    with broker.producer(transactional_id=topic) as producer:
+        producer.init_transactions()
+        for text, finish in [
+            (b"committed", producer.commit_transaction),
+            (b"aborted", producer.abort_transaction),
+        ]:
+            producer.begin_transaction()
+            producer.send(topic, text).get(30)
+            finish()
+    drain(broker.url(topic), model)
+    assert load(model).words == ("committed",)
+    assert consumed(model) == 1
+
+
+def test_a_live_stream_with_new_partitions_and_a_stalled_broker(broker, model):
+    topic = broker.topic()
+    with live(broker.url(topic), model) as trainer:
+        broker.send(topic, planted_records(3))
+        wait_for(lambda: consumed(model) == 3)
+        broker.admin.create_partitions({topic: 2})
+        wait_for(lambda: "new partitions" in trainer.log())
+        broker.send(topic, planted_records(4), partition=1)
+        wait_for(lambda: consumed(model) == 7)
+        broker.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_for(lambda: "does not answer" in trainer.log())
+        finally:
+            broker.process.send_signal(signal.SIGCONT)
+        broker.send(topic, planted_records(5))
+        wait_for(lambda: consumed(model) == 12)
+        trainer.send_signal(signal.SIGINT)
+        assert trainer.wait(30) == 0
+
+
+def test_until_end_leaves_what_arrives_later(broker, model):
+    topic = broker.topic()
+    broker.send(topic, planted_records(2000))
+    with live(
+        broker.url(topic), model, "--until-end", "--passes", 2, "--batch-size", 16
+    ) as trainer:
+        wait_for(lambda: consumed(model))
+        broker.send(topic, planted_records(50))
+        assert trainer.wait(60) == 0
+    assert (consumed(model), info(model)["positions"]) == (4000, {f"{topic}/0": 2000})
+
+
+def test_start_latest_is_remembered_through_a_crash(broker, model):
+    topic = broker.topic()
+    broker.send(topic, [b"before"])
+    with live(broker.url(topic), model, "--start", "latest", "--snapshot-every", 3600) as trainer:
+        wait_for(lambda: "saved snapshot" in trainer.log())
+    broker.send(topic, [b"afterwards"])
+    drain(broker.url(topic), model, "--start", "latest", "--stop-words", "de")
+    assert (load(model).words, consumed(model)) == (("afterwards",), 1)
+
+
+def test_start_at_a_time(broker, model):
+    topic, now = broker.topic(2), datetime.now(UTC)
+    for text, hours, partition in [(b"old", 3, 0), (b"recent", 1, 0), (b"older", 4, 1)]:
+        sent = now - timedelta(hours=hours)
+        broker.send(topic, [text], partition, timestamp_ms=int(sent.timestamp() * 1000))
+    drain(broker.url(topic), model, "--start", (now - timedelta(hours=2)).isoformat())
+    assert load(model).words == ("recent",)
+
+
+@pytest.mark.parametrize("loss", ["retention", "a new topic"])
+def test_a_gap_stops_the_trainer_unless_it_may_skip(broker, model, loss):
+    topic = broker.topic()
+    broker.send(topic, planted_records(5))
+    drain(broker.url(topic), model)
+    if loss == "retention":
+        broker.send(topic, planted_records(10))
+        broker.admin.delete_records({TopicPartition(topic, 0): 8})
+        message = f"offsets 5 to 7 of {topic}/0"
+    else:
+        broker.admin.delete_topics([topic])
+        wait_for(lambda: topic not in broker.admin.list_topics())
+        broker.send(broker.topic(name=topic), planted_records(7))
+        message = f"topic {topic} is not the one"
+    assert message in refusal("train", broker.url(topic), "--model", model)
+    assert message in drain(broker.url(topic), model, "--on-gap", "skip").stderr
+    assert consumed(model) == 12
+
+
+def test_a_wrong_topic_is_named_and_not_created(broker, model):
+    assert "no topic 'typo'" in refusal("train", broker.url("typo"), "--model", model)
+    assert "typo" not in broker.admin.list_topics()
+    assert not model.exists()

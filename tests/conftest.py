@@ -1,0 +1,19 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import online_lda
+from tests.corpus import planted_texts
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("OLDA_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled_kernels():
+    """Fills the kernels' cache once, so that no test's subprocess waits for the compiler."""
+    online_lda.OnlineLDA(2).fit(planted_texts(4))

@@ -1,0 +1,105 @@
+"""Runs the command, and the servers around it, as a user would."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from online_lda import LDAError
+from online_lda._snapshots.store import read_newest
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "online_lda_workers"]
+
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def require(*programs):
+    """Skips the test where a program is missing, except in CI."""
+    missing = [program for program in programs if not shutil.which(program)]
+    if missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
+
+
+def attempt(*arguments, env=None, stdin=""):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=120,
+    )
+
+
+def run(*arguments, **options):
+    result = attempt(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def refusal(*arguments, **options):
+    """The one line with which the command fails, after any log lines."""
+    result = attempt(*arguments, **options)
+    assert result.returncode in (1, 2), result.stderr
+    *logs, last = result.stderr.splitlines()
+    assert last.startswith("online-lda: ")
+    assert all(" INFO " in line or " WARNING " in line for line in logs), result.stderr
+    return last
+
+
+def info(model):
+    return json.loads(run("info", model, "--json").stdout)
+
+
+def consumed(model):
+    """The number of records in the newest snapshot, read without starting a process."""
+    try:
+        return read_newest(model).header.progress.documents.total
+    except LDAError:
+        return 0
+
+
+@contextmanager
+def background(*command, **options):
+    """A process that does not outlive the block. `process.log()` is its output so far."""
+    with tempfile.NamedTemporaryFile() as log:
+        options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | options
+        with subprocess.Popen([str(part) for part in command], **options) as process:
+            process.log = lambda: Path(log.name).read_text()
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def get(port, path):
+    """The body, or None while the server is not ready."""
+    try:
+        with _DIRECT.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+            return response.read().decode()
+    except OSError:
+        return None

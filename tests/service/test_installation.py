@@ -1,0 +1,56 @@
+"""The product as a user installs it: in a new environment, away from the checkout."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.corpus import planted_records, write_lines
+from tests.processes import ROOT, consumed, require
+
+
+def call(*command, cwd):
+    result = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    call(sys.executable, "-m", "venv", folder, cwd=folder)
+    return folder
+
+
+def wheel(folder):
+    call(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """Of a new repository with the files as they are now, committed or not."""
+    require("git")
+    git = ["git", f"--git-dir={folder / 'repository'}", "-c", "user.name=t", "-c", "user.email=t"]
+    call("git", "init", "--bare", folder / "repository", cwd=folder)
+    call(*git, f"--work-tree={ROOT}", "add", ".", cwd=ROOT)
+    call(*git, f"--work-tree={ROOT}", "commit", "--no-gpg-sign", "-m", "all", cwd=ROOT)
+    return f"git+{(folder / 'repository').as_uri()}"
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("package", [wheel, git_url])
+def test_the_installed_command_works(environment, package, tmp_path):
+    pip, command = environment / "bin" / "pip", environment / "bin" / "online-lda"
+    call(pip, "uninstall", "--yes", "online-lda", cwd=tmp_path)
+    call(pip, "install", package(tmp_path), cwd=tmp_path)
+
+    demo = call(command, "demo", cwd=tmp_path).stdout
+    topics = [set(line.split()) for line in demo.splitlines() if "%" in line]
+    assert len(topics) == 20
+    for subject in ("polynomial coefficients", "filter frequency", "distribution probability"):
+        assert any(topic.issuperset(subject.split()) for topic in topics), demo
+    assert "What to try next" in demo
+
+    docs = write_lines(tmp_path / "docs.jsonl", planted_records(300))
+    assert "compiling" not in call(command, "train", docs, "--model", "m", cwd=tmp_path).stderr
+    assert consumed(tmp_path / "m") == 300

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from online_lda import OnlineLDA
+from online_lda_workers.cli import cli
+from tests.corpus import THEMES, planted_texts
+from tests.processes import info, refusal, run
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder, lda = tmp_path_factory.mktemp("model"), OnlineLDA(5).fit([*planted_texts(2000), ""])
+    lda.save(folder)
+    return folder, lda.model
+
+
+def test_topics_as_json_and_as_a_table(saved):
+    folder, model = saved
+    topics = json.loads(run("topics", folder, "--json").stdout)
+    assert [topic["topic"] for topic in topics] == [0, 1, 2, 3, 4]
+    assert [[tuple(w.values()) for w in t["words"]] for t in topics] == model.top_words(10)
+    assert [topic["share"] for topic in topics] == pytest.approx([0.2] * 5, abs=0.04)
+    assert sorted(topic["label"].split()[0][:-2] for topic in topics) == list(THEMES)
+
+    lines = run("topics", folder / "latest.safetensors", "-n", 4).stdout.splitlines()[1:]
+    for line, topic in zip(lines, sorted(topics, key=lambda t: -t["share"]), strict=True):
+        start = f"{topic['topic']} {topic['share']:.1%} {topic['label']}"
+        assert line.split() == start.split() + [entry["word"] for entry in topic["words"][:4]]
+
+
+def test_a_word_cannot_drive_the_terminal(tmp_path):
+    OnlineLDA(1).fit([["\x1b]0;title\x07", "two\nlines", "[bold]"]]).save(tmp_path)
+    _, line = run("topics", tmp_path).stdout.splitlines()
+    assert line.isprintable()
+    assert "[bold]" in line
+
+
+def test_info(saved):
+    facts = info(saved[0])
+    assert [facts[key] for key in ("snapshot", "n_topics", "n_words", "updates")] == [1, 5, 200, 8]
+    assert facts["documents"] == {"learned": 2000, "empty": 1, "rejected": 0}
+    assert facts["model_id"] in run("info", saved[0]).stdout
+
+
+@pytest.mark.parametrize("command", ["topics", "info"])
+def test_what_is_not_a_model_is_named(command, tmp_path):
+    assert "no snapshot yet" in refusal(command, tmp_path)
+    assert "not a snapshot" in refusal(command, __file__)
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_every_option_has_help_and_a_variable(name):
+    assert "Usage" in run(name, "--help").stdout
+    for option in cli.commands[name].params:
+        if option.param_type_name == "option":
+            assert option.help
+            assert option.envvar == "OLDA_" + option.opts[-1][2:].upper().replace("-", "_")
