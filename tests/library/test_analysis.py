@@ -79,7 +79,7 @@ def test_the_quick_path_agrees_with_the_rules(piece):
         "ab+/",
         "a'",
         "字",
-        "\u0301\u0316",
+        "̖́",
     ],
 )
 def test_repetitive_text_does_not_stall_the_patterns(unit):
@@ -114,5 +114,10 @@ def test_wrong_stop_words_are_named(given, message):
 
 
 def test_a_missing_language_is_recognised():
-    assert missing_language(["der", "die", "das", "und", "ist", "nicht", "ein", "mit", "auf", "sich", "von", "oil"]) == "de"
+    assert (
+        missing_language(
+            ["der", "die", "das", "und", "ist", "nicht", "ein", "mit", "auf", "sich", "von", "oil"]
+        )
+        == "de"
+    )
     assert missing_language(["oil", "war", "man", "die", "price"]) is None
