@@ -1,6 +1,7 @@
 """Files with one record on each line, plain or compressed."""
 
 import codecs
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from online_lda._input.messages import MAX_RECORD_BYTES
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 # Read line by line these would train without complaint, on the wrong thing.
 _OTHER_FORMATS = (".csv", ".tsv", ".ldac", ".mtx", ".xlsx", ".parquet", ".zip", ".tar", ".pdf")
+_ONE_JSON_VALUE = re.compile(rb'\[\s*(?:$|[{\["])|\{$')  # an array, or an indented object
 
 
 def check_file(path: Path, format: str, encoding: str) -> None:
@@ -29,8 +31,7 @@ def check_file(path: Path, format: str, encoding: str) -> None:
     first = next(filter(None, lines), b"")
     name = Path(path.name.lower())
     suffix = (name.with_suffix("") if name.suffix in _COMPRESSED else name).suffix
-    one_json_value = suffix == ".json" and (first[:1] == b"[" or first == b"{")
-    if format != "text" and (suffix in _OTHER_FORMATS or one_json_value):
+    if format != "text" and (suffix in _OTHER_FORMATS or _ONE_JSON_VALUE.match(first)):
         raise InputError(
             f"{path} is not JSON Lines or one document a line. "
             "Convert it, or pass --format text to take each line as a document."

@@ -35,6 +35,7 @@ _DEBRIS = re.compile(
         | (?<![a-zß-ɏ0-9_.+-]) [a-zß-ɏ0-9_.+-]++ @ [\w-]++ \. [a-z0-9.-]++  # e-mail address
         | (?<![a-z0-9+/]) (?= [a-z+/]*+ [0-9] ) [a-z0-9+/]{40,}+            # base64 or a hash
         | \b (?: quot | nbsp ) ;                                             # an entity's stump
+        | \x1b \[ [0-9;]*+ m                                                 # a terminal's colour
     """,
     re.VERBOSE,
 )

@@ -97,7 +97,7 @@ def test_a_long_line_is_cut_and_the_next_one_is_whole(tmp_path, length):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("a.CSV", "id,text\n"), ("a.json", '\n[{"text": "x"}]'), ("a.json", "{\n")]
+    ("name", "text"), [("a.CSV", "id,text\n"), ("a.jsonl", '\n[{"text": "x"}]'), ("a.json", "{\n")]
 )
 def test_other_formats_are_not_misread_as_lines(tmp_path, name, text):
     (tmp_path / name).write_text(text)
