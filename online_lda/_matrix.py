@@ -1,6 +1,6 @@
 """Documents that come as a SciPy sparse matrix of counts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,14 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
 
 
 def column_names(words: Iterable[str], n_columns: int) -> list[str]:
+    """From the names in order, or from {name: column} as in scikit-learn's `vocabulary_`."""
+    if isinstance(words, str | set | frozenset):
+        raise InputError("words must list the names in the order of the columns.")
     names = list(words)
+    if isinstance(words, Mapping):
+        if set(words.values()) != set(range(len(words))):
+            raise InputError("words as a mapping must give each name its column, from 0 up.")
+        names.sort(key=words.__getitem__)
     check_words(names)
     if len(names) != n_columns or len(set(names)) != n_columns:
         raise InputError(
@@ -54,6 +61,10 @@ class Matrix:
         if matrix.ndim != 2 or matrix.shape[1] == 0 or matrix.dtype.kind not in "biuf":
             raise InputError("a count matrix has a column of real numbers for each word.")
         csr = sp.csr_array(matrix)  # shares the caller's arrays, so it is copied before any change
+        try:
+            csr.check_format(full_check=True)  # neither SciPy nor the kernels check indices
+        except ValueError as error:
+            raise InputError(f"the matrix is malformed: {error}.") from None
         if csr.has_canonical_format and (
             csr.nnz == 0 or (csr.data.min() >= MIN_COUNT and csr.data.max() <= MAX_COUNT)
         ):

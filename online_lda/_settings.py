@@ -1,7 +1,7 @@
 """The learner's settings: their defaults and limits, checked once."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, cast
@@ -118,8 +118,9 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
 def _alpha(value: Any, n_topics: int) -> tuple[float, ...]:
     if value is None:
         value = min(0.1, 5 / n_topics)  # many topics must not outweigh a short document
-    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
+    if isinstance(value, str) or not np.iterable(value):
         return (checked("alpha", value),) * n_topics
+    value = list(value)
     if len(value) != n_topics:
         raise SettingError(f"alpha has {len(value)} values for {n_topics} topics.")
     return tuple(checked("alpha", each) for each in value)

@@ -23,8 +23,8 @@ _MARKUP = re.compile(
            | !-- (?: [^<-]++ | -(?!->) | <(?!!--) )*+ -->
            | [!?] [^<>]*+ >
            | /? [a-z][\w:-]*+ \s*+ /?>
-           # Asking for an "=" spares prose such as "<Standard Oil Co>".
-           | [a-z][\w:-]*+ \s [^<>=]*+ = [^<>]*+ >
+           # Asking for a proper attribute spares "<Standard Oil Co>" and "a<b and c=d, so e>f".
+           | [a-z][\w:-]*+ \s++ (?: [\w:-]++ \s*+ = | [^<>=]*+ = ["'] ) [^<>]*+ >
          )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -32,7 +32,7 @@ _UUENCODED_LINE = re.compile(r"\nM[!-`]{60}(?=\s|\Z)")
 _DEBRIS = re.compile(
     r"""  (?<![a-z0-9]) (?: [a-z]{2,10}:// | www\. ) [!-~]*+                # web address
         | (?<![a-z0-9.-]) [a-z0-9.-]+ \.(?:com|org|net|edu|gov|io)/ [!-~]*+  # one without a scheme
-        | (?<![a-zß-ɏ0-9_.+-]) [a-zß-ɏ0-9_.+-]++ @ [\w-]++ \. [a-z0-9.-]++  # e-mail address
+        | (?<![a-zß-ӿ0-9_.+-]) [a-zß-ӿ0-9_.+-]++ @ [\w-]++ \. [a-zß-ӿ0-9.-]++  # e-mail address
         | (?<![a-z0-9+/]) (?= [a-z+/]*+ [0-9] ) [a-z0-9+/]{40,}+            # base64 or a hash
         | \b (?: quot | nbsp ) ;                                             # an entity's stump
         | \x1b \[ [0-9;]*+ m                                                 # a terminal's colour

@@ -14,9 +14,9 @@ def test_records_go_as_they_are_keyed_by_id(broker):
 
 def test_input_options_give_messages_that_need_none(broker, tmp_path):
     topic, file = broker.topic(), tmp_path / "docs"
-    file.write_text('{"name": "a", "body": "café"}\r\n', "cp1252")
+    file.write_text('{"name": "a", "body": "café"}\r\n{"text": "no body"}', "cp1252")
     options = ["--text-field", "body", "--id-field", "name", "--encoding", "cp1252"]
-    run("feed", file, "--to", broker.url(topic), *options)
+    assert "1 records were not sent" in refusal("feed", file, "--to", broker.url(topic), *options)
     assert [json.loads(r.value) for r in broker.read(topic)] == [{"id": "a", "text": "café"}]
 
 

@@ -1,5 +1,6 @@
 import json
 import signal
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -126,6 +127,43 @@ def test_start_latest_is_remembered_through_a_crash(broker, model):
     broker.send(topic, [b"afterwards"])
     drain(broker.url(topic), model, "--start", "latest", "--stop-words", "de")
     assert (load(model).words, consumed(model)) == (("afterwards",), 1)
+
+
+def test_start_latest_means_the_start_of_the_run_even_if_other_input_comes_first(broker, model):
+    topic = broker.topic()
+    command = [*COMMAND, "train", "-", broker.url(topic), "--model", model, "--start", "latest"]
+    with background(*command, stdin=subprocess.PIPE) as trainer:
+        wait_for(lambda: "saved snapshot" in trainer.log())
+    broker.send(topic, [b"afterwards"])
+    drain(broker.url(topic), model, "--start", "latest")
+    assert consumed(model) == 1
+
+
+def test_a_start_time_holds_for_every_partition_after_a_crash(broker, model):
+    topic, start = broker.topic(3), datetime.now(UTC) - timedelta(hours=1)
+    for partition in range(3):
+        broker.send(topic, [b"old"], partition, timestamp_ms=int(start.timestamp() * 1000) - 5000)
+        broker.send(topic, planted_records(600), partition)
+    options = "--start", start.isoformat(), "--batch-size", 2
+    with live(broker.url(topic), model, *options):
+        wait_for(lambda: consumed(model))
+    drain(broker.url(topic), model, *options)
+    assert consumed(model) == 1800
+
+
+def test_a_topic_replaced_midway_is_not_revived_and_can_be_skipped_to(broker, model, tmp_path):
+    topic = broker.topic(2)
+    broker.send(topic, planted_records(3000))
+    config = write_lines(tmp_path / "small-fetches", [b"max.partition.fetch.bytes=1000"])
+    options = "--until-end", "--on-gap", "skip", "--batch-size", 10, "--kafka-config", config
+    with live(broker.url(topic), model, *options) as trainer:
+        wait_for(lambda: consumed(model))
+        broker.admin.delete_topics([topic])
+        wait_for(lambda: "does not answer" in trainer.log())
+        assert topic not in broker.admin.list_topics()
+        broker.send(broker.topic(name=topic), planted_records(5))
+        assert trainer.wait(60) == 0, trainer.log()
+        assert "is not the one" in trainer.log()
 
 
 def test_start_at_a_time(broker, model):

@@ -45,6 +45,7 @@ def terms(text):
         ("&lt;b&gt;bold&lt;/b&gt; &amp;quot;twice&amp;quot; quot;stump", "bold twice stump"),
         ("<Standard Oil Co> rose", "standard oil co rose"),
         ("\x1b[1;31merror\x1b[0m", "error"),
+        ("a<b and c=d then price >5 <td nowrap x='1'> иван@почта.рф", "price"),
         ("a <script> tag runs", "tag runs"),
         (f"photo\n{BASE64}\n{UUENCODED}\n{UUENCODED}\nend", "photo end"),
         ("x " + "y" * 41 + " !!! 🙂", ""),

@@ -175,4 +175,4 @@ def test_the_step_decays_to_its_floor():
 @pytest.mark.parametrize("kernel", [local_kernels.infer_documents, global_kernels.add_rows])
 def test_kernels_release_the_gil_and_are_cached(kernel):
     assert kernel.targetoptions["nogil"]
-    assert kernel.stats.cache_path
+    assert kernel.stats.cache_path is not None

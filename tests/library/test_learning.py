@@ -140,6 +140,11 @@ def test_a_matrix_fixes_the_vocabulary(kind):
     assert_same_model(lda.model, OnlineLDA(5).fit(planted_matrix(300), words=WORDS).model)
 
 
+def test_words_may_map_each_name_to_its_column():
+    lda = OnlineLDA(2).fit(sp.csr_array([[1, 2]]), words={"second": 1, "first": 0})
+    assert lda.model.words == ("first", "second")
+
+
 def test_a_named_matrix_continues_a_model_of_text():
     first, second = (OnlineLDA(5).fit(planted_texts(300)) for _ in range(2))
     first.partial_fit(planted_matrix(300, seed=1), words=WORDS)
@@ -159,6 +164,9 @@ def test_a_named_matrix_continues_a_model_of_text():
         (["a b"], {"passes": 0}, "passes"),
         (["a b"], {"words": ["a"]}, "sparse matrix"),
         (planted_matrix(2), {"words": ["a"]}, "200 columns"),
+        (planted_matrix(2), {"words": set(WORDS)}, "in the order"),
+        (planted_matrix(2), {"words": dict.fromkeys(WORDS, 0)}, "its column"),
+        (sp.csr_array(([1, 1], [1, 3], [0, 2]), shape=(1, 3)), {}, "malformed"),
     ],
 )
 def test_wrong_input_is_refused_before_the_model_is_forgotten(docs, options, message):

@@ -36,6 +36,11 @@ def test_a_word_cannot_drive_the_terminal(tmp_path):
     assert "[bold]" in line
 
 
+def test_no_place_for_the_kernel_cache_is_only_a_warning(saved):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    assert "Set NUMBA_CACHE_DIR" in run("topics", saved[0], env=nowhere).stderr
+
+
 def test_info(saved):
     facts = info(saved[0])
     assert [facts[key] for key in ("snapshot", "n_topics", "n_words", "updates")] == [1, 5, 200, 8]

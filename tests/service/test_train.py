@@ -63,6 +63,10 @@ def test_the_wrong_field_is_an_error_that_a_second_try_can_mend(tmp_path, model)
     assert "found: body, \\x1b" in message
     run("train", file, "--model", model, "--text-field", "body")
     assert consumed(model) == 5
+    write_lines(file, file.read_bytes().splitlines() * 30)
+    assert "--text-field" in refusal("train", file, "--model", model)
+    run("train", file, "--model", model, "--text-field", "body")
+    assert info(model)["documents"] == {"learned": 150, "empty": 0, "rejected": 0}
 
 
 def test_a_file_is_learned_once_and_may_grow_but_not_change(docs, model):
@@ -167,6 +171,7 @@ def test_a_terminal_shows_progress(model):
         (["DOCS", "--encoding", "morse"], "not an encoding"),
         (["DOCS", "--snapshot-every", "nan"], "seconds"),
         (["DOCS", "--start", "01/02/2026"], "such as 2026-03-01"),
+        (["DOCS", "--model", ""], "path is empty"),
         (["DOCS", "--model", "DOCS"], "as a model folder"),
         (["DOCS", "--dead-letters", "DOCS"], "is a source"),
         (["DOCS", "--dead-letters", "no/such/folder"], "cannot write"),

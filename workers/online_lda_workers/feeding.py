@@ -18,7 +18,7 @@ _PROBLEMS_LOGGED = 3
 class Fed:
     sent: int = 0
     malformed: int = 0  # sent as they are, for the trainer to count and keep as dead letters
-    too_large: int = 0  # not sent
+    left_out: int = 0
 
 
 def feed(
@@ -48,21 +48,26 @@ def _records(sources: Sequence[Source], should_stop: Callable[[], bool]) -> Iter
 
 
 def _send(value: bytes, place: str, decoder: Decoder, sink: Sink, fed: Fed) -> None:
-    key = None
+    try:
+        sink.send(*_message(value, place, decoder, fed))
+    except InputError as error:
+        fed.left_out += 1
+        if fed.left_out <= _PROBLEMS_LOGGED:
+            log.warning("%s was not sent: %s", place, error)
+    else:
+        fed.sent += 1
+
+
+def _message(value: bytes, place: str, decoder: Decoder, fed: Fed) -> tuple[bytes, bytes | None]:
+    """The value and key, such that the trainer needs none of the options that we were given."""
+    as_it_is = decoder == Decoder()
     try:
         message = decoder.decode(value)
     except InputError as error:
+        if not as_it_is:
+            raise  # the trainer might read it differently, and learn it
         fed.malformed += 1
         if fed.malformed <= _PROBLEMS_LOGGED:
             log.warning("%s: %s", place, error)
-    else:
-        key = message.id.encode() if message.id else None
-        if decoder != Decoder():  # so that the trainer needs none of the options that we were given
-            value = message.encode()
-    try:
-        sink.send(value, key)
-    except InputError as error:
-        fed.too_large += 1
-        log.warning("%s was not sent: %s", place, error)
-    else:
-        fed.sent += 1
+        return value, None
+    return value if as_it_is else message.encode(), message.id.encode() if message.id else None

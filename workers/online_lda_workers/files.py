@@ -38,14 +38,13 @@ class FileSource(Source):
         self._stream = os.fsencode(path.resolve()).decode(errors="backslashreplace")
         self._records: Iterator[Record] = iter(())
 
-    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
         saved = positions.get(self._stream)
         self.finished = this_pass.skips(saved)
         start = this_pass.continues(saved)
         self._records = self._read(start.pass_number if start else this_pass.number)
         if start and not self.finished:
             self._skip_to(start)
-        return {}
 
     def poll(self) -> Poll:
         records, size = [], 0
@@ -84,9 +83,8 @@ class PipeSource(Source):
         self._queue: queue.Queue[Record | LDAError | None] = queue.Queue(_POLL_RECORDS)
         self._error: LDAError | None = None
 
-    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
         threading.Thread(target=self._read, daemon=True).start()
-        return {}
 
     def poll(self) -> Poll:
         records: list[Record] = []

@@ -45,10 +45,14 @@ class Source(ABC):
     replayable = True
     finished = False  # nothing more will come in this pass
     caught_up = False  # all that has arrived has been handed over; an empty poll does not say so
+    starts_now = False  # its starting points would be others after a restart
+
+    def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
+        """For the streams that are new to the model."""
+        return {}
 
     @abstractmethod
-    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
-        """Returns any starting points that must be saved at once, since they would not recur."""
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None: ...
 
     @abstractmethod
     def poll(self) -> Poll: ...

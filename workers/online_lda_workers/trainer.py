@@ -18,6 +18,7 @@ from online_lda_workers.streams import Pass, Poll, Record, Sink, Source
 _LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
 # Without --snapshot-every, a first snapshot comes soon and the wait doubles.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
+_TELLING_REJECTS = 100
 
 
 class Trainer:
@@ -40,8 +41,20 @@ class Trainer:
         self._saved_at = time.monotonic()
         self.unsaved = False  # whether the learner is ahead of the newest snapshot
 
+    @property
+    def misreading(self) -> bool:
+        """Whether all that was read was rejected. Saving would make a corrected run skip it."""
+        documents = self._reporter.documents
+        enough = _TELLING_REJECTS if self._learner.updates else 1
+        return documents.learned == 0 and documents.rejected >= enough
+
     def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
+        for source in self._sources:
+            points = source.starting_points(self._learner.progress.positions)
+            self._learner.progress.positions.update(points)
+            if points and source.starts_now:
+                self.checkpoint()
         for number in range(1, passes + 1):
             for source in self._sources:
                 self._consume(source, Pass(number, is_last=number == passes), should_stop)
@@ -63,11 +76,7 @@ class Trainer:
 
     def _consume(self, source: Source, this_pass: Pass, should_stop: Callable[[], bool]) -> None:
         with self._saving_on_error():
-            anchors = source.begin(self._learner.progress.positions, this_pass)
-        if anchors:
-            self._pending.progress.positions.update(anchors)
-            self._learn()
-            self.checkpoint()
+            source.begin(self._learner.progress.positions, this_pass)
         stopping = False
         while not (source.finished or stopping):
             stopping = should_stop()
@@ -83,7 +92,7 @@ class Trainer:
             self._reporter.polled(source, this_pass)
 
     def _take(self, poll: Poll) -> None:
-        with self._reporter.stage("analyse"):
+        with self._saving_on_error(), self._reporter.stage("analyse"):
             bags = [self._analyse(record) for record in poll.records]
         for record, bag in zip(poll.records, bags, strict=True):
             self._pending.add(record, bag)
@@ -122,8 +131,7 @@ class Trainer:
             self.checkpoint()
 
     def _worth_saving(self) -> bool:
-        # Saving a model that has learned nothing would only make a corrected run skip the input.
-        return self.unsaved and self._learner.updates > 0
+        return self.unsaved and self._learner.updates > 0 and not self.misreading
 
     def _finish(self) -> None:
         # A partial batch is left for the restart, which then cuts the same batches as we would.
@@ -134,7 +142,7 @@ class Trainer:
 
     @contextmanager
     def _saving_on_error(self) -> Iterator[None]:
-        """A source that fails takes nothing with it that was learned."""
+        """A source or sink that fails takes nothing with it that was learned."""
         try:
             yield
         except LDAError:

@@ -74,7 +74,7 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
             ready.set()
             trainer.run(job.passes, should_stop)
         sink.confirm()
-    if learner.updates == 0 and reporter.first_reject and not should_stop():
+    if trainer.misreading and not should_stop():
         raise InputError(f"no record could be learned. {reporter.first_reject}.")
     reporter.finished(dead_letters)
 

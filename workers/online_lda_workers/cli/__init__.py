@@ -39,6 +39,8 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except LDAError as error:
         _fail(str(error), 1)
+    except OSError as error:  # standard output is full, for one
+        _fail(str(error), 1)
     except click.Abort:
         sys.exit(_INTERRUPTED)
 

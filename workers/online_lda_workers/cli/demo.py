@@ -19,7 +19,7 @@ _PASSES = 8
 @options.option(
     "--dir",
     "folder",
-    type=options.PATH,
+    type=options.path,
     default="online-lda-demo",
     metavar="DIR",
     help="Where the documents and the model go. An earlier demo there is replaced.",

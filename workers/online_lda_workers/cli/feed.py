@@ -53,10 +53,7 @@ def feed(
     log.info(f"sent {fed.sent:,} records to topic {topic}")
     if fed.malformed:
         log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")
-    if fed.too_large:
-        raise InputError(
-            f"{fed.too_large:,} records were too large to send. Raise max_request_size in "
-            "--kafka-config, and max.message.bytes on the topic."
-        )
+    if fed.left_out:
+        raise InputError(f"{fed.left_out:,} records were not sent; the first are named above.")
     if should_stop():
         raise click.Abort

@@ -60,7 +60,11 @@ def _encoding(name: str) -> str:
     return name
 
 
-PATH = click.Path(path_type=Path, readable=False)
+def path(text: str) -> Path:
+    if not text:  # an unset shell variable must not mean the current folder
+        raise ValueError("the path is empty")
+    return Path(text)
+
 
 input_options = together(
     option(
@@ -84,6 +88,6 @@ input_options = together(
     ),
 )
 kafka_config_option = option(
-    "--kafka-config", type=PATH, metavar="FILE", help="TLS, SASL and other client settings."
+    "--kafka-config", type=path, metavar="FILE", help="TLS, SASL and other client settings."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -6,7 +6,7 @@ from online_lda._input.messages import Decoder
 from online_lda._settings import ALGORITHMS, DEFAULTS
 from online_lda_workers import signals
 from online_lda_workers.cli import options
-from online_lda_workers.cli.options import PATH, choice, option
+from online_lda_workers.cli.options import choice, option
 from online_lda_workers.kafka.reading import Reading, Start
 
 
@@ -24,7 +24,7 @@ def _half_life(text: str) -> float | str:
 
 @click.command(short_help="Learn topics from Kafka, files or standard input.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@option("--model", type=PATH, required=True, metavar="DIR", help="Where the snapshots go.")
+@option("--model", type=options.path, required=True, metavar="DIR", help="Where the snapshots go.")
 @_setting("-k", "--n-topics", type=int, help="How many topics.")
 @_setting("--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none.")
 @option("--until-end", is_flag=True, help="Stop at the end that the topics had at the start.")

@@ -21,7 +21,7 @@ _PREFERRED = {
     "compression_type": "lz4",
     "batch_size": 256 * 1024,
     "linger_ms": 20,
-    "delivery_timeout_ms": 60_000,
+    "max_block_ms": 15_000,
     "metrics_enabled": False,
 }
 # Counting each record once rests on these, so the user's file does not override them.
@@ -30,7 +30,6 @@ _REQUIRED = {
     "group_instance_id": None,
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
-    "allow_auto_create_topics": False,
     "key_deserializer": None,
     "value_deserializer": None,
     "key_serializer": None,
@@ -58,7 +57,10 @@ class Cluster:
         return self._connect(KafkaAdminClient)
 
     def consumer(self) -> KafkaConsumer:
-        return self._connect(KafkaConsumer)
+        consumer = self._connect(KafkaConsumer)
+        # kafka-python 3.0 ignores the setting of this name, and would revive a deleted topic.
+        consumer._cluster.config["allow_auto_create_topics"] = False
+        return consumer
 
     def producer(self) -> KafkaProducer:
         return self._connect(KafkaProducer)
@@ -75,7 +77,9 @@ class Cluster:
         with _failures_logged() as failures:
             try:
                 return kind(**{k: v for k, v in settings.items() if k in kind.DEFAULT_CONFIG})
-            except (kafka_errors.KafkaError, ValueError, OSError) as error:
+            except (kafka_errors.KafkaConfigurationError, ValueError) as error:
+                raise ServiceError(f"--kafka-config: {self._describe(error)}.") from None
+            except (kafka_errors.KafkaError, OSError) as error:
                 cause = self._describe(failures[0] if failures else error)
         # A broker that refuses a login hangs up, and kafka-python often sees nothing but that.
         logs_in = self.config.get("security_protocol", "").startswith("SASL")

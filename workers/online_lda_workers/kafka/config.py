@@ -88,6 +88,8 @@ def _typed(name: str, text: str) -> Any:
         if text.lower() not in ("true", "false"):
             raise ValueError("true or false")
         return text.lower() == "true"
+    if name == "compression_type" and text == "none":
+        return None
     if name == "acks" and text == "all":
         return -1
     if isinstance(default, int | float) or name.endswith("_bytes"):

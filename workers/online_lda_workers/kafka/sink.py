@@ -35,7 +35,7 @@ class KafkaSink(Sink):
                 self._unconfirmed.append(self._producer.send(self._topic, value, key))
             except kafka_errors.MessageSizeTooLargeError:
                 raise InputError(
-                    f"{len(value):,} bytes is more than the producer's max_request_size"
+                    f"{len(value):,} bytes is too large; raise max_request_size in --kafka-config"
                 ) from None
         self._unconfirmed_bytes += len(value)
         if (

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _REFRESH_SECONDS = 1.0
 _REFRESH_TIMEOUT_MS = 3_000
+_POLL_RECORDS = 500
 _TOPICS_SHOWN = 10
 _NO_END = 2**63
 # A cluster makes its group coordinator when it is first asked for one.
@@ -37,7 +38,7 @@ class KafkaSource(Source):
         self._next: dict[TopicPartition, Position] = {}
         self._moved: set[TopicPartition] = set()  # since the last poll, without a record to show
         self._refresh_at, self._reachable = 0.0, True
-        self._pass = Pass()
+        self._pass, self.starts_now = Pass(), reading.start == "latest"
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(topics)}"):
             self._admin = clients.enter_context(closing(cluster.admin()))
             self._topics = describe_topics(self._admin, topics)
@@ -47,22 +48,30 @@ class KafkaSource(Source):
             self._stop_at = dict(self._ends) if reading.until_end else {}
             self._clients = clients.pop_all()
 
-    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> Mapping[str, Position]:
-        self._pass, self._next = this_pass, {}
-        saved = {partition: positions.get(_stream(partition)) for partition in self._partitions()}
-        wanted = [partition for partition in saved if not this_pass.skips(saved[partition])]
-        # A partition that was added while we were away is all news, whatever --start says.
-        seen = {partition.topic for partition in saved if this_pass.continues(saved[partition])}
+    def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
+        known = {p.topic for p in self._partitions() if _stream(p) in positions}
+        new = [partition for partition in self._partitions() if partition.topic not in known]
         with self._cluster.errors("find where to start"):
-            for partition in wanted:
-                if position := this_pass.continues(saved[partition]):
-                    self._next[partition] = position
-            new = [partition for partition in wanted if partition not in self._next]
-            self._start([p for p in new if p.topic in seen and not saved[p]], "earliest")
-            self._start([p for p in new if p not in self._next], self._reading.start)
+            self._start(new, self._reading.start)
+        return {_stream(partition): self._next[partition] for partition in new}
+
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
+        self._pass, self._next = this_pass, {}
+        self._moved.clear()
+        added, again = [], []
+        for partition in self._partitions():
+            saved = positions.get(_stream(partition))
+            if saved is None:
+                added.append(partition)  # while we were away, so it is all news
+            elif not this_pass.continues(saved):
+                again.append(partition)
+            elif not this_pass.skips(saved):
+                self._next[partition] = saved
+        with self._cluster.errors("find where to start"):
+            self._start(added, "earliest")
+            self._start(again, self._reading.start)
             self._check_for_gaps()
             self._assign()
-        return {_stream(p): self._next[p] for p in new if self._reading.start == "latest"}
 
     def poll(self) -> Poll:
         with self._cluster.errors("read"):
@@ -149,10 +158,12 @@ class KafkaSource(Source):
 
     def _fetch(self) -> list[Record]:
         try:
-            fetched = self._consumer.poll(timeout_ms=POLL_SECONDS * 1000) if self._next else {}
-        except kafka_errors.OffsetOutOfRangeError:
+            fetched = self._consumer.poll(POLL_SECONDS * 1000, _POLL_RECORDS) if self._next else {}
+        except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError) as error:
             self._refresh()
             self._check_for_gaps()
+            if isinstance(error, kafka_errors.LogTruncationError):
+                self._gap(f"the broker has replaced records of {', '.join(self._names)}")
             self._assign()
             return []
         if not fetched:
@@ -232,10 +243,15 @@ class KafkaSource(Source):
                 gap = f"{name} now ends at offset {self._ends[partition]}, before ours ({offset})"
             else:
                 continue
-            if not self._reading.skip_gaps:
-                raise ServiceError(f"{gap}. Pass --on-gap skip to go on from its oldest record.")
-            log.warning("%s; going on from its oldest record", gap)
+            self._gap(gap)
             self._start([partition], "earliest")
+            if partition in self._stop_at:
+                self._stop_at[partition] = min(self._stop_at[partition], self._ends[partition])
+
+    def _gap(self, what: str) -> None:
+        if not self._reading.skip_gaps:
+            raise ServiceError(f"{what}. Pass --on-gap skip to go on with what is there.")
+        log.warning("%s; going on with what is there", what)
 
 
 def _offsets(
