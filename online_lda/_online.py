@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from online_lda._documents import Bag, Batch, Document, to_bag
 from online_lda._errors import InputError, NotReadyError
 from online_lda._inference.e_step import Counts
@@ -72,7 +74,7 @@ class OnlineLDA:
 
     def partial_fit(self, docs: Documents, *, words: Iterable[str] | None = None) -> Self:
         """Learn from any number of documents. What is left after whole batches is a short step."""
-        self._learn(*_prepared(docs, words), passes=1)
+        self._learn(*self._prepared(docs, words), passes=1)
         return self
 
     def fit(self, docs: Documents, passes: int = 1, *, words: Iterable[str] | None = None) -> Self:
@@ -80,7 +82,7 @@ class OnlineLDA:
         passes = checked("passes", passes)
         if passes > 1 and isinstance(docs, Iterator):
             raise InputError("docs can be read only once, and passes is above 1. Pass a list.")
-        prepared = _prepared(docs, words)
+        prepared = self._prepared(docs, words)
         self._adopt(Learner.create(self._learner.settings), self._learner.threads)
         self._learn(*prepared, passes=passes)
         return self
@@ -95,6 +97,18 @@ class OnlineLDA:
         self._learner = learner
         self._analyzer = Analyzer(learner.settings.stop_words)
         self._model = None
+
+    def _prepared(self, docs: Documents, words: Iterable[str] | None) -> tuple[Any, Any]:
+        """Checked before anything is learned or forgotten."""
+        if not is_matrix(docs, words):
+            return docs, None
+        matrix, known = Matrix.of(docs), self._learner.vocabulary.words
+        if words is None:
+            return matrix, None
+        if isinstance(words, list | tuple | np.ndarray) and list(words) == known:
+            matrix.require_columns(len(known))
+            return matrix, list(known)  # checking them again would cost as much as a batch
+        return matrix, column_names(words, matrix.n_columns)
 
     def _learn(self, docs: Any, words: list[str] | None, passes: int) -> None:
         rejected: dict[int, str] = {}
@@ -156,11 +170,3 @@ class OnlineLDA:
 def load(path: str | os.PathLike[str]) -> TopicModel:
     """The model in a snapshot file, or the newest one in a model folder."""
     return store.read_newest(path).model()
-
-
-def _prepared(docs: Documents, words: Iterable[str] | None) -> tuple[Any, list[str] | None]:
-    """Checked before anything is learned or forgotten."""
-    if not is_matrix(docs, words):
-        return docs, None
-    matrix = Matrix.of(docs)
-    return matrix, None if words is None else column_names(words, matrix.n_columns)
