@@ -4,10 +4,7 @@
 here reads any other row.
 """
 
-import math
-
 import numpy as np
-from numpy.typing import NDArray
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference.compiler import kernel
@@ -55,13 +52,16 @@ def _mix(x: u64) -> u64:
 
 
 @kernel
-def seed_rows(stored: Floats, slots: Ints, keys: NDArray[u64], least: f32, spread: f32) -> Doubles:
-    """Fill rows with least + spread * Exp(1), drawn from each row's key. Returns their sums."""
+def seed_rows(stored: Floats, slots: Ints, keys: Ints, seed: int, values: Floats) -> Doubles:
+    """Fill rows with draws from the 256 `values`, decided by key and seed. Returns their sums."""
     gained = np.zeros(stored.shape[1])
     for u in range(len(slots)):
+        state, bits = _mix(_mix(u64(seed)) + u64(keys[u])), u64(0)
         for k in range(len(gained)):
-            bits = _mix(keys[u] + u64(k + 1) * u64(0x9E3779B97F4A7C15)) >> u64(41)
-            draw = least - spread * math.log((f32(bits) + f32(0.5)) * f32(2.0**-23))
+            if k % 8 == 0:
+                state += u64(0x9E3779B97F4A7C15)
+                bits = _mix(state)
+            draw, bits = values[bits & u64(255)], bits >> u64(8)
             stored[slots[u], k] = draw
             gained[k] += draw
     return gained

@@ -1,6 +1,6 @@
 """The model's state: N, the expected count of each word in each topic."""
 
-import hashlib
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,9 +10,10 @@ from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
 from online_lda._settings import Settings
 
-# The random counts that tell topics apart at the start, as (least, mean above it). Under "vb" a
-# topic never wins a word for which it drew a count near zero, so there the start is nearly flat.
-_START, _FLAT_START = (0.0, 0.3), (0.9, 0.1)
+# The random counts that tell topics apart at the start are drawn from these quantiles. Under "vb"
+# a topic never wins a word for which it drew a count near zero, so there the start is nearly flat.
+_EXPONENTIAL = -np.log((np.arange(256) + 0.5) / 256)
+_START, _FLAT_START = 0.3 * _EXPONENTIAL, 0.9 + 0.1 * _EXPONENTIAL
 _FOLD_BELOW = 1e-12  # keeps N / scale far inside float32's range
 _NEGLIGIBLE = 1e-20  # smaller counts become zero before they can become subnormal
 _ROWS_PER_TASK = 2048  # fixed, so that sums over tasks do not depend on the thread count
@@ -33,13 +34,10 @@ class Topics:
 
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
-        salt = settings.seed.to_bytes(8, "little")
-        keys = b"".join(hashlib.blake2b(salt + w.encode(), digest_size=8).digest() for w in words)
+        keys = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.int64, len(words))
         start = _FLAT_START if settings.algorithm == "vb" else _START
-        least, spread = (np.float32(part * self.start_weight) for part in start)
-        self.totals += global_kernels.seed_rows(
-            self.stored, slots, np.frombuffer(keys, "<u8"), least, spread
-        )
+        values = (start * self.start_weight).astype(np.float32)
+        self.totals += global_kernels.seed_rows(self.stored, slots, keys, settings.seed, values)
 
     def evict(self, slots: Ints) -> None:
         self.totals = np.maximum(self.totals - self.stored[slots].sum(0, dtype=np.float64), 0)
