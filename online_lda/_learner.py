@@ -10,6 +10,7 @@ from online_lda._arrays import Floats, Ints
 from online_lda._documents import Batch, capped
 from online_lda._errors import SettingError
 from online_lda._inference.e_step import LEARNING, LEARNING_COLLAPSED, Counts, e_step
+from online_lda._inference.opening import with_clusters
 from online_lda._inference.schedule import step_size
 from online_lda._inference.topics import Topics
 from online_lda._model import TopicModel
@@ -95,9 +96,12 @@ class Learner:
         b = self.topics.geometric_beta(*table) if algorithm == "vb" else beta
         step = LEARNING_COLLAPSED if algorithm == "cvb0" else LEARNING
         posterior = e_step(counts, b, self.alpha, step, self.threads)
+        expected = posterior.expected_counts(len(slots))
+        if self.updates == 0:
+            expected = with_clusters(expected, counts)
         return Statistics(
             slots,
-            posterior.expected_counts(len(slots)),
+            expected,
             n_docs=int(np.count_nonzero(np.diff(counts.starts))),
             n_tokens=counts.n_tokens,
             elbo=posterior.elbo(beta),

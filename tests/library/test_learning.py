@@ -24,8 +24,9 @@ every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 
 @every_algorithm
 def test_planted_themes_are_recovered(algorithm):
-    model = OnlineLDA(5, algorithm=algorithm).fit(planted_texts(3000), passes=3).model
-    assert recovery(model).min() > 0.9
+    for seed in range(10):
+        model = OnlineLDA(5, algorithm=algorithm, seed=seed).fit(planted_texts(2000, seed)).model
+        assert recovery(model).min() > 0.9
 
 
 @every_algorithm
@@ -47,6 +48,16 @@ def test_the_thread_count_does_not_change_the_model(algorithm):
     first, *others = (OnlineLDA(20, algorithm=algorithm, threads=n).fit(counts) for n in (1, 2, 5))
     for other in others:
         assert_same_model(first.model, other.model)
+
+
+def test_the_first_batch_teaches_exactly_its_tokens_and_is_left_unchanged():
+    learner = Learner.create(Settings.create({"n_topics": 3}))
+    learner.fix_vocabulary(WORDS)
+    batch = Counts(
+        np.array([0, *range(0, 81, 2)]), np.tile([9, 4], 40), np.tile([1, 3], 40).astype("f")
+    )
+    assert learner.e_step(batch).counts.sum(axis=1) == pytest.approx([40, 120])
+    assert batch.rows[:2].tolist() == [9, 4]
 
 
 def test_the_seed_decides_the_model():
