@@ -30,7 +30,7 @@ class Statistics:
     counts: Floats  # (U, K) the expected count of each word in each topic
     n_docs: int  # with a known word
     n_tokens: float  # known ones
-    elbo: float  # of the batch, before it is learned
+    elbo: float  # of the batch, before it is learned; NaN if it was not asked for
     n_capped: int  # documents whose weight was limited
 
     @property
@@ -86,8 +86,8 @@ class Learner:
         self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
         return counts.renumbered(vocabulary.lookup(batch.words))
 
-    def e_step(self, by_slot: Counts) -> Statistics:
-        """Changes nothing."""
+    def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
+        """Changes nothing. The ELBO costs about a seventh of a step."""
         slots, counts = by_slot.compacted()
         counts, n_capped = capped(counts)
         algorithm = self.settings.algorithm
@@ -96,7 +96,8 @@ class Learner:
         b = self.topics.geometric_beta(*table) if algorithm == "vb" else beta
         step = LEARNING_COLLAPSED if algorithm == "cvb0" else LEARNING
         posterior = e_step(counts, b, self.alpha, step, self.threads)
-        expected = posterior.expected_counts(len(slots))
+        elbo = posterior.elbo(beta) if with_elbo else np.nan
+        expected = posterior.expected_counts(out=b)  # b is done with, and still in the cache
         if self.updates == 0:
             expected = with_clusters(expected, counts)
         return Statistics(
@@ -104,7 +105,7 @@ class Learner:
             expected,
             n_docs=int(np.count_nonzero(np.diff(counts.starts))),
             n_tokens=counts.n_tokens,
-            elbo=posterior.elbo(beta),
+            elbo=elbo,
             n_capped=n_capped,
         )
 

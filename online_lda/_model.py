@@ -74,8 +74,9 @@ class TopicModel:
     def infer(self, doc: Document) -> Inference:
         """One document's gamma, and phi for each of its words that the model knows."""
         columns, counts = self._encode([to_bag(doc, self._analyzer)]).compacted()
-        posterior = e_step(counts, self._by_word[columns], self._alpha, SCORING)
-        expected = posterior.expected_counts(len(columns)).astype(np.float64)
+        b = self._by_word[columns]
+        posterior = e_step(counts, b, self._alpha, SCORING)
+        expected = posterior.expected_counts(out=b).astype(np.float64)
         phi = {self._words[w]: row / row.sum() for w, row in zip(columns, expected, strict=True)}
         return Inference(posterior.shares[0].astype(np.float64) + self._alpha, phi)
 

@@ -119,7 +119,7 @@ class OnlineLDA:
                 batches = self._document_batches(docs, rejected)
             for counts in batches:
                 learner, self._model = self._learner, None
-                learner.global_step(learner.e_step(counts))
+                learner.global_step(learner.e_step(counts, with_elbo=False))
                 learner.progress.documents.learned += counts.n_docs
         if rejected:
             index, reason = next(iter(rejected.items()))

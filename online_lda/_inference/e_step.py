@@ -65,12 +65,11 @@ class Posterior:
     parts: list[tuple[slice, Floats]]  # runs of documents, each with its packed count * phi
     n_threads: int
 
-    def expected_counts(self, n_rows: int) -> Floats:
-        """(U, K) the expected count of each word in each topic."""
-        expected = np.empty((n_rows, len(self.alpha)), np.float32)
+    def expected_counts(self, out: Floats) -> Floats:
+        """Fill `out` (U, K) with the expected count of each word in each topic."""
 
         def add(owned: slice) -> None:
-            expected[owned] = 0
+            out[owned] = 0
             for docs, packed in self.parts:
                 local_kernels.add_expected_counts(
                     _starts(self.batch, docs),
@@ -79,11 +78,11 @@ class Posterior:
                     packed,
                     owned.start,
                     owned.stop,
-                    expected,
+                    out,
                 )
 
-        threads.run(add, threads.split(n_rows, self.n_threads), self.n_threads)
-        return expected
+        threads.run(add, threads.split(len(out), self.n_threads), self.n_threads)
+        return out
 
     def elbo(self, beta: Floats) -> float:
         """The bound on log p(words | alpha, beta) for the batch. `beta` is (U, K)."""

@@ -45,7 +45,7 @@ def test_e_step_matches_the_plain_one(n_topics, collapsed):
         gamma, phi = reference.infer(counts, b[rows].astype(float), alpha, 8, collapsed)
         np.testing.assert_allclose(posterior.shares[d] + alpha, gamma, rtol=1e-3, atol=1e-4)
         expected[rows] += counts[:, None] * phi
-    np.testing.assert_allclose(posterior.expected_counts(N_WORDS), expected, atol=2e-3)
+    np.testing.assert_allclose(posterior.expected_counts(b.copy()), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("n_topics", [1, 5, 33, 100])
@@ -98,7 +98,7 @@ def test_expected_counts_add_up_to_the_tokens_at_any_scale(n_topics, alpha, scal
     batch = Counts(batch.starts, batch.rows, batch.counts * np.float32(scale))
     posterior = e_step(batch, b, prior, LocalStep(12, 0.005, 0.03, collapsed))
     by_word = np.bincount(batch.rows, batch.counts, N_WORDS)
-    np.testing.assert_allclose(posterior.expected_counts(N_WORDS).sum(1), by_word, rtol=1e-3)
+    np.testing.assert_allclose(posterior.expected_counts(b.copy()).sum(1), by_word, rtol=1e-3)
     assert np.isfinite(posterior.elbo(b))
 
 
