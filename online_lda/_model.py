@@ -10,7 +10,7 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._documents import Bag, Batch, Document, to_bag
 from online_lda._errors import InputError
-from online_lda._inference.e_step import SCORING, Counts, Posterior, e_step
+from online_lda._inference.e_step import SCORING, Counts, e_step
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._settings import checked
 from online_lda._text.analysis import Analyzer
@@ -67,7 +67,7 @@ class TopicModel:
         A matrix has the model's columns, unless `words` names them.
         """
         batches = self._matrix_rows(docs, words) if is_matrix(docs, words) else self._rows(docs)
-        shares = [self._posterior(counts).shares for counts in batches]
+        shares = [e_step(counts, self._by_word, self._alpha, SCORING).shares for counts in batches]
         gamma = np.vstack([np.empty((0, len(self._alpha))), *shares]) + self._alpha
         return np.asarray(gamma / gamma.sum(axis=1, keepdims=True))
 
@@ -90,9 +90,6 @@ class TopicModel:
 
     def _columns(self, words: Sequence[str]) -> Ints:
         return np.fromiter(map(self._column_of.get, words, repeat(-1)), np.int64, len(words))
-
-    def _posterior(self, counts: Counts) -> Posterior:
-        return e_step(counts, self._by_word, self._alpha, SCORING)
 
     def _encode(self, bags: Sequence[Bag]) -> Counts:
         batch = Batch.of(bags)

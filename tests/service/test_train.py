@@ -112,6 +112,12 @@ def test_a_second_language_is_pointed_out_and_can_be_added(tmp_path, model):
     assert recovery(load(model)).mean() >= recovery(before).mean()
 
 
+def test_stop_words_are_read_once_and_cannot_be_removed(docs, model):
+    run("train", docs, "--model", model, "--stop-words", "/dev/stdin", stdin="astroaa")
+    assert info(model)["settings"]["stop_words"] == ["astroaa"]
+    assert "not removed" in run("train", docs, "--model", model, "--stop-words", "en").stderr
+
+
 def test_stopped_and_killed_runs_end_in_the_uninterrupted_model(tmp_path, model):
     file = write_lines(tmp_path / "docs", planted_records(2500))
     command = ["train", file, "--model", model, "--passes", 3, "--batch-size", 30]

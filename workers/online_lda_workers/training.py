@@ -51,7 +51,10 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
     dead_letters = job.dead_letters or str(job.model / "dead-letters.jsonl")
     if overlap(job.sources, dead_letters):
         raise SettingError(f"{dead_letters} is a source. Give --dead-letters another place.")
-    Settings.create({"n_topics": 1, **job.settings})  # a wrong option fails before anything opens
+    given = dict(job.settings)
+    if "stop_words" in given:
+        given["stop_words"] = resolve_stop_words(given["stop_words"])  # files are read only once
+    fresh = Settings.create(given)  # a wrong option fails before anything opens
     registry, ready = CollectorRegistry(), threading.Event()
     metrics = Metrics(registry)
     with ExitStack() as stack:
@@ -63,7 +66,7 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
         sources = _sources(job, endpoints)
         folder = stack.enter_context(store.writing(job.model, job.keep_snapshots or store.KEEP))
         sink = endpoints.sink(dead_letters)
-        learner, changed = _learner(job, metrics)
+        learner, changed = _learner(job, given, fresh, metrics)
         learner.threads = job.threads
         with console.progress() as show, console.announcing_compilation():
             reporter = Reporter(learner, metrics, show)
@@ -91,25 +94,26 @@ def _sources(job: Job, endpoints: Endpoints) -> list[Source]:
     return files + endpoints.topics(job.sources, job.reading)
 
 
-def _learner(job: Job, metrics: Metrics) -> tuple[Learner, bool]:
+def _learner(
+    job: Job, given: Mapping[str, Any], fresh: Settings, metrics: Metrics
+) -> tuple[Learner, bool]:
     """The learner, and whether it already differs from the newest snapshot."""
     try:
         snapshot = None if job.overwrite else store.read_newest(job.model)
     except NotReadyError:
         snapshot = None
     if snapshot is None:
-        learner = Learner.create(Settings.create(job.settings))
+        learner = Learner.create(fresh)
         log.info("starting a model of %d topics in %s", learner.settings.n_topics, job.model)
         return learner, False
     header = snapshot.header
     try:
-        settings = header.settings.amended(job.settings)
+        settings = header.settings.amended(given)
     except SettingError as error:
         raise SettingError(
             f"{job.model}: {error} Leave the option out, or pass --overwrite to start afresh."
         ) from None
-    asked = job.settings.get("stop_words", settings.stop_words)
-    if not resolve_stop_words(asked).issuperset(header.settings.stop_words):
+    if "stop_words" in given and settings.stop_words != fresh.stop_words:
         log.warning("stop words can be added to a model but not removed, so it keeps its own too")
     learner = snapshot.learner()
     learner.amend(settings)

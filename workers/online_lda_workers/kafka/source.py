@@ -36,7 +36,7 @@ class KafkaSource(Source):
     def __init__(self, cluster: Cluster, topics: tuple[str, ...], reading: Reading) -> None:
         self._cluster, self._names, self._reading = cluster, topics, reading
         self._next: dict[TopicPartition, Position] = {}
-        self._moved: set[TopicPartition] = set()  # since the last poll, without a record to show
+        self._moved: set[TopicPartition] = set()  # since the last poll
         self._refresh_at, self._reachable = 0.0, True
         self._pass, self.starts_now = Pass(), reading.start == "latest"
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(topics)}"):
@@ -56,7 +56,7 @@ class KafkaSource(Source):
         return {_stream(partition): self._next[partition] for partition in new}
 
     def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
-        self._pass, self._next = this_pass, {}
+        self._pass, self._next, self.finished = this_pass, {}, False
         self._moved.clear()
         added, again = [], []
         for partition in self._partitions():
@@ -146,10 +146,10 @@ class KafkaSource(Source):
         self._consumer.assign(list(self._next))
         for partition, position in self._next.items():
             self._consumer.seek(partition, position.offset)
-            (self._consumer.pause if self._has_ended(partition) else self._consumer.resume)(
-                partition
-            )
-        self.finished = False
+            if self._has_ended(partition):
+                self._consumer.pause(partition)
+            else:
+                self._consumer.resume(partition)
 
     def _has_ended(self, partition: TopicPartition) -> bool:
         return self._reading.until_end and self._next[partition].offset >= self._stop_at.get(
