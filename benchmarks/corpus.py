@@ -1,57 +1,105 @@
-"""Reads a corpus, and scores any library's topics on it in the same way."""
+"""Reads a corpus, holds some of it out, and scores any library's topics on it in the same way."""
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 from xopen import xopen
 
+from online_lda import _evaluation
+from online_lda._arrays import Doubles, Floats
+from online_lda._inference.counts import Counts, WordWeights
 
-def read_records(path):
-    with xopen(path, threads=0) as file:
-        return [json.loads(line) for line in file if line.strip()]
+_HELD_OUT = 2000  # documents, and at most a fifth
+_MISSING_WORD = 1e-6  # the probability of a word that a model lacks
+
+
+class Score(NamedTuple):
+    perplexity: float
+    npmi: float
+    diversity: float
+    duplicates: int
 
 
 @dataclass(frozen=True)
-class Split:
-    """Training counts, and test documents whose tokens are dealt into a shown and a hidden half."""
+class Corpus:
+    """Shuffled training documents, and held-out ones dealt into a shown and a hidden half."""
 
+    name: str
+    words: list[str]
     train: sp.csr_matrix
-    shown: sp.csr_matrix
-    hidden: sp.csr_matrix
+    shown: Counts
+    hidden: Counts
+    texts: list[str]  # of the training documents; none if the corpus came as counts
 
     @classmethod
-    def of(cls, path):
+    def read(cls, path: Path) -> "Corpus":
+        """JSON Lines with a "text" field, or counts in LDA-C format if the name has ".ldac"."""
         rng = np.random.default_rng(0)
-        texts = rng.permutation(np.array([r["text"] for r in read_records(path)], dtype=object))
-        test_texts, train_texts = np.split(texts, [min(2000, len(texts) // 5)])
-        counter = CountVectorizer(
-            token_pattern=r"\b[^\W\d_]{3,30}\b",
-            stop_words="english",
-            min_df=5,
-            max_df=0.5,
-            max_features=30_000,
+        with xopen(path, encoding="utf-8", threads=0) as file:
+            lines = [line for line in file if line.strip()]
+        lines = [lines[i] for i in rng.permutation(len(lines))]
+        n_held_out = min(_HELD_OUT, len(lines) // 5)
+        if ".ldac" in path.suffixes:
+            counts, texts = _from_lda_c(lines), []
+            test, train = counts[:n_held_out], counts[n_held_out:]
+            words = list(map(str, range(counts.shape[1])))
+        else:
+            texts, counter = [json.loads(line)["text"] for line in lines], word_counter()
+            train = counter.fit_transform(texts[n_held_out:]).sorted_indices()
+            test, texts = counter.transform(texts[:n_held_out]), texts[n_held_out:]
+            words = counter.get_feature_names_out().tolist()
+        whole, shown = _as_counts(test), rng.binomial(test.data, 0.5).astype(np.float32)
+        halves = whole.with_counts(shown), whole.with_counts(whole.counts - shown)
+        return cls(path.name.split(".")[0], words, train, *halves, texts)
+
+    def perplexity(self, beta: Floats | Doubles) -> float:
+        by_word = (beta / beta.sum(axis=1, keepdims=True, dtype=np.float64)).T
+        weights = WordWeights.of(np.ascontiguousarray(by_word, np.float32))
+        likelihood = _evaluation.log_likelihood(weights, self.shown, self.hidden)
+        return float(np.exp(-likelihood / self.hidden.n_tokens))
+
+    def score(self, beta: Floats | Doubles) -> Score:
+        """As `online_lda.evaluate` does, but with co-occurrence from the training documents."""
+        top = _evaluation.top_words(beta)
+        together = _evaluation.Cooccurrence(top, len(self.words))
+        together.add(_as_counts(self.train))
+        return Score(
+            self.perplexity(beta),
+            float(together.npmi().mean()),
+            _evaluation.diversity(top),
+            _evaluation.duplicates(top),
         )
-        train, test = (
-            counter.fit_transform(train_texts).sorted_indices(),
-            counter.transform(test_texts),
-        )
-        shown = sp.csr_matrix((rng.binomial(test.data, 0.5), test.indices, test.indptr), test.shape)
-        return cls(train, shown, test - shown)
 
-    def perplexity(self, beta):
-        """Of the hidden halves, after 50 EM steps on the shown halves with alpha 0.1."""
-        beta = beta / beta.sum(axis=1, keepdims=True, dtype=np.float64)
-        shown, hidden = self.shown.tocoo(), self.hidden.tocoo()
+    def aligned(self, beta: Floats | Doubles, words: list[str]) -> Doubles:
+        """Topics over other words, moved to this corpus's columns."""
+        place = {word: i for i, word in enumerate(words)}
+        columns = np.array([place.get(word, -1) for word in self.words])
+        moved = np.where(columns >= 0, beta[:, columns], 0).astype(np.float64)
+        return np.where(columns >= 0, moved / moved.sum(axis=1, keepdims=True), _MISSING_WORD)
 
-        def probabilities(theta, half):
-            return np.einsum("ik,ki->i", theta[half.row], beta[:, half.col])
 
-        theta = np.ones((shown.shape[0], len(beta)))
-        for _ in range(50):
-            ratios = shown.data / probabilities(theta, shown)
-            theta = 0.1 + theta * (sp.coo_matrix((ratios, shown.coords), shown.shape) @ beta.T)
-        theta /= theta.sum(axis=1, keepdims=True)
-        return np.exp(-np.average(np.log(probabilities(theta, hidden)), weights=hidden.data))
+def word_counter() -> CountVectorizer:
+    return CountVectorizer(
+        token_pattern=r"\b[^\W\d_]{3,30}\b",
+        stop_words="english",
+        min_df=5,
+        max_df=0.5,
+        max_features=30_000,
+    )
+
+
+def _from_lda_c(lines: list[str]) -> sp.csr_matrix:
+    entries = [line.replace(":", " ").split()[1:] for line in lines]
+    columns, counts = np.array([n for row in entries for n in row], np.int64).reshape(-1, 2).T
+    starts = np.cumsum([0, *(len(row) // 2 for row in entries)])
+    return sp.csr_matrix((counts, columns, starts)).sorted_indices()
+
+
+def _as_counts(matrix: sp.csr_matrix) -> Counts:
+    starts, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
+    return Counts(starts, rows, matrix.data.astype(np.float32))

@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING
 from online_lda._errors import LDAError
 
 if TYPE_CHECKING:
+    from online_lda._evaluation import Evaluation, evaluate
     from online_lda._model import TopicModel
     from online_lda._online import OnlineLDA, load
 
-__all__ = ["LDAError", "OnlineLDA", "TopicModel", "load"]
+__all__ = ["Evaluation", "LDAError", "OnlineLDA", "TopicModel", "evaluate", "load"]
 
 # These bring in numba, which `online-lda --help` and `feed` should not wait for.
-_LAZY = {"OnlineLDA": "_online", "TopicModel": "_model", "load": "_online"}
+_LAZY = {
+    "Evaluation": "_evaluation",
+    "evaluate": "_evaluation",
+    "OnlineLDA": "_online",
+    "TopicModel": "_model",
+    "load": "_online",
+}
 
 
 def __getattr__(name: str) -> object:

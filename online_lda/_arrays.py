@@ -1,4 +1,6 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries, and arrays that grow."""
+
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +9,15 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def with_room(array: _Array, size: int) -> _Array:
+    """The array, or if it is shorter than `size`, a copy that goes on with zeros to twice that."""
+    if size <= len(array):
+        return array
+    larger = np.zeros((2 * size, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return cast(_Array, larger)

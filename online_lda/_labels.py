@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from online_lda._arrays import Doubles
 from online_lda._model import TopicModel, top_columns
 
 _LABEL_WORDS = 3
 _CHOSEN_FROM = 20
 
 
-def labels(model: TopicModel, shares: Doubles) -> list[str]:
+def labels(model: TopicModel) -> list[str]:
     """For each topic, the top words that add most to its divergence from the whole stream."""
-    overall = shares.astype(np.float32) @ model.beta  # (V,)
+    overall = model._word_frequencies
     names = []
     for topic in model.beta:
         top = top_columns(topic, _CHOSEN_FROM)

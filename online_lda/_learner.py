@@ -7,12 +7,19 @@ import numpy as np
 import psutil
 
 from online_lda._arrays import Floats, Ints
-from online_lda._documents import Batch, capped
+from online_lda._batches import Batch, capped
 from online_lda._errors import SettingError
-from online_lda._inference.e_step import LEARNING, LEARNING_COLLAPSED, Counts, e_step
+from online_lda._inference.counts import Counts, ExpectedCounts
+from online_lda._inference.e_step import (
+    COLLAPSED_SWEEPS,
+    LEARNING,
+    MEAN_FIELD,
+    collapsed_e_step,
+    e_step,
+)
 from online_lda._inference.opening import with_clusters
 from online_lda._inference.schedule import step_size
-from online_lda._inference.topics import Topics
+from online_lda._inference.topics import Topics, counts_per_word
 from online_lda._model import TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import Settings
@@ -27,7 +34,7 @@ class Statistics:
     """What a batch teaches."""
 
     slots: Ints  # (U,) of the batch's distinct known words
-    counts: Floats  # (U, K) the expected count of each word in each topic
+    counts: ExpectedCounts  # valid until the model changes
     n_docs: int  # with a known word
     n_tokens: float  # known ones
     elbo: float  # of the batch, before it is learned; NaN if it was not asked for
@@ -48,6 +55,7 @@ class Learner:
     model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     updates: int = 0
     documents_stepped: int = 0  # the clock of the step size
+    tokens_stepped: float = 0.0
     progress: Progress = field(default_factory=Progress)
     threads: int = 1
 
@@ -80,24 +88,30 @@ class Learner:
         """Let the vocabulary follow the batch. Returns the batch's known words, by slot."""
         vocabulary, counts = self.vocabulary, batch.counts
         sightings = np.bincount(counts.rows, minlength=len(batch.words))
-        changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
+        slots, changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
         self.topics.evict(np.array(changes.left, np.int64))
         entered = [vocabulary.words[slot] for slot in changes.entered]
         self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
-        return counts.renumbered(vocabulary.lookup(batch.words))
+        return counts.renumbered(slots)
 
     def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
-        """Changes nothing. The ELBO costs about a seventh of a step."""
-        slots, counts = by_slot.compacted()
-        counts, n_capped = capped(counts)
-        algorithm = self.settings.algorithm
-        table = slots, self.settings.eta, self.vocabulary.n_active, self.threads
-        beta = self.topics.beta(*table)
-        b = self.topics.geometric_beta(*table) if algorithm == "vb" else beta
-        step = LEARNING_COLLAPSED if algorithm == "cvb0" else LEARNING
-        posterior = e_step(counts, b, self.alpha, step, self.threads)
-        elbo = posterior.elbo(beta) if with_elbo else np.nan
-        expected = posterior.expected_counts(out=b)  # b is done with, and still in the cache
+        """Changes nothing."""
+        counts, n_capped = capped(by_slot)
+        algorithm, alpha, n_threads = self.settings.algorithm, self.alpha, self.threads
+        smoothing = self.settings.eta, self.vocabulary.n_active
+        beta = self.topics.beta(*smoothing)
+        if algorithm == "em" or with_elbo:
+            posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
+        elbo = posterior.elbo() if with_elbo else np.nan
+        if algorithm == "vb":
+            slots, compact = counts.compacted()
+            b = self.topics.geometric_beta(slots, *smoothing)
+            expected = e_step(compact, b, alpha, MEAN_FIELD, n_threads).expected_counts()
+        else:
+            if algorithm == "cvb0":
+                posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
+            expected = posterior.expected_counts()
+            slots = expected.words
         if self.updates == 0:
             expected = with_clusters(expected, counts)
         return Statistics(
@@ -115,21 +129,29 @@ class Learner:
             return 0.0
         self.updates += 1
         self.documents_stepped += statistics.n_docs
+        self.tokens_stepped += statistics.n_tokens
         rho = step_size(self.documents_stepped, statistics.n_docs, self.settings)
-        weight = self.settings.corpus_size / statistics.n_docs
+        weight = self._corpus_size() / statistics.n_docs
         self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
         return rho
+
+    def _corpus_size(self) -> float:
+        """D. A stream has no size, so it gets one in proportion to its vocabulary."""
+        mean_length = self.tokens_stepped / self.documents_stepped
+        n_tokens = counts_per_word(self.settings.n_topics) * self.vocabulary.n_active
+        return self.settings.total_documents or n_tokens / mean_length
 
     def model(self) -> TopicModel:
         """The topics as they are now, over the words that are in them."""
         slots, settings = self.vocabulary.active_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
         beta = np.empty((settings.n_topics, len(slots)), np.float32)
+        by_slot = self.topics.beta(settings.eta, len(slots))
         for first in range(0, len(slots), _EXPORT_ROWS):
             part = slice(first, first + _EXPORT_ROWS)
-            beta[:, part] = self.topics.beta(slots[part], settings.eta, len(slots)).T
+            beta[:, part] = by_slot.rows(slots[part]).T
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
-        return TopicModel(beta, self.alpha, words, settings.stop_words)
+        return TopicModel(beta, self.alpha, words, settings.stop_words, self.topics.shares())
 
 
 def check_memory(n_topics: int, n_words: int) -> None:

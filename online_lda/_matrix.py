@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from online_lda._arrays import Ints
 from online_lda._documents import MAX_COUNT, MIN_COUNT, Document, bad_count, check_words
 from online_lda._errors import InputError
-from online_lda._inference.e_step import Counts
+from online_lda._inference.counts import Counts
 
 Documents = Iterable[Document] | Any  # SciPy's matrices have no types
 

@@ -1,19 +1,22 @@
 """A trained model: topics to read, and documents to score against them."""
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._documents import Bag, Batch, Document, to_bag
+from online_lda._batches import Batcher
+from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError
-from online_lda._inference.e_step import SCORING, Counts, e_step
+from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.e_step import SCORING, e_step
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._settings import checked
-from online_lda._text.analysis import Analyzer
+from online_lda._text.words import Words, WordTable
 
 _SCORING_BATCH = 512
 
@@ -29,11 +32,20 @@ class TopicModel:
     """Immutable, and safe to share between threads. It comes from `load` or `OnlineLDA.model`."""
 
     def __init__(
-        self, beta: Floats, alpha: Floats, words: Sequence[str], stop_words: Sequence[str]
+        self,
+        beta: Floats,
+        alpha: Floats,
+        words: Sequence[str],
+        stop_words: Iterable[str],
+        shares: Doubles,
     ) -> None:
-        self._beta, self._alpha = beta, alpha
+        self._beta, self._alpha, self._shares = beta, alpha, shares
         self._words = tuple(words)
-        self._analyzer = Analyzer(stop_words)
+        self._stop_words = frozenset(stop_words)
+        self._per_thread = threading.local()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return TopicModel, (self._beta, self._alpha, self._words, self._stop_words, self._shares)
 
     def __repr__(self) -> str:
         return f"<TopicModel: {len(self._alpha)} topics, {len(self._words):,} words>"
@@ -66,56 +78,66 @@ class TopicModel:
 
         A matrix has the model's columns, unless `words` names them.
         """
-        batches = self._matrix_rows(docs, words) if is_matrix(docs, words) else self._rows(docs)
+        batches = (counts for counts, _ in self._known_words(docs, words))
         shares = [e_step(counts, self._by_word, self._alpha, SCORING).shares for counts in batches]
         gamma = np.vstack([np.empty((0, len(self._alpha))), *shares]) + self._alpha
         return np.asarray(gamma / gamma.sum(axis=1, keepdims=True))
 
     def infer(self, doc: Document) -> Inference:
         """One document's gamma, and phi for each of its words that the model knows."""
-        columns, counts = self._encode([to_bag(doc, self._analyzer)]).compacted()
-        b = self._by_word[columns]
-        posterior = e_step(counts, b, self._alpha, SCORING)
-        expected = posterior.expected_counts(out=b).astype(np.float64)
-        phi = {self._words[w]: row / row.sum() for w, row in zip(columns, expected, strict=True)}
+        counts, _ = self._encode([check_document(doc)])
+        posterior = e_step(counts, self._by_word, self._alpha, SCORING)
+        expected = posterior.expected_counts()
+        rows = zip(expected.words, expected.dense().astype(np.float64), strict=True)
+        phi = {self._words[w]: row / row.sum() for w, row in rows}
         return Inference(posterior.shares[0].astype(np.float64) + self._alpha, phi)
 
     @cached_property
-    def _by_word(self) -> Floats:
-        return np.ascontiguousarray(self._beta.T)
+    def _by_word(self) -> WordWeights:
+        return WordWeights.of(np.ascontiguousarray(self._beta.T))
 
     @cached_property
-    def _column_of(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self._words)}
+    def _word_frequencies(self) -> Floats:
+        """(V,) each word's probability in the stream as a whole."""
+        return np.asarray(self._shares.astype(np.float32) @ self._beta)
 
-    def _columns(self, words: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._column_of.get, words, repeat(-1)), np.int64, len(words))
+    @cached_property
+    def _columns(self) -> WordTable:
+        table = WordTable()
+        table.add(Words.of(self._words))
+        return table
 
-    def _encode(self, bags: Sequence[Bag]) -> Counts:
-        batch = Batch.of(bags)
-        return batch.counts.renumbered(self._columns(batch.words))
-
-    def _rows(self, docs: Iterable[Document]) -> Iterator[Counts]:
-        bags = (self._bag(index, doc) for index, doc in enumerate(docs))
-        while part := list(islice(bags, _SCORING_BATCH)):
+    def _known_words(
+        self, docs: Documents, words: Iterable[str] | None
+    ) -> Iterator[tuple[Counts, float]]:
+        """Batches by column, each with its number of tokens, known or not."""
+        if is_matrix(docs, words):
+            yield from self._matrix_rows(Matrix.of(docs), words)
+            return
+        documents = (_checked(index, doc) for index, doc in enumerate(docs))
+        while part := list(islice(documents, _SCORING_BATCH)):
             yield self._encode(part)
 
-    def _bag(self, index: int, doc: Document) -> Bag:
-        try:
-            return to_bag(doc, self._analyzer)
-        except InputError as error:
-            raise InputError(f"document {index}: {error}.") from None
+    def _encode(self, documents: Sequence[Checked]) -> tuple[Counts, float]:
+        if not hasattr(self._per_thread, "batcher"):
+            self._per_thread.batcher = Batcher(self._stop_words, keep_empty=True)
+        batcher: Batcher = self._per_thread.batcher
+        batcher.clear()  # an interrupted call may have left documents behind
+        batcher.add(documents)
+        batch = batcher.take()
+        return batch.counts.renumbered(self._columns.find(batch.words)), batch.counts.n_tokens
 
-    def _matrix_rows(self, docs: Documents, words: Iterable[str] | None) -> Iterator[Counts]:
-        matrix = Matrix.of(docs)
+    def _matrix_rows(
+        self, matrix: Matrix, words: Iterable[str] | None
+    ) -> Iterator[tuple[Counts, float]]:
         for index, reason in matrix.rejected.items():
             raise InputError(f"document {index}: {reason}.")
-        rows = matrix.rows(_SCORING_BATCH, skip_empty=False)
         if words is None:
             matrix.require_columns(len(self._words))
-            return rows
-        columns = self._columns(column_names(words, matrix.n_columns))
-        return (counts.renumbered(columns) for counts in rows)
+        else:
+            columns = self._columns.find(Words.of(column_names(words, matrix.n_columns)))
+        for counts in matrix.rows(_SCORING_BATCH, skip_empty=False):
+            yield counts if words is None else counts.renumbered(columns), counts.n_tokens
 
 
 def top_columns(scores: Floats | Doubles, n: int) -> Ints:
@@ -124,6 +146,13 @@ def top_columns(scores: Floats | Doubles, n: int) -> Ints:
         return np.argsort(-scores, kind="stable")[:n]
     best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
     return best[np.argsort(-scores[best], kind="stable")[:n]]
+
+
+def _checked(index: int, doc: Document) -> Checked:
+    try:
+        return check_document(doc)
+    except InputError as error:
+        raise InputError(f"document {index}: {error}.") from None
 
 
 def _read_only(array: Floats) -> Floats:

@@ -3,20 +3,26 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
-from online_lda._documents import Bag, Batch, Document, to_bag
+from online_lda._batches import Batch, Batcher
+from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError, NotReadyError
-from online_lda._inference.e_step import Counts
+from online_lda._inference.counts import Counts
+from online_lda._inference.threads import Overlap
 from online_lda._learner import Learner
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._model import TopicModel
 from online_lda._settings import DEFAULTS, Settings, checked
 from online_lda._snapshots import store
-from online_lda._text.analysis import Analyzer
 from online_lda._text.stop_words import StopWords
+from online_lda._text.words import Words
+
+_AnyBatch = Batch | Counts  # over its own words, or by slot
 
 
 class OnlineLDA:
@@ -95,7 +101,7 @@ class OnlineLDA:
     def _adopt(self, learner: Learner, threads: int) -> None:
         learner.threads = checked("threads", threads)
         self._learner = learner
-        self._analyzer = Analyzer(learner.settings.stop_words)
+        self._batcher = Batcher(learner.settings.stop_words)
         self._model = None
 
     def _prepared(self, docs: Documents, words: Iterable[str] | None) -> tuple[Any, Any]:
@@ -112,46 +118,52 @@ class OnlineLDA:
 
     def _learn(self, docs: Any, words: list[str] | None, passes: int) -> None:
         rejected: dict[int, str] = {}
-        for _ in range(passes):
-            if isinstance(docs, Matrix):
-                rejected, batches = docs.rejected, self._matrix_batches(docs, words)
-            else:
-                batches = self._document_batches(docs, rejected)
-            for counts in batches:
-                learner, self._model = self._learner, None
-                learner.global_step(learner.e_step(counts, with_elbo=False))
-                learner.progress.documents.learned += counts.n_docs
+        overlap = Overlap(self._learner.threads)
+        try:
+            for _ in range(passes):
+                if isinstance(docs, Matrix):
+                    rejected, batches = docs.rejected, self._matrix_batches(docs, words)
+                else:
+                    batches = self._document_batches(docs, rejected)
+                for batch in batches:
+                    overlap.start(partial(self._step, batch))
+        finally:
+            overlap.wait()
         if rejected:
             index, reason = next(iter(rejected.items()))
             message = f"{len(rejected)} rejected and not learned; document {index}: {reason}."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
+    def _step(self, batch: _AnyBatch) -> None:
+        learner, self._model = self._learner, None
+        counts = learner.encode(batch) if isinstance(batch, Batch) else batch
+        learner.global_step(learner.e_step(counts, with_elbo=False))
+        learner.progress.documents.learned += counts.n_docs
+
     def _document_batches(
         self, docs: Iterable[Document], rejected: dict[int, str]
-    ) -> Iterator[Counts]:
-        learner, tally = self._learner, self._learner.progress.documents
-        bags: list[Bag] = []
+    ) -> Iterator[_AnyBatch]:
+        batcher, size = self._batcher, self._learner.settings.batch_size
+        batcher.clear()  # an interrupted call may have left documents behind
+        documents = self._checked(docs, rejected)
+        while part := list(islice(documents, size - batcher.n_docs)):
+            self._learner.progress.documents.empty += len(part) - batcher.add(part)
+            if batcher.n_docs == size:
+                yield batcher.take()
+        if batcher.n_docs:
+            yield batcher.take()
+
+    def _checked(self, docs: Iterable[Document], rejected: dict[int, str]) -> Iterator[Checked]:
         for index, doc in enumerate(docs):
             try:
-                bag = to_bag(doc, self._analyzer)
+                yield check_document(doc)
             except InputError as error:
                 rejected[index] = str(error)
-                tally.rejected += 1
-                continue
-            if not bag.counts:
-                tally.empty += 1
-                continue
-            bags.append(bag)
-            if len(bags) == learner.settings.batch_size:
-                yield learner.encode(Batch.of(bags))
-                bags = []
-        if bags:
-            yield learner.encode(Batch.of(bags))
+                self._learner.progress.documents.rejected += 1
 
-    def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[Counts]:
+    def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[_AnyBatch]:
         if not self._learner.vocabulary.words:
-            names = words or [str(column) for column in range(matrix.n_columns)]
-            self._learner.fix_vocabulary(names)
+            self._learner.fix_vocabulary(words or list(map(str, range(matrix.n_columns))))
         learner, tally = self._learner, self._learner.progress.documents
         batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
         if words is None and not learner.vocabulary.fixed:
@@ -160,9 +172,9 @@ class OnlineLDA:
             matrix.require_columns(len(learner.vocabulary.words))
             yield from batches
         else:
+            names = Words.of(words)
             for columns, counts in map(Counts.compacted, batches):
-                named = Batch([words[column] for column in columns], counts, from_text=False)
-                yield learner.encode(named)
+                yield Batch(names[columns], counts, from_text=False)
         tally.rejected += len(matrix.rejected)
         tally.empty += matrix.n_empty
 

@@ -13,17 +13,14 @@ from online_lda._text.stop_words import resolve_stop_words
 
 ALGORITHMS = ("em", "vb", "cvb0")
 
-# A stream has no size. This one sets how much eta and the random start weigh against the data.
-_NOMINAL_DOCUMENTS = 15_000
-
 DEFAULTS: Mapping[str, Any] = {
     "n_topics": 20,
     "algorithm": "em",
     "alpha": None,
     "eta": 0.01,
     "batch_size": 256,
-    "kappa": 0.6,
-    "tau0": 10.0,
+    "kappa": 0.51,
+    "tau0": 8.0,
     "half_life_docs": 20_000.0,
     "total_documents": None,
     "max_words": 50_000,
@@ -74,10 +71,6 @@ class Settings:
         n_topics = checked("n_topics", values["n_topics"])
         return cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
 
-    @property
-    def corpus_size(self) -> int:
-        return self.total_documents or _NOMINAL_DOCUMENTS
-
     def amended(self, given: Mapping[str, Any]) -> "Settings":
         """The settings with which a saved model goes on, given those asked for at the restart."""
         changes: dict[str, Any] = {}
@@ -117,7 +110,7 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
 
 def _alpha(value: Any, n_topics: int) -> tuple[float, ...]:
     if value is None:
-        value = min(0.1, 5 / n_topics)  # many topics must not outweigh a short document
+        value = min(0.1, 3 / n_topics)  # many topics must not outweigh a short document
     if isinstance(value, str) or not np.iterable(value):
         return (checked("alpha", value),) * n_topics
     value = list(value)

@@ -1,12 +1,12 @@
 """Which words the model knows, and the slot that each of them has."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import repeat
+from dataclasses import InitVar, dataclass, field
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Flags, Ints
+from online_lda._arrays import Doubles, Flags, Ints, with_room
+from online_lda._text.words import Words, WordTable
 
 _MIN_DOCUMENTS = 2.5  # three, with room for the fading of the first two
 _SMALL_VOCABULARY = 1000  # up to this size any word will do: a small corpus has none to spare
@@ -18,6 +18,8 @@ _CONTEST_MARGIN = 1.5  # keeps words of about equal frequency from taking turns
 
 _COMMON_ABOVE, _COMMON_UNTIL = 0.85, 0.7  # fractions of all documents
 _COMMON_EVIDENCE = 100  # documents
+
+Candidates = tuple[Words, Doubles]  # words that wait for a slot, and their frequencies
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +42,19 @@ class Vocabulary:
     frequency: Doubles  # (slots,)
     muted: Flags  # (slots,) words that are watched, but kept out of the topics
     fixed: bool = False  # the columns of a matrix: nothing enters or leaves
-    candidates: dict[str, float] = field(default_factory=dict)  # word: frequency
+    waiting: InitVar[Candidates | None] = None
     unit: float = 1.0
     documents: float = 0.0  # the frequency that a word in every document has
     batches: int = 0
     n_active: int = field(init=False)
-    _slot_of: dict[str, int] = field(init=False)
+    # Words and candidates have numbers in one table. A restart changes the numbers, so no
+    # decision may depend on them.
+    _table: WordTable = field(init=False)
+    _slot_of: Ints = field(init=False)  # by number; -1 for a candidate
+    _claim: Doubles = field(init=False)  # by number, a candidate's frequency; otherwise 0
 
-    def __post_init__(self) -> None:
-        self._slot_of = {word: slot for slot, word in enumerate(self.words)}
+    def __post_init__(self, waiting: Candidates | None) -> None:
+        self._index(Words.of(self.words), waiting or (Words.of([]), np.zeros(0)))
         self.n_active = len(self.words) - int(self.muted.sum())
 
     @classmethod
@@ -66,103 +72,129 @@ class Vocabulary:
         slots = self.active_slots()
         return [self.words[slot] for slot in slots[np.argsort(-self.frequency[slots])[:n]]]
 
-    def lookup(self, words: Sequence[str]) -> Ints:
-        """(U,) each word's slot, or -1 for a word that is unknown or muted."""
-        slots = self._slots(words)
-        slots[self.muted[slots]] = -1
-        return slots
+    def candidates(self, above: float = 0.0) -> Candidates:
+        numbers = np.flatnonzero(self._claim > above)
+        return self._table.words[numbers], self._claim[numbers]
 
     def ban(self, words: Iterable[str]) -> list[int]:
         """Mute new stop words, and put them first in line to lose their slots, which it returns."""
-        banned = frozenset(words)
-        self.candidates = {w: f for w, f in self.candidates.items() if w not in banned}
-        slots = sorted(self._slot_of[word] for word in banned if word in self._slot_of)
+        numbers = self._table.find(Words.of(words))
+        numbers = numbers[numbers >= 0]
+        self._claim[numbers] = 0
+        slots = sorted(slot for slot in self._slot_of[numbers].tolist() if slot >= 0)
         self._set_muted(slots, True)
         self.frequency[slots] = 0
         return slots
 
     def observe(
-        self, words: Sequence[str], sightings: Ints, n_docs: int, mute_common: bool
-    ) -> Changes:
-        """Count a batch, in which each of `words` was in `sightings` of the documents."""
+        self, words: Words, sightings: Ints, n_docs: int, mute_common: bool
+    ) -> tuple[Ints, Changes]:
+        """Count a batch, in which each of `words` was in `sightings` of the documents.
+
+        Also returns (U,) each word's slot after that, or -1 if it is unknown or muted.
+        """
         changes = Changes()
         if self.fixed:
-            return changes
+            return self._table.find(words), changes
         self._age(n_docs)
-        slots, gains = self._slots(words), sightings * self.unit
-        known = slots >= 0
-        self.frequency[slots[known]] += gains[known]
-        strangers = [words[i] for i in np.flatnonzero(~known).tolist()]
-        for word, gain in zip(strangers, gains[~known].tolist(), strict=True):
-            self.candidates[word] = self.candidates.pop(word, 0.0) + gain  # latest seen goes last
+        numbers = self._numbers(words)
+        slots, gains = self._slot_of[numbers], sightings * self.unit
+        known, unknown = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        seen, strangers = slots[known], numbers[unknown]
+        self.frequency[seen] += gains[known]
+        self._claim[strangers] += gains[unknown]
 
         if len(self.words) < len(self.frequency):
             self._fill(strangers, changes)
         elif self.batches % _CONTEST_EVERY == 0:
             self._contest(changes)
+        slots = self._slot_of[numbers]
         self._trim_candidates()
         if mute_common:
-            self._review_common(np.concatenate((slots[known], changes.entered)), changes)
-        return Changes(changes.left, [slot for slot in changes.entered if not self.muted[slot]])
+            self._review_common(np.concatenate((seen, np.array(changes.entered, int))), changes)
+        slots[self.muted[slots]] = -1
+        return slots, Changes(changes.left, [s for s in changes.entered if not self.muted[s]])
 
-    def _slots(self, words: Sequence[str]) -> Ints:
-        return np.fromiter(map(self._slot_of.get, words, repeat(-1)), np.int64, len(words))
+    def _index(self, seated: Words, candidates: Candidates) -> None:
+        self._table, self._slot_of, self._claim = WordTable(), np.zeros(0, np.int64), np.zeros(0)
+        numbers = self._numbers(seated)
+        self._slot_of[numbers] = np.arange(len(seated))
+        numbers = self._numbers(candidates[0])
+        self._claim[numbers] = candidates[1]
+
+    def _numbers(self, words: Words) -> Ints:
+        n_before, numbers = len(self._table), self._table.add(words)
+        self._claim = with_room(self._claim, len(self._table))
+        self._slot_of = with_room(self._slot_of, len(self._table))
+        self._slot_of[n_before : len(self._table)] = -1
+        return numbers
 
     def _age(self, n_docs: int) -> None:
         self.unit *= 2 ** (n_docs / _HALF_LIFE_DOCS)
         if self.unit > _RESCALE_ABOVE:
             self.frequency /= self.unit
-            self.candidates = {word: f / self.unit for word, f in self.candidates.items()}
+            self._claim /= self.unit
             self.documents /= self.unit
             self.unit = 1.0
         self.documents += n_docs * self.unit
         self.batches += 1
 
-    def _fill(self, strangers: list[str], changes: Changes) -> None:
+    def _fill(self, strangers: Ints, changes: Changes) -> None:
         """Give free slots to the most frequent of this batch's candidates."""
-        for word in sorted(strangers, key=self.candidates.__getitem__, reverse=True):
-            proven = self.candidates[word] >= _MIN_DOCUMENTS * self.unit
-            slot = len(self.words)
-            if slot == len(self.frequency) or not (proven or slot < _SMALL_VOCABULARY):
-                break
-            self.words.append(word)
-            self.n_active += 1
-            self._seat(word, slot, changes)
+        claims, n_used = self._claim[strangers], len(self.words)
+        if n_used >= _SMALL_VOCABULARY:  # spares the sort most of its work
+            strangers = strangers[claims >= _MIN_DOCUMENTS * self.unit]
+        n_proven = int(np.count_nonzero(claims >= _MIN_DOCUMENTS * self.unit))
+        n_seats = min(max(n_proven, _SMALL_VOCABULARY - n_used), len(self.frequency) - n_used)
+        winners = strangers[np.argsort(-self._claim[strangers], kind="stable")[:n_seats]]
+        self.words += self._table.words[winners].strings()
+        self.n_active += len(winners)
+        self._seat(winners, np.arange(n_used, len(self.words)), changes)
 
     def _contest(self, changes: Changes) -> None:
         """The most frequent candidates take the slots of the least frequent words."""
         bar = max(_MIN_DOCUMENTS * self.unit, _CONTEST_MARGIN * float(self.frequency.min()))
-        contenders = [word for word, f in self.candidates.items() if f >= bar]
-        contenders.sort(key=self.candidates.__getitem__, reverse=True)
-        weakest = np.argsort(self.frequency, kind="stable")[: len(contenders)].tolist()
-        for word, slot in zip(contenders, weakest, strict=False):
-            if self.candidates[word] < _CONTEST_MARGIN * self.frequency[slot]:
-                break
-            loser = self.words[slot]
-            del self._slot_of[loser]
-            self.candidates[loser] = float(self.frequency[slot])
-            changes.left.append(slot)
-            self.words[slot] = word
-            self._set_muted([slot], False)
-            self._seat(word, slot, changes)
+        numbers = np.flatnonzero(self._claim >= bar)
+        claims, names = self._claim[numbers].tolist(), self._table.words[numbers].strings()
+        ranked = sorted(zip(claims, names, numbers.tolist(), strict=True), reverse=True)
+        ranked = ranked[: len(self.frequency)]
+        if not ranked:
+            return
+        cutoff = np.partition(self.frequency, len(ranked) - 1)[len(ranked) - 1]
+        weakest = np.flatnonzero(self.frequency <= cutoff)
+        weakest = weakest[np.argsort(self.frequency[weakest], kind="stable")][: len(ranked)]
+        winners = np.array([number for _, _, number in ranked])
+        wins = self._claim[winners] >= _CONTEST_MARGIN * self.frequency[weakest]
+        winners, slots = winners[wins], weakest[wins]
 
-    def _seat(self, word: str, slot: int, changes: Changes) -> None:
-        self._slot_of[word] = slot
-        self.frequency[slot] = self.candidates.pop(word)
-        changes.entered.append(slot)
+        losers = self._table.find(Words.of(self.words[slot] for slot in slots.tolist()))
+        self._slot_of[losers], self._claim[losers] = -1, self.frequency[slots]
+        for slot, (_, word, _) in zip(slots.tolist(), ranked, strict=False):
+            self.words[slot] = word
+        changes.left.extend(slots.tolist())
+        self._set_muted(slots.tolist(), False)
+        self._seat(winners, slots, changes)
+
+    def _seat(self, numbers: Ints, slots: Ints, changes: Changes) -> None:
+        self._slot_of[numbers], self.frequency[slots] = slots, self._claim[numbers]
+        self._claim[numbers] = 0
+        changes.entered.extend(slots.tolist())
 
     def _trim_candidates(self) -> None:
-        """When the table is over its size, keep the more frequent half; among equals, the later."""
+        """When they are over their limit, keep those that are more frequent than half of them."""
         limit = max(2 * len(self.frequency), _MIN_CANDIDATES)
-        if len(self.candidates) > limit:
-            kept = sorted(self.candidates, key=self.candidates.__getitem__)[-(limit // 2) :]
-            self.candidates = {word: self.candidates[word] for word in kept}
+        if len(self._table) - len(self.words) <= limit or np.count_nonzero(self._claim) <= limit:
+            return
+        bar = np.partition(self._claim[self._claim > 0], -(limit // 2))[-(limit // 2)]
+        numbers = np.flatnonzero(self._slot_of[: len(self._table)] >= 0)
+        by_slot = np.empty_like(numbers)
+        by_slot[self._slot_of[numbers]] = numbers
+        self._index(self._table.words[by_slot], self.candidates(above=bar))
 
     def _review_common(self, seen: Ints, changes: Changes) -> None:
         """Mute words that are in nearly every document, and restore those that no longer are."""
         if self.documents < _COMMON_EVIDENCE * self.unit:
             return
-        seen = seen.astype(np.int64)
         share, muted = self.frequency[seen] / self.documents, self.muted[seen]
         common = np.unique(seen[~muted & (share > _COMMON_ABOVE)]).tolist()
         restored = np.unique(seen[muted & (share < _COMMON_UNTIL)]).tolist()

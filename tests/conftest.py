@@ -16,4 +16,5 @@ for name in [name for name in os.environ if name.startswith("OLDA_")]:
 @pytest.fixture(scope="session", autouse=True)
 def _compiled_kernels():
     """Fills the kernels' cache once, so that no test's subprocess waits for the compiler."""
-    online_lda.OnlineLDA(2).fit(planted_texts(4))
+    texts = planted_texts(30)
+    online_lda.evaluate(online_lda.OnlineLDA(2).fit(texts).model, texts)

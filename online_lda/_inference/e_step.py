@@ -5,128 +5,113 @@ from dataclasses import dataclass
 import numpy as np
 
 from online_lda._arrays import Floats, Ints
-from online_lda._inference import local_kernels, threads
-
-
-@dataclass(frozen=True, slots=True)
-class Counts:
-    """A documents x words matrix in CSR form."""
-
-    starts: Ints  # (documents + 1,)
-    rows: Ints  # (entries,) each entry's word, as a row of the table that goes with the batch
-    counts: Floats  # (entries,)
-
-    @property
-    def n_docs(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def n_tokens(self) -> float:
-        return float(self.counts.sum(dtype=np.float64))
-
-    def compacted(self) -> tuple[Ints, "Counts"]:
-        """The words that occur, and the batch with each word numbered by its place among them."""
-        words, rows = local_kernels.distinct(self.rows)
-        return words, Counts(self.starts, rows, self.counts)
-
-    def renumbered(self, new_rows: Ints) -> "Counts":
-        """Word w becomes word `new_rows[w]`, or leaves if that is negative."""
-        rows = new_rows[self.rows]
-        kept = rows >= 0
-        if kept.all():
-            return Counts(self.starts, rows, self.counts)
-        starts = np.concatenate(([0], np.cumsum(kept)))[self.starts]
-        return Counts(starts, rows[kept], self.counts[kept])
+from online_lda._inference import global_kernels, local_kernels, threads
+from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights, padded
 
 
 @dataclass(frozen=True, slots=True)
 class LocalStep:
     """How far to take one document's coordinate ascent."""
 
-    max_sweeps: int
-    tolerance: float  # stop once a sweep moves less than this fraction of the tokens
-    prune_below: float  # a topic leaves the document when it holds fewer tokens than this
-    collapsed: bool = False
+    opening_sweeps: int
+    max_sweeps: int  # of mean field, after the opening
+    tolerance: float = 0.0  # stop once a sweep moves less than this fraction of the tokens
+    discount: float = 0.0  # in the opening, how many times a token's own share is left out
 
 
-# While learning, more sweeps than these cost time and do not improve held-out perplexity.
-LEARNING = LocalStep(max_sweeps=12, tolerance=5e-3, prune_below=0.03)
-LEARNING_COLLAPSED = LocalStep(max_sweeps=6, tolerance=5e-3, prune_below=0.0, collapsed=True)
-SCORING = LocalStep(max_sweeps=100, tolerance=1e-4, prune_below=1e-3)
+# While learning, more sweeps than these cost time and do not improve the topics.
+LEARNING = LocalStep(opening_sweeps=8, max_sweeps=1, discount=1.5)
+MEAN_FIELD = LocalStep(opening_sweeps=0, max_sweeps=12, tolerance=5e-3)
+SCORING = LocalStep(opening_sweeps=0, max_sweeps=100, tolerance=1e-4)
+COLLAPSED_SWEEPS = 6
 
 
 @dataclass(frozen=True, slots=True)
 class Posterior:
-    """The variational posterior of each document in a batch."""
+    """count * phi of an entry is b[its word] * weights[its owner] * its ratio.
+
+    An entry's owner is its document, or under the collapsed update the entry itself.
+    """
 
     batch: Counts
+    b: WordWeights
     alpha: Floats  # (K,)
     shares: Floats  # (documents, K) gamma - alpha
-    parts: list[tuple[slice, Floats]]  # runs of documents, each with its packed count * phi
-    n_threads: int
+    weights: Floats  # (owners, K in whole vectors)
+    ratios: Floats  # (entries,)
+    owned: Ints  # (owners + 1,) where each owner's entries start
 
-    def expected_counts(self, out: Floats) -> Floats:
-        """Fill `out` (U, K) with the expected count of each word in each topic."""
+    def expected_counts(self) -> ExpectedCounts:
+        words, places = global_kernels.distinct(self.batch.rows)
+        by_word = global_kernels.group_by_word(self.owned, places, self.ratios, len(words))
+        return ExpectedCounts(self.b, words, *by_word, self.weights)
 
-        def add(owned: slice) -> None:
-            out[owned] = 0
-            for docs, packed in self.parts:
-                local_kernels.add_expected_counts(
-                    _starts(self.batch, docs),
-                    self.batch.rows,
-                    self.shares[docs],
-                    packed,
-                    owned.start,
-                    owned.stop,
-                    out,
-                )
-
-        threads.run(add, threads.split(len(out), self.n_threads), self.n_threads)
-        return out
-
-    def elbo(self, beta: Floats) -> float:
-        """The bound on log p(words | alpha, beta) for the batch. `beta` is (U, K)."""
-        batch, bounds = self.batch, np.empty(self.batch.n_docs)
-
-        def bound(docs: slice) -> None:
-            local_kernels.bound_documents(
-                _starts(batch, docs),
-                batch.rows,
-                batch.counts,
-                beta,
-                self.alpha,
-                self.shares[docs],
-                bounds[docs],
-            )
-
-        threads.run(bound, [docs for docs, _ in self.parts], self.n_threads)
-        return float(bounds.sum())
+    def elbo(self) -> float:
+        """The bound on log p(words | alpha, beta), for a mean-field posterior with b = beta."""
+        counts = self.batch.counts
+        log_norms = np.log(counts / self.ratios)
+        log_norms *= counts
+        topic_terms = local_kernels.bound_topics(self.alpha, self.shares, self.weights)
+        return float(log_norms.sum(dtype=np.float64)) + topic_terms
 
 
 def e_step(
-    batch: Counts, b: Floats, alpha: Floats, step: LocalStep, n_threads: int = 1
+    batch: Counts, b: WordWeights, alpha: Floats, step: LocalStep, n_threads: int = 1
 ) -> Posterior:
-    """`b` (U, K) is each word's weight in each topic."""
-    shares = np.empty((batch.n_docs, len(alpha)), np.float32)
+    posterior, prior = _blank(batch, b, alpha, batch.starts)
 
-    def infer(docs: slice) -> tuple[slice, Floats]:
-        return docs, local_kernels.infer_documents(
-            _starts(batch, docs),
+    def infer(docs: slice) -> None:
+        local_kernels.infer_documents(
+            batch.starts[docs.start : docs.stop + 1],
             batch.rows,
             batch.counts,
-            b,
-            alpha,
-            step.collapsed,
+            *b,
+            prior,
+            step.opening_sweeps,
+            np.float32(step.discount),
             step.max_sweeps,
             step.tolerance,
-            step.prune_below,
-            shares[docs],
+            posterior.shares[docs],
+            posterior.weights[docs],
+            posterior.ratios,
         )
 
-    # More parts than threads, because documents differ in length.
-    parts = threads.split(batch.n_docs, 1 if n_threads == 1 else 3 * n_threads)
-    return Posterior(batch, alpha, shares, threads.run(infer, parts, n_threads), n_threads)
+    threads.share(infer, batch.n_docs, n_threads)
+    return posterior
 
 
-def _starts(batch: Counts, docs: slice) -> Ints:
-    return batch.starts[docs.start : docs.stop + 1]
+def fold_in(batch: Counts, beta: WordWeights, alpha: float, sweeps: int) -> Floats:
+    """(documents, K) topic shares by plain EM, which is the opening with no discount."""
+    prior = np.full(beta.table.shape[1], alpha, np.float32)
+    gamma = e_step(batch, beta, prior, LocalStep(sweeps, max_sweeps=0)).weights[:, : len(prior)]
+    return np.asarray(gamma / gamma.sum(axis=1, keepdims=True))
+
+
+def collapsed_e_step(
+    batch: Counts, b: WordWeights, alpha: Floats, sweeps: int, n_threads: int = 1
+) -> Posterior:
+    posterior, prior = _blank(batch, b, alpha, np.arange(len(batch.rows) + 1))
+
+    def infer(docs: slice) -> None:
+        local_kernels.infer_collapsed(
+            batch.starts[docs.start : docs.stop + 1],
+            batch.rows,
+            batch.counts,
+            *b,
+            prior,
+            sweeps,
+            posterior.shares[docs],
+            posterior.weights,
+            posterior.ratios,
+        )
+
+    threads.share(infer, batch.n_docs, n_threads)
+    return posterior
+
+
+def _blank(batch: Counts, b: WordWeights, alpha: Floats, owned: Ints) -> tuple[Posterior, Floats]:
+    """Room for the results, and alpha in whole vectors."""
+    prior = padded(alpha, len(alpha), alpha[0])
+    shares = np.empty((batch.n_docs, len(alpha)), np.float32)
+    weights = local_kernels.aligned_rows(len(owned) - 1, len(prior))
+    return Posterior(batch, b, alpha, shares, weights, np.empty_like(batch.counts), owned), prior

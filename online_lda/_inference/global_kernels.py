@@ -1,14 +1,21 @@
 """The compiled parts of the global step. `reference.py` has the plain twins.
 
-`stored` (slots, K) holds N / scale, and `slots` names the rows that a batch touches. No kernel
-here reads any other row.
+`slots` and `rows` name the rows of the model that a batch touches. No kernel here reads any other.
 """
 
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._inference.compiler import kernel
-from online_lda._inference.simd import LANES, load, prefetch, splat, store
+from online_lda._compiler import inline, kernel
+from online_lda._inference.simd import (
+    LANES,
+    load,
+    load_within,
+    prefetch,
+    splat,
+    store,
+    store_within,
+)
 
 f32 = np.float32
 u64 = np.uint64
@@ -17,33 +24,97 @@ _AHEAD = 8  # rows lie far apart in memory, so each is asked for this long befor
 
 
 @kernel
-def read_rows(
-    stored: Floats, slots: Ints, scale: f32, eta: f32, factors: Floats, out: Floats
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """Like `np.unique(values, return_inverse=True)`, in order of appearance and without a sort."""
+    bits = 4
+    while 1 << bits < 2 * len(values):
+        bits += 1
+    places = np.full(1 << bits, -1, np.int32)  # a hash table with linear probing
+    found, inverse, n_found = np.empty_like(values), np.empty_like(values), 0
+    for i, value in enumerate(values):
+        cell = (value * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
+        while places[cell] >= 0 and found[places[cell]] != value:
+            cell = (cell + 1) & (len(places) - 1)
+        if places[cell] < 0:
+            places[cell], found[n_found] = n_found, value
+            n_found += 1
+        inverse[i] = places[cell]
+    return found[:n_found], inverse
+
+
+@kernel
+def renumber(starts: Ints, rows: Ints, counts: Floats, new_rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """A CSR matrix with `new_rows[rows]` for `rows`, and without the entries where that is < 0."""
+    kept_starts, kept_rows = np.zeros_like(starts), np.empty_like(rows)
+    kept_counts, n_kept = np.empty_like(counts), 0
+    for d in range(len(starts) - 1):
+        for e in range(starts[d], starts[d + 1]):
+            kept_rows[n_kept], kept_counts[n_kept] = new_rows[rows[e]], counts[e]
+            n_kept += new_rows[rows[e]] >= 0
+        kept_starts[d + 1] = n_kept
+    return kept_starts, kept_rows[:n_kept], kept_counts[:n_kept]
+
+
+@kernel
+def group_by_word(
+    starts: Ints, words: Ints, values: Floats, n_words: int
+) -> tuple[Ints, Ints, Floats]:
+    """Like SciPy's `tocsc`: where each word starts, and its entries' owners and values."""
+    ends = np.zeros(n_words + 2, np.int64)
+    for word in words:
+        ends[word + 2] += 1
+    for word in range(n_words):
+        ends[word + 2] += ends[word + 1]
+    owners, grouped = np.empty_like(words), np.empty_like(values)
+    for owner in range(len(starts) - 1):
+        for e in range(starts[owner], starts[owner + 1]):
+            place = ends[words[e] + 1]
+            owners[place], grouped[place], ends[words[e] + 1] = owner, values[e], place + 1
+    return ends[:-1], owners, grouped
+
+
+@kernel
+def add_expected(
+    table: Floats,
+    offset: f32,
+    factors: Floats,
+    words: Ints,
+    starts: Ints,
+    owners: Ints,
+    ratios: Floats,
+    weights: Floats,
+    gain: f32,
+    out: Floats,
+    rows: Ints,
+    first: int,
+    task_size: int,
+    gained: Floats,
 ) -> None:
-    """out = (eta + N[slots]) * factors, with one factor for each topic."""
-    for u in range(len(slots)):
-        coming = slots[min(u + _AHEAD, len(slots) - 1)]
-        for k in range(0, len(factors), LANES):
-            prefetch(stored, coming, k)
-            lambda_ = splat(eta) + splat(scale) * load(stored, slots[u], k)
-            store(lambda_ * load(factors, k), out, u, k)
+    """out[rows] += gain * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
+
+    It does a task of `task_size` words for each row of `gained`, from word `first` on, and adds to
+    that row what each topic gained. `out` may be `table`.
+    """
+    width, sums = len(factors), np.empty(len(factors), np.float32)
+    for task in range(len(gained)):
+        for u in range(first + task * task_size, min(first + (task + 1) * task_size, len(words))):
+            e, coming = starts[u], rows[min(u + _AHEAD, len(rows) - 1)]
+            for k in range(0, width, LANES):
+                prefetch(out, coming, k)
+                store(splat(ratios[e]) * load(weights, owners[e], k), sums, k)
+            for e in range(starts[u] + 1, starts[u + 1]):
+                ratio, owner = splat(ratios[e]), owners[e]
+                for k in range(0, width, LANES):
+                    store(load(sums, k) + ratio * load(weights, owner, k), sums, k)
+            word, row = words[u], rows[u]
+            for k in range(0, width, LANES):
+                b = (load_within(table, word, k) + splat(offset)) * load(factors, k)
+                more = b * load(sums, k) * splat(gain)
+                store_within(load_within(out, row, k) + more, out, row, k)
+                store(load(gained, task, k) + more, gained, task, k)
 
 
-@kernel
-def add_rows(stored: Floats, slots: Ints, weight: f32, expected: Floats) -> Floats:
-    """stored[slots] += weight * expected. Returns what each topic gained."""
-    gained = np.zeros(stored.shape[1] + LANES, np.float32)
-    for u in range(len(slots)):
-        coming = slots[min(u + _AHEAD, len(slots) - 1)]
-        for k in range(0, stored.shape[1], LANES):
-            prefetch(stored, coming, k)
-            gain = splat(weight) * load(expected, u, k)
-            store(load(stored, slots[u], k) + gain, stored, slots[u], k)
-            store(load(gained, k) + gain, gained, k)
-    return gained[:-LANES]
-
-
-@kernel
+@inline
 def _mix(x: u64) -> u64:
     """The SplitMix64 finaliser (Steele, Lea and Flood 2014)."""
     x = (x ^ (x >> u64(30))) * u64(0xBF58476D1CE4E5B9)

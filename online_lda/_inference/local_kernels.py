@@ -1,53 +1,53 @@
 """The E-step and the ELBO, compiled. `reference.py` has the plain twins.
 
 Documents come in CSR form: those of document d are entries `starts[d]:starts[d + 1]` of `rows`
-(a row of `b` for each distinct word) and `counts`.
+(a row of `table` for each distinct word) and `counts`. b = (table + offset) * factors.
+
+phi is never stored: count[i] * phi[i, k] = block[i, k] * weight[k] * ratio[i], where `block` is
+the document's rows of b. Vectors run along the topics, and b is zero in the lanes beyond K.
 """
 
 import math
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._inference.compiler import kernel
+from online_lda._arrays import Floats, Ints
+from online_lda._compiler import inline, kernel
 from online_lda._inference.simd import (
     LANES,
     Vector,
+    largest,
     load,
+    load_within,
     maximum,
     prefetch,
     splat,
+    sqrt,
     store,
+    store_within,
     total,
-    transpose,
+    totals,
 )
 
 f32 = np.float32
 
 # Weights stop at exp(-30) of the largest, which keeps products clear of slow subnormal numbers.
 _LOWEST_EXPONENT = f32(-30.0)
+_TINY = f32(1e-30)
+_GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
+_STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
+_NEGLIGIBLE_SHARE = 1e-5  # tokens
 
 
 @kernel
-def distinct(values: Ints) -> tuple[Ints, Ints]:
-    """Like `np.unique(values, return_inverse=True)`, in order of appearance and without a sort."""
-    bits = 4
-    while 1 << bits < 2 * len(values):
-        bits += 1
-    places = np.full(1 << bits, -1, np.int32)  # a hash table with linear probing
-    found, inverse, n_found = np.empty_like(values), np.empty_like(values), 0
-    for i, value in enumerate(values):
-        cell = (value * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
-        while places[cell] >= 0 and found[places[cell]] != value:
-            cell = (cell + 1) & (len(places) - 1)
-        if places[cell] < 0:
-            places[cell], found[n_found] = n_found, value
-            n_found += 1
-        inverse[i] = places[cell]
-    return found[:n_found], inverse
+def aligned_rows(n_rows: int, width: int) -> Floats:
+    """Like `np.empty((n_rows, width), np.float32)`, starting on a cache line."""
+    space = np.empty(n_rows * width + LANES, np.float32)
+    first = -(space.ctypes.data // 4) % LANES
+    return space[first : first + n_rows * width].reshape(n_rows, width)
 
 
-@kernel
+@inline
 def _exp(x: Vector) -> Vector:
     """exp(x) to 1e-5 for -30 <= x <= 0, as the 64th power of a Taylor series."""
     r = x * splat(1 / 64)
@@ -59,9 +59,9 @@ def _exp(x: Vector) -> Vector:
     return series
 
 
-@kernel
-def _exp_digamma(x: Vector, largest: Vector) -> Vector:
-    """exp(digamma(x) + 1 / largest), for 0 < x <= largest.
+@inline
+def _exp_digamma(x: Vector, peak: Vector) -> Vector:
+    """exp(digamma(x) + 1 / peak), for 0 < x <= peak.
 
     The second term is a common factor that cancels in phi. Without it every weight underflows
     when all x are small. The recurrence digamma(x) = digamma(x + 1) - 1/x moves x up by 3, where
@@ -70,133 +70,120 @@ def _exp_digamma(x: Vector, largest: Vector) -> Vector:
     y = x + splat(2.5)
     inverse = splat(1.0) / y
     series = y + inverse * (splat(1 / 24) - splat(37 / 5760) * inverse * inverse)
-    first_step = (x - largest) / (x * largest)
+    first_step = (x - peak) / (x * peak)
     next_steps = (x + x + splat(3.0)) / ((x + splat(1.0)) * (x + splat(2.0)))
     return series * _exp(maximum(first_step - next_steps, splat(_LOWEST_EXPONENT)))
 
 
 @kernel
-def exp_digamma_rows(table: Floats, factors: Floats) -> None:
-    """Replace each row x by exp(digamma(x)) * factors, up to a multiple that cancels in phi."""
+def exp_digamma_rows(table: Floats) -> None:
+    """Replace each row x by exp(digamma(x)), up to a multiple that cancels in phi."""
     for u in range(len(table)):
-        largest = f32(0)
-        for k in range(len(factors)):
-            largest = max(largest, table[u, k])
-        for k in range(0, len(factors), LANES):
-            store(_exp_digamma(load(table, u, k), splat(largest)) * load(factors, k), table, u, k)
-
-
-@kernel
-def _aligned(size: int) -> Floats:
-    """Work space that starts on a cache line."""
-    space = np.empty(size + LANES, np.float32)
-    first = -(space.ctypes.data // 4) % LANES
-    return space[first : first + size]
-
-
-@kernel
-def _whole_vectors(size: int) -> int:
-    return (size + LANES - 1) // LANES * LANES
-
-
-@kernel
-def _prefetch_rows(table: Floats, rows: Ints, first: int, n: int) -> None:
-    for i in range(first, min(first + n, len(rows))):
+        peaks = splat(0.0)
         for k in range(0, table.shape[1], LANES):
-            prefetch(table, rows[i], k)
+            peaks = maximum(peaks, load_within(table, u, k))
+        for k in range(0, table.shape[1], LANES):
+            store_within(_exp_digamma(load_within(table, u, k), largest(peaks)), table, u, k)
 
 
-@kernel
-def _topic_weights(alpha: Floats, share: Floats, n_active: int, weight: Floats) -> None:
-    """weight ∝ exp(digamma(gamma)), where gamma = alpha + share."""
-    largest = f32(0)
-    for j in range(n_active):
-        largest = max(largest, alpha[j] + share[j])
-    for j in range(0, n_active, LANES):
-        store(_exp_digamma(load(alpha, j) + load(share, j), splat(largest)), weight, j)
+@inline
+def _mean_field_weights(gamma: Floats, weight: Floats) -> None:
+    """weight ∝ exp(digamma(gamma))."""
+    peaks = splat(0.0)
+    for k in range(0, len(gamma), LANES):
+        peaks = maximum(peaks, load(gamma, k))
+    for k in range(0, len(gamma), LANES):
+        store(_exp_digamma(load(gamma, k), largest(peaks)), weight, k)
 
 
-@kernel
-def _mean_field_ratios(
-    block: Floats, n_active: int, weight: Floats, counts: Floats, ratio: Floats
+@inline
+def _longest(starts: Ints) -> int:
+    longest = 0
+    for d in range(len(starts) - 1):
+        longest = max(longest, starts[d + 1] - starts[d])
+    return longest
+
+
+@inline
+def _gather(table: Floats, offset: f32, factors: Floats, row: int, block: Floats, i: int) -> None:
+    """block[i] = b[row]."""
+    for k in range(0, len(factors), LANES):
+        store((load_within(table, row, k) + splat(offset)) * load(factors, k), block, i, k)
+
+
+@inline
+def _ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Floats) -> None:
+    """ratio = count / (block @ weight), for the group of words that starts at i."""
+    z0 = z1 = z2 = z3 = splat(0.0)
+    for k in range(0, block.shape[1], LANES):
+        w = load(weight, k)
+        z0 += load(block, i, k) * w
+        z1 += load(block, i + 1, k) * w
+        z2 += load(block, i + 2, k) * w
+        z3 += load(block, i + 3, k) * w
+    store(load(count, i) / totals(z0, z1, z2, z3), ratio, i)
+
+
+@inline
+def _add_sums(block: Floats, i: int, ratio: Floats, sums: Floats) -> None:
+    """sums += ratio @ block, for one group."""
+    r0, r1, r2, r3 = splat(ratio[i]), splat(ratio[i + 1]), splat(ratio[i + 2]), splat(ratio[i + 3])
+    for k in range(0, block.shape[1], LANES):
+        s = load(sums, k) + load(block, i, k) * r0 + load(block, i + 1, k) * r1
+        store(s + load(block, i + 2, k) * r2 + load(block, i + 3, k) * r3, sums, k)
+
+
+@inline
+def _add_sums_and_squares(
+    block: Floats, i: int, ratio: Floats, root: Floats, sums: Floats, squares: Floats
 ) -> None:
-    """Make count[i] * phi[j, i] = weight[j] * block[j, i] * ratio[i]. phi is never stored."""
-    for i in range(0, block.shape[1], LANES):
-        even = odd = splat(0.0)  # two sums, so that one need not wait for the other
-        for j in range(1, n_active, 2):
-            even += splat(weight[j - 1]) * load(block, j - 1, i)
-            odd += splat(weight[j]) * load(block, j, i)
-        if n_active % 2:
-            even += splat(weight[n_active - 1]) * load(block, n_active - 1, i)
-        store(load(counts, i) / (even + odd), ratio, i)
+    """With m = ratio * block, sums += root @ m and squares += sum(m ** 2), for one group."""
+    r0, r1, r2, r3 = splat(ratio[i]), splat(ratio[i + 1]), splat(ratio[i + 2]), splat(ratio[i + 3])
+    n0, n1, n2, n3 = splat(root[i]), splat(root[i + 1]), splat(root[i + 2]), splat(root[i + 3])
+    for k in range(0, block.shape[1], LANES):
+        m0, m1 = load(block, i, k) * r0, load(block, i + 1, k) * r1
+        m2, m3 = load(block, i + 2, k) * r2, load(block, i + 3, k) * r3
+        store(load(sums, k) + m0 * n0 + m1 * n1 + m2 * n2 + m3 * n3, sums, k)
+        store(load(squares, k) + m0 * m0 + m1 * m1 + m2 * m2 + m3 * m3, squares, k)
 
 
-@kernel
-def _collapsed_ratios(
-    block: Floats,
-    n_topics: int,
-    alpha: Floats,
-    share: Floats,
-    counts: Floats,
-    inverse: Floats,
-    mass: Floats,
-    ratio: Floats,
+@inline
+def _opening_gamma(
+    alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
 ) -> None:
-    """Make phi[j, i] = mass[j, i] * inverse[i], with the token's own last phi out of gamma."""
-    for i in range(0, block.shape[1], LANES):
-        norm, last_inverse = splat(0.0), load(inverse, i)
-        for j in range(n_topics):
-            others = splat(alpha[j] + share[j]) - load(mass, j, i) * last_inverse
-            new_mass = load(block, j, i) * maximum(others, splat(alpha[j]))
-            store(new_mass, mass, j, i)
-            norm += new_mass
-        store(splat(1.0) / norm, inverse, i)
-        store(load(counts, i) / norm, ratio, i)
+    """gamma = alpha + share - discount * own, after a sweep weighted by gamma. Clears the sums.
+
+    `own` is the mean of phi over the topic's tokens: what one of them adds to its own weight.
+    """
+    for k in range(0, len(gamma), LANES):
+        s = load(sums, k)
+        others = maximum(s - splat(discount) * load(squares, k) / (s + splat(_TINY)), splat(0.0))
+        store(load(alpha, k) + load(gamma, k) * others, gamma, k)
+        store(splat(0.0), sums, k)
+        store(splat(0.0), squares, k)
 
 
-@kernel
-def _dot(matrix: Floats, row: int, vector: Floats) -> f32:
-    products = splat(0.0)
-    for i in range(0, matrix.shape[1], LANES):
-        products += load(matrix, row, i) * load(vector, i)
-    return f32(total(products))
+@inline
+def _mean_field_gamma(alpha: Floats, weight: Floats, sums: Floats, gamma: Floats) -> f32:
+    """gamma = alpha + weight * sums. Returns how far it moved."""
+    moved = splat(0.0)
+    for k in range(0, len(gamma), LANES):
+        old, new = load(gamma, k), load(alpha, k) + load(weight, k) * load(sums, k)
+        moved += maximum(new - old, old - new)
+        store(new, gamma, k)
+    return f32(total(moved))
 
 
-@kernel
-def _update_shares(
-    mass: Floats, n_active: int, weight: Floats, ratio: Floats, share: Floats
-) -> f32:
-    """share[j] = the sum of count * phi over the words. Returns how far the shares moved."""
-    moved = f32(0)
-    for j in range(n_active):
-        new_share = weight[j] * _dot(mass, j, ratio)
-        moved += abs(new_share - share[j])
-        share[j] = new_share
-    return moved
+@inline
+def _prefetch_row(table: Floats, row: int) -> None:
+    for k in range(0, table.shape[1], LANES):
+        prefetch(table, row, k)
 
 
-@kernel
-def _prune(
-    block: Floats, n_active: int, least: f32, topics: Ints, alpha: Floats, share: Floats
-) -> int:
-    """Drop the topics whose share is under `least`. Returns how many remain."""
-    for j in range(n_active - 1, -1, -1):
-        if share[j] < least:
-            n_active -= 1
-            topics[j], alpha[j], share[j] = topics[n_active], alpha[n_active], share[n_active]
-            for i in range(0, block.shape[1], LANES):
-                store(load(block, n_active, i), block, j, i)
-    return n_active
-
-
-@kernel
-def _with_room(buffer: Floats, needed: int) -> Floats:
-    if needed <= len(buffer):
-        return buffer
-    larger = np.empty(2 * needed, np.float32)
-    for i in range(len(buffer)):
-        larger[i] = buffer[i]
-    return larger
+@inline
+def _clear(vector: Floats) -> None:
+    for k in range(0, len(vector), LANES):
+        store(splat(0.0), vector, k)
 
 
 @kernel
@@ -204,152 +191,144 @@ def infer_documents(
     starts: Ints,
     rows: Ints,
     counts: Floats,
-    b: Floats,
-    prior: Floats,
-    collapsed: bool,
+    table: Floats,
+    offset: f32,
+    factors: Floats,
+    alpha: Floats,
+    opening_sweeps: int,
+    discount: f32,
     max_sweeps: int,
     tolerance: float,
-    prune_below: float,
     shares: Floats,
-) -> Floats:
-    """Coordinate ascent on each document. Twin: `reference.infer`.
+    weights: Floats,
+    ratios: Floats,
+) -> None:
+    """For each document, the twin of `reference.opening` and then `reference.mean_field`.
 
-    Fills `shares` (documents, K), which is gamma - alpha. Returns count * phi, packed: for each
-    document, for each topic with a share above zero, for each of the document's words.
+    Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry.
+    With no sweep after the opening, the only result is gamma, in `weights`.
     """
-    n_topics, height, widest = len(prior), _whole_vectors(len(prior)), 0
-    for d in range(len(shares)):
-        widest = max(widest, _whole_vectors(starts[d + 1] - starts[d]))
-    block_space = _aligned(height * widest)
-    mass_space = _aligned(height * widest) if collapsed else block_space
-    doc_rows, doc_counts = np.empty(widest, np.int64), _aligned(widest)
-    ratio, inverse = _aligned(widest), _aligned(widest)
-    alpha, share, weight = _aligned(height), _aligned(height), _aligned(height)
-    alpha[:], share[:] = 1, 0
-    topics, place = np.empty(n_topics, np.int64), np.empty(n_topics, np.int64)
-    packed, n_packed = np.empty(16 * (starts[-1] - starts[0]), np.float32), 0
+    width, longest = len(alpha), _longest(starts)
+    block = aligned_rows(longest + _GROUP, width)
+    by_topic, by_word = aligned_rows(4, width), np.zeros((3, longest + 2 * LANES), np.float32)
+    gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]
+    count, root, ratio = by_word[0], by_word[1], by_word[2]
 
     for d in range(len(shares)):
-        shares[d] = 0
         first, n_words = starts[d], starts[d + 1] - starts[d]
-        if n_words == 0:
-            continue
-        # The document is padded to whole vectors with its last word, at a count of zero.
-        width, length = _whole_vectors(n_words), 0.0
-        for i in range(width):
-            doc_rows[i] = rows[first + min(i, n_words - 1)]
-            doc_counts[i] = counts[first + i] if i < n_words else f32(0)
-            length += doc_counts[i]
-        # block[k, i] = b[word i, k]. With a topic in each row, dropping a topic moves one row.
-        block = block_space[: height * width].reshape(height, width)
-        mass = mass_space[: height * width].reshape(height, width)
-        for i in range(0, width, LANES):
-            _prefetch_rows(b, rows, first + i + LANES, LANES)
-            for k in range(0, height, LANES):
-                transpose(b, doc_rows, k, block, i)
-        if collapsed:
-            mass[:], inverse[:width] = 0, 0
-        for k in range(n_topics):
-            topics[k], alpha[k], share[k], weight[k] = k, prior[k], length / n_topics, 1
+        size, length = (n_words + _GROUP - 1) // _GROUP * _GROUP, f32(0)
+        for i in range(size):  # the padding is the last word again, at a count of zero
+            _gather(table, offset, factors, rows[first + min(i, n_words - 1)], block, i)
+            count[i] = counts[first + i] if i < n_words else f32(0)
+            length += count[i]
+        for i in range(0, size, LANES):
+            store(sqrt(load(count, i)), root, i)
+        for k in range(0, width, LANES):
+            store(load(alpha, k) + splat(length / f32(shares.shape[1])), gamma, k)
+        _clear(sums)
+        _clear(squares)
 
-        # A short document has small shares everywhere, and must keep some of its topics.
-        least = f32(min(prune_below, 0.1 * length / n_topics))
-        n_active = n_topics
+        coming, last = first + n_words, starts[min(d + 2, len(shares))]
+        for _ in range(opening_sweeps):
+            for stretch in range(0, size, _STRETCH):
+                end = min(stretch + _STRETCH, size)
+                for i in range(stretch, end, _GROUP):
+                    _ratios(block, i, gamma, root, ratio)
+                for i in range(stretch, end, _GROUP):
+                    _add_sums_and_squares(block, i, ratio, root, sums, squares)
+                    if coming < last:  # the next document's rows arrive during this one's sweeps
+                        _prefetch_row(table, rows[coming])
+                        coming += 1
+            _opening_gamma(alpha, sums, squares, discount, gamma)
+
         for _ in range(max_sweeps):
-            if collapsed:
-                _collapsed_ratios(block, n_topics, alpha, share, doc_counts, inverse, mass, ratio)
-            else:
-                n_active = _prune(block, n_active, least, topics, alpha, share)
-                _topic_weights(alpha, share, n_active, weight)
-                _mean_field_ratios(block, n_active, weight, doc_counts, ratio)
-            if _update_shares(mass, n_active, weight, ratio, share) < tolerance * length:
+            _mean_field_weights(gamma, weight)
+            _clear(sums)
+            for stretch in range(0, size, _STRETCH):
+                end = min(stretch + _STRETCH, size)
+                for i in range(stretch, end, _GROUP):
+                    _ratios(block, i, weight, count, ratio)
+                for i in range(stretch, end, _GROUP):
+                    _add_sums(block, i, ratio, sums)
+                    if coming < last:
+                        _prefetch_row(table, rows[coming])
+                        coming += 1
+            if _mean_field_gamma(alpha, weight, sums, gamma) <= tolerance * length:
                 break
 
-        packed = _with_room(packed, n_packed + n_active * n_words + LANES)
-        for j in range(n_active):
-            shares[d, topics[j]], place[topics[j]] = share[j], j
-        for k in range(n_topics):
-            if shares[d, k] > 0:
-                j = place[k]
-                for i in range(0, width, LANES):  # the next topic overwrites the padding
-                    store(
-                        splat(weight[j]) * load(mass, j, i) * load(ratio, i), packed, n_packed + i
-                    )
-                n_packed += n_words
-    return packed[:n_packed]
-
-
-@kernel
-def add_expected_counts(
-    starts: Ints,
-    rows: Ints,
-    shares: Floats,
-    packed: Floats,
-    first_row: int,
-    end_row: int,
-    expected: Floats,
-) -> None:
-    """Add what `infer_documents` packed to rows `first_row:end_row` of `expected` (U, K).
-
-    Threads own rows, not documents, so each sum runs in document order however many there are.
-    """
-    topics = np.empty(shares.shape[1], np.uint64)
-    offset = 0
-    for d in range(len(shares)):
-        n_active = 0
-        for k in range(shares.shape[1]):
-            topics[n_active] = k
-            n_active += shares[d, k] > 0
-        n_words = starts[d + 1] - starts[d]
-        mass = packed[offset : offset + n_active * n_words].reshape(n_active, n_words)
+        for k in range(0, width, LANES):
+            store_within(load(weight, k) * load(sums, k), shares, d, k)
+            store(load(weight if max_sweeps else gamma, k), weights, d, k)
         for i in range(n_words):
-            row = rows[starts[d] + i]
-            if first_row <= row < end_row:
-                for j in range(n_active):
-                    expected[row, topics[j]] += mass[j, i]
-        offset += mass.size
+            ratios[first + i] = ratio[i]
 
 
 @kernel
-def _digamma(x: float) -> float:
-    y = x + 6.0
-    s = 1.0 / (y * y)
-    steps = 1 / x + 1 / (x + 1) + 1 / (x + 2) + 1 / (x + 3) + 1 / (x + 4) + 1 / (x + 5)
-    return math.log(y) - 0.5 / y - s * (1 / 12 - s * (1 / 120 - s / 252)) - steps
-
-
-@kernel
-def bound_documents(
+def infer_collapsed(
     starts: Ints,
     rows: Ints,
     counts: Floats,
-    beta: Floats,
+    table: Floats,
+    offset: f32,
+    factors: Floats,
     alpha: Floats,
+    sweeps: int,
     shares: Floats,
-    bounds: Doubles,
+    weights: Floats,
+    ratios: Floats,
 ) -> None:
-    """Each document's ELBO, at gamma = alpha + shares and the best phi. Twin: `reference.elbo`.
-
-    The shares add up to the document's length, so the terms in digamma(sum(gamma)) cancel.
-    """
-    n_topics = len(alpha)
-    alpha_sum, log_gamma_alpha = 0.0, np.empty(n_topics)
-    for k in range(n_topics):
-        alpha_sum += alpha[k]
-        log_gamma_alpha[k] = math.lgamma(float(alpha[k]))
-    weight = _aligned(n_topics)
+    """The collapsed update, which has `weights` for each entry. Twin: `reference.collapsed`."""
+    width = len(alpha)
+    block, by_topic = aligned_rows(_longest(starts), width), aligned_rows(2, width)
+    gamma, share = by_topic[0], by_topic[1]
     for d in range(len(shares)):
-        share = shares[d]
-        _topic_weights(alpha, share, n_topics, weight)
-        bound, length, largest = 0.0, 0.0, 0.0
-        for k in range(n_topics):
-            gamma = np.float64(alpha[k]) + share[k]
-            largest = max(largest, gamma)
-            if share[k] > 0:
-                bound += math.lgamma(gamma) - log_gamma_alpha[k] - share[k] * _digamma(gamma)
-        for i in range(starts[d], starts[d + 1]):
-            _prefetch_rows(beta, rows, i + 8, 1)
-            bound += counts[i] * math.log(_dot(beta, rows[i], weight))
-            length += counts[i]
-        bound -= length / largest  # the common factor in the weights
-        bounds[d] = bound + math.lgamma(alpha_sum) - math.lgamma(alpha_sum + length)
+        first, end, length = starts[d], starts[d + 1], f32(0)
+        for e in range(first, end):
+            _gather(table, offset, factors, rows[e], block, e - first)
+            _clear(weights[e])
+            ratios[e], length = 0, length + counts[e]
+        for k in range(0, width, LANES):
+            store(splat(length / f32(shares.shape[1])), share, k)
+        for _ in range(sweeps):
+            for k in range(0, width, LANES):
+                store(load(alpha, k) + load(share, k), gamma, k)
+            _clear(share)
+            for e in range(first, end):
+                to_phi, norm = splat(ratios[e] / counts[e]), splat(0.0)
+                for k in range(0, width, LANES):
+                    b = load(block, e - first, k)
+                    others = load(gamma, k) - b * load(weights, e, k) * to_phi
+                    weight = maximum(others, load(alpha, k))
+                    store(weight, weights, e, k)
+                    norm += b * weight
+                ratios[e] = counts[e] / total(norm)
+            for e in range(first, end):
+                ratio = splat(ratios[e])
+                for k in range(0, width, LANES):
+                    mass = load(block, e - first, k) * load(weights, e, k)
+                    store(load(share, k) + mass * ratio, share, k)
+        for k in range(0, width, LANES):
+            store_within(load(share, k), shares, d, k)
+
+
+@kernel
+def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> float:
+    """The ELBO without its sum of count * log(block @ weight). Twin: `reference.elbo`.
+
+    gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel.
+    """
+    alpha_sum, log_gamma_alpha = 0.0, np.empty(len(alpha))
+    for k in range(len(alpha)):
+        alpha_sum += alpha[k]
+        log_gamma_alpha[k] = math.lgamma(np.float64(alpha[k]))
+    bound = 0.0
+    for d in range(len(shares)):
+        length = 0.0
+        for k in range(len(alpha)):
+            share = np.float64(shares[d, k])
+            length += share
+            if share > _NEGLIGIBLE_SHARE:
+                bound += math.lgamma(alpha[k] + share) - log_gamma_alpha[k]
+                bound -= share * math.log(weights[d, k])
+        bound += math.lgamma(alpha_sum) - math.lgamma(alpha_sum + length)
+    return bound

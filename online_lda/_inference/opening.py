@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from online_lda._arrays import Floats
-from online_lda._inference.e_step import Counts
+from online_lda._inference.counts import Counts, ExpectedCounts
 
 # With fewer, a cluster reflects the quirks of its documents, and the random start does better.
 _MIN_DOCS_PER_TOPIC = 10
@@ -16,12 +16,13 @@ _MIN_DOCS_PER_TOPIC = 10
 _MAX_DOCS, _MAX_EXEMPLARS = 4096, 256
 
 
-def with_clusters(expected: Floats, batch: Counts) -> Floats:
-    """(U, K) the mean of the E-step's expected counts and the clusters' counts."""
-    n_words, n_topics = expected.shape
+def with_clusters(expected: ExpectedCounts, batch: Counts) -> ExpectedCounts:
+    """The mean of the E-step's expected counts and the clusters' counts."""
+    n_words, n_topics = len(expected.words), expected.b.table.shape[1]
     if n_words == 0 or not _MIN_DOCS_PER_TOPIC * n_topics <= batch.n_docs <= _MAX_DOCS:
         return expected
-    return (expected + _clustered_counts(batch, n_words, n_topics)) / np.float32(2)
+    clustered = _clustered_counts(batch.compacted()[1], n_words, n_topics)
+    return ExpectedCounts.of((expected.dense() + clustered) / np.float32(2))
 
 
 def _clustered_counts(batch: Counts, n_words: int, n_topics: int) -> Floats:

@@ -17,29 +17,47 @@ def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
     return np.asarray(lambda_ / lambda_.sum(axis=0))
 
 
-def infer(
-    counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, collapsed: bool = False
-) -> tuple[Doubles, Doubles]:
-    """gamma (K,) and phi (W, K).
+def opening(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: float) -> Doubles:
+    """gamma (K,), where the coordinate ascent starts.
 
-    Mean field is Blei, Ng and Jordan 2003; the collapsed update is Asuncion et al. 2009, made
-    for all words at once.
+    It is the collapsed update with one correction for each topic, instead of one for each word.
     """
     gamma = alpha + counts.sum() / len(alpha)
-    phi = np.zeros_like(b)
     for _ in range(sweeps):
-        phi = b * (np.maximum(gamma - phi, alpha) if collapsed else np.exp(digamma(gamma)))
-        phi /= phi.sum(axis=1, keepdims=True)
+        phi = _normalised(b * gamma)
+        share = counts @ phi
+        own = counts @ phi**2 / share
+        gamma = alpha + np.maximum(share - discount * own, 0)
+    return np.asarray(gamma)
+
+
+def mean_field(
+    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, sweeps: int
+) -> tuple[Doubles, Doubles]:
+    """gamma (K,) and phi (W, K), by coordinate ascent (Blei, Ng and Jordan 2003)."""
+    for _ in range(sweeps):
+        phi = _normalised(b * np.exp(digamma(gamma)))
         gamma = alpha + counts @ phi
     return gamma, phi
 
 
-def elbo(counts: Doubles, beta: Doubles, alpha: Doubles, gamma: Doubles) -> float:
-    """The mean-field bound on log p(words | alpha, beta), with the best phi for this gamma."""
-    log_theta = digamma(gamma) - digamma(gamma.sum())  # E[log theta]
-    phi = beta * np.exp(log_theta)
-    phi /= phi.sum(axis=1, keepdims=True)
+def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple[Doubles, Doubles]:
+    """gamma (K,) and phi (W, K), by CVB0 (Asuncion et al. 2009) on all words at once."""
+    gamma, phi = alpha + counts.sum() / len(alpha), np.zeros_like(b)
+    for _ in range(sweeps):
+        phi = _normalised(b * np.maximum(gamma - phi, alpha))
+        gamma = alpha + counts @ phi
+    return gamma, phi
 
+
+def expected_counts(counts: Doubles, phi: Doubles) -> Doubles:
+    """(W, K) what one document adds to S."""
+    return counts[:, None] * phi
+
+
+def elbo(counts: Doubles, beta: Doubles, alpha: Doubles, gamma: Doubles, phi: Doubles) -> float:
+    """The mean-field bound on log p(words | alpha, beta)."""
+    log_theta = digamma(gamma) - digamma(gamma.sum())  # E[log theta]
     log_p_theta = gammaln(alpha.sum()) - gammaln(alpha).sum() + (alpha - 1) @ log_theta
     log_p_z = counts @ phi @ log_theta
     log_p_words = counts @ xlogy(phi, beta).sum(axis=1)
@@ -51,3 +69,7 @@ def elbo(counts: Doubles, beta: Doubles, alpha: Doubles, gamma: Doubles) -> floa
 def global_step(n: Doubles, expected: Doubles, rho: float, weight: float) -> Doubles:
     """The natural-gradient step on N (V, K). `weight` scales the batch up to the corpus."""
     return (1 - rho) * n + rho * weight * expected
+
+
+def _normalised(rows: Doubles) -> Doubles:
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))

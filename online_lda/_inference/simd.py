@@ -2,11 +2,12 @@
 
 LLVM's own vectoriser is made for long loops. A document's are a few registers long, and spend
 most of their time on its set-up and tails. LLVM maps these vectors to whatever the processor has.
-As with `compiler.py`, delete the `__pycache__` folder after a change here.
+As with `_compiler.py`, delete the `__pycache__` folder after a change here.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -85,6 +86,14 @@ def _masked(builder: Any, name: str, returns: Any, room: Any, before: Any, after
 
 
 def _load(builder: Any, array: Any, *index: Any) -> Any:
+    return builder.load(_locate(builder, array, index)[0], align=4)
+
+
+def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
+    builder.store(vector, _locate(builder, array, index)[0], align=4)
+
+
+def _load_within(builder: Any, array: Any, *index: Any) -> Any:
     address, room = _locate(builder, array, index)
     result = cgutils.alloca_once(builder, _FLOATS)
     with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (whole, part):
@@ -95,7 +104,7 @@ def _load(builder: Any, array: Any, *index: Any) -> Any:
     return builder.load(result)
 
 
-def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
+def _store_within(builder: Any, vector: Any, array: Any, *index: Any) -> None:
     address, room = _locate(builder, array, index)
     with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES))) as (whole, part):
         with whole:
@@ -114,49 +123,58 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _pick(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    """Lanes of a are numbered from 0, and those of b from LANES."""
+    return builder.shuffle_vector(a, b, ir.Constant(_INTS, lanes))
+
+
+def _across(builder: Any, combine: Callable[..., Any], vector: Any, distances: list[int]) -> Any:
+    """Combine each lane with the one at each of these distances, in turn."""
+    for distance in distances:
+        partners = [lane ^ distance for lane in range(LANES)]
+        vector = combine(vector, _pick(builder, vector, vector, partners))
+    return vector
+
+
 def _total(builder: Any, vector: Any) -> Any:
-    width = LANES
-    while width := width // 2:
-        halves = (
-            ir.Constant(ir.VectorType(_INT, width), list(range(at, at + width)))
-            for at in (0, width)
-        )
-        vector = builder.fadd(*(builder.shuffle_vector(vector, vector, half) for half in halves))
-    return builder.extract_element(vector, _INT(0))
+    return builder.extract_element(_across(builder, builder.fadd, vector, [8, 4, 2, 1]), _INT(0))
 
 
-def _transpose(builder: Any, source: Any, rows: Any, k: Any, out: Any, i: Any) -> None:
-    def plus(value: Any, lane: int) -> Any:
-        return builder.add(value, value.type(lane))
-
-    picked = [builder.load(builder.gep(rows.data, [plus(i, lane)])) for lane in range(LANES)]
-    tile = [_load(builder, source, row, k) for row in picked]
-    half = LANES // 2
-    zips = [[at + j // 2 + j % 2 * LANES for j in range(LANES)] for at in (0, half)]
-    for _ in range(4):  # log2(LANES) perfect shuffles of the rows transpose the tile
-        tile = [
-            builder.shuffle_vector(tile[j], tile[j + half], ir.Constant(_INTS, order))
-            for j in range(half)
-            for order in zips
-        ]
-    for lane, vector in enumerate(tile):
-        _store(builder, vector, out, plus(k, lane), i)
+def _largest(builder: Any, vector: Any) -> Any:
+    return _across(builder, partial(_maximum, builder), vector, [8, 4, 2, 1])
 
 
-# load(array, i) or load(array, row, i): lanes past the end of the row are zero.
+def _totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    def merged(x: Any, y: Any, bit: int) -> Any:
+        """Sums of pairs of lanes: those of x where the lane has `bit` clear, else those of y."""
+        own = [lane + LANES * bool(lane & bit) for lane in range(LANES)]
+        partners = [lane ^ bit for lane in own]
+        return builder.fadd(_pick(builder, x, y, own), _pick(builder, x, y, partners))
+
+    return _across(builder, builder.fadd, merged(merged(a, b, 1), merged(c, d, 1), 2), [4, 8])
+
+
+# load(array, i) or load(array, row, i). The array must have a whole vector there.
 load = _operation(_VECTOR)(_load)
-# store(vector, array, i) or store(vector, array, row, i): lanes past the end are left out.
+# store(vector, array, i) or store(vector, array, row, i), likewise.
 store = _operation(types.void)(_store)
+# The same for a row of any length: lanes past its end read as zero, and are not written.
+load_within = _operation(_VECTOR)(_load_within)
+store_within = _operation(types.void)(_store_within)
 # prefetch(array, row, i): start to bring that place into the cache.
 prefetch = _operation(types.void)(_prefetch)
 # splat(x): x in every lane.
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.
 maximum = _operation(_VECTOR)(_maximum)
+# sqrt(vector): lane by lane.
+sqrt = _operation(_VECTOR)(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
 # total(vector): the sum of the lanes.
 total = _operation(types.float32)(_total)
-# transpose(source, rows, k, out, i): out[k:k+16, i:i+16] = source[rows[i:i+16], k:k+16].T
-transpose = _operation(types.void)(_transpose)
+# totals(a, b, c, d): the four vectors' sums, in lanes 0 to 3 and then over again.
+totals = _operation(_VECTOR)(_totals)
+# largest(vector): the greatest lane, in every lane.
+largest = _operation(_VECTOR)(_largest)
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:

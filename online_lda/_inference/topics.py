@@ -7,16 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._inference import global_kernels, local_kernels, threads
+from online_lda._inference import global_kernels, local_kernels
+from online_lda._inference.counts import ExpectedCounts, WordWeights
 from online_lda._settings import Settings
 
-# The random counts that tell topics apart at the start are drawn from these quantiles. Under "vb"
-# a topic never wins a word for which it drew a count near zero, so there the start is nearly flat.
+# The random counts that tell topics apart at the start are drawn from these quantiles, whose mean
+# is 1. Under "vb" a topic never wins a word for which it drew a count near zero, so there the start
+# is nearly flat.
 _EXPONENTIAL = -np.log((np.arange(256) + 0.5) / 256)
-_START, _FLAT_START = 0.3 * _EXPONENTIAL, 0.9 + 0.1 * _EXPONENTIAL
+_START = _EXPONENTIAL**0.6 / np.mean(_EXPONENTIAL**0.6)
+_FLAT_START = 0.9 + 0.1 * _EXPONENTIAL
+_START_SHARE = 0.25  # of the counts that a word comes to hold
 _FOLD_BELOW = 1e-12  # keeps N / scale far inside float32's range
 _NEGLIGIBLE = 1e-20  # smaller counts become zero before they can become subnormal
-_ROWS_PER_TASK = 2048  # fixed, so that sums over tasks do not depend on the thread count
+_FOLD_ROWS = 2048
+
+
+def counts_per_word(n_topics: int) -> float:
+    """The mean that N's rows are scaled to. With less, eta drowns many topics and they die."""
+    return 20 + 0.2 * n_topics
 
 
 @dataclass(slots=True)
@@ -35,7 +44,8 @@ class Topics:
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
         keys = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.int64, len(words))
-        start = _FLAT_START if settings.algorithm == "vb" else _START
+        mean = _START_SHARE * counts_per_word(settings.n_topics) / settings.n_topics
+        start = _FLAT_START if settings.algorithm == "vb" else mean * _START
         values = (start * self.start_weight).astype(np.float32)
         self.totals += global_kernels.seed_rows(self.stored, slots, keys, settings.seed, values)
 
@@ -48,43 +58,34 @@ class Topics:
         mass = self.totals + np.finfo(float).tiny
         return np.asarray(mass / mass.sum())
 
-    def beta(self, slots: Ints, eta: float, n_words: int, n_threads: int = 1) -> Floats:
-        """(U, K) lambda / sum(lambda), where lambda = eta + N over a vocabulary of `n_words`."""
-        return self._rows(slots, eta, 1 / self._lambda_sums(eta, n_words), n_threads)
+    def beta(self, eta: float, n_words: int) -> WordWeights:
+        """By slot, lambda / sum(lambda), where lambda = eta + N over a vocabulary of `n_words`."""
+        factors = self.scale / self._lambda_sums(eta, n_words)
+        return WordWeights.of(self.stored, eta / self.scale, factors)
 
-    def geometric_beta(self, slots: Ints, eta: float, n_words: int, n_threads: int = 1) -> Floats:
-        """(U, K) exp(E[log beta]) under Dirichlet(lambda), up to a factor for each word."""
+    def geometric_beta(self, slots: Ints, eta: float, n_words: int) -> WordWeights:
+        """For these slots, exp(E[log beta]) under Dirichlet(lambda), up to a factor for each."""
         from scipy.special import digamma
 
+        table = WordWeights.of(self.stored, eta / self.scale, self.scale).rows(slots)
+        local_kernels.exp_digamma_rows(table)
         log_sums = digamma(self._lambda_sums(eta, n_words))
-        factors = np.maximum(np.exp(log_sums.min() - log_sums), 1e-9).astype(np.float32)
-        table = self._rows(slots, eta, np.ones_like(self.totals), n_threads)
-        threads.run(
-            lambda part: local_kernels.exp_digamma_rows(table[part], factors),
-            _tasks(slots),
-            n_threads,
-        )
-        return table
+        return WordWeights.of(table, 0, np.maximum(np.exp(log_sums.min() - log_sums), 1e-9))
 
     def blend(
-        self, slots: Ints, expected: Floats, rho: float, weight: float, n_threads: int = 1
+        self, slots: Ints, expected: ExpectedCounts, rho: float, weight: float, n_threads: int = 1
     ) -> None:
         """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`."""
         self.scale *= 1 - rho
         if self.scale < _FOLD_BELOW:
+            expected = ExpectedCounts.of(expected.dense(n_threads))  # it reads the rows as they are
             self._fold()
-        gain = np.float32(rho * weight / self.scale)
-        for gained in threads.run(
-            lambda part: global_kernels.add_rows(self.stored, slots[part], gain, expected[part]),
-            _tasks(slots),
-            n_threads,
-        ):
-            self.totals += gained
+        self.totals += expected.add_to(self.stored, slots, rho * weight / self.scale, n_threads)
 
     def _fold(self) -> None:
         """Move the scale into the rows. This reads all of N, about once in 40 half-lives."""
-        for first in range(0, len(self.stored), _ROWS_PER_TASK):
-            rows = self.stored[first : first + _ROWS_PER_TASK]
+        for first in range(0, len(self.stored), _FOLD_ROWS):
+            rows = self.stored[first : first + _FOLD_ROWS]
             rows *= np.float32(self.scale)
             rows[rows < _NEGLIGIBLE] = 0
         self.totals = self.stored.sum(0, dtype=np.float64)
@@ -95,17 +96,3 @@ class Topics:
 
     def _lambda_sums(self, eta: float, n_words: int) -> Doubles:
         return eta * n_words + self.scale * self.totals
-
-    def _rows(self, slots: Ints, eta: float, factors: Doubles, n_threads: int) -> Floats:
-        out = np.empty((len(slots), len(factors)), np.float32)
-        constants = np.float32(self.scale), np.float32(eta), factors.astype(np.float32)
-        threads.run(
-            lambda part: global_kernels.read_rows(self.stored, slots[part], *constants, out[part]),
-            _tasks(slots),
-            n_threads,
-        )
-        return out
-
-
-def _tasks(slots: Ints) -> list[slice]:
-    return [slice(first, first + _ROWS_PER_TASK) for first in range(0, len(slots), _ROWS_PER_TASK)]

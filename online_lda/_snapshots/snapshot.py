@@ -17,6 +17,7 @@ from online_lda._model import TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import Settings
 from online_lda._snapshots import container
+from online_lda._text.words import Words
 from online_lda._vocabulary import Vocabulary
 
 
@@ -34,11 +35,11 @@ class _ResumeState(msgspec.Struct, frozen=True):
     """The JSON in the tensor "resume.state". Its floats come back exactly."""
 
     documents_stepped: int
+    tokens_stepped: float
     scale: float
     start_weight: float
     slot_words: list[str]
     fixed_vocabulary: bool
-    candidates: dict[str, float]
     frequency_unit: float
     frequency_of_all: float
     batches: int
@@ -52,16 +53,16 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Header:
     header = Header(number, datetime.now(UTC), learner.updates, learner.settings, learner.progress)
     state = _ResumeState(
         documents_stepped=learner.documents_stepped,
+        tokens_stepped=learner.tokens_stepped,
         scale=topics.scale,
         start_weight=topics.start_weight,
         slot_words=vocabulary.words,
         fixed_vocabulary=vocabulary.fixed,
-        candidates=vocabulary.candidates,
         frequency_unit=vocabulary.unit,
         frequency_of_all=vocabulary.documents,
         batches=vocabulary.batches,
     )
-    used = slice(len(vocabulary.words))
+    used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
     tensors: container.Tensors = {
         "beta": model.beta,
         "alpha": model.alpha,
@@ -70,6 +71,8 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Header:
         "resume.totals": topics.totals,
         "resume.frequency": vocabulary.frequency[used],
         "resume.muted": vocabulary.muted[used],
+        "resume.candidates": candidates.pack(),
+        "resume.candidate_frequency": claims,
         "resume.state": np.frombuffer(_json(state), np.uint8),
     }
     metadata = {
@@ -123,7 +126,7 @@ class Snapshot:
         if not self.words:
             raise NotReadyError(f"the model in {self.path} is not ready: it has no words yet.")
         beta, alpha = self.tensors["beta"], self.tensors["alpha"]
-        return TopicModel(beta, alpha, self.words, self.header.settings.stop_words)
+        return TopicModel(beta, alpha, self.words, self.header.settings.stop_words, self.shares)
 
     def learner(self) -> Learner:
         """The learner exactly as it was when it was saved."""
@@ -139,13 +142,16 @@ class Snapshot:
         topics.stored[:used] = self._require("resume.counts", np.float32, used, settings.n_topics)
         topics.totals[:] = self._require("resume.totals", np.float64, settings.n_topics)
         topics.scale, topics.start_weight = state.scale, state.start_weight
+        packed = self.tensors.get("resume.candidates", np.zeros(0, np.uint8))
+        candidates = Words.unpack(packed.tobytes())
+        claims = self._require("resume.candidate_frequency", np.float64, len(candidates))
         spare = (0, n_slots - used)
         vocabulary = Vocabulary(
             words=state.slot_words,
             frequency=np.pad(self._require("resume.frequency", np.float64, used), spare),
             muted=np.pad(self._require("resume.muted", np.bool_, used), spare),
             fixed=state.fixed_vocabulary,
-            candidates=state.candidates,
+            waiting=(candidates, claims),
             unit=state.frequency_unit,
             documents=state.frequency_of_all,
             batches=state.batches,
@@ -157,6 +163,7 @@ class Snapshot:
             model_id=self.model_id,
             updates=self.header.updates,
             documents_stepped=state.documents_stepped,
+            tokens_stepped=state.tokens_stepped,
             progress=self.header.progress,
         )
 

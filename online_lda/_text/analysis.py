@@ -1,4 +1,4 @@
-"""Splits text into terms. docs/text.md states the rules.
+"""The rules that split text into terms, in plain Python. docs/text.md states them.
 
 Every pattern here runs in time linear in the text, whatever the text is.
 """
@@ -7,15 +7,12 @@ import html
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, pairwise
-from sys import intern
 
 import regex
 
 MAX_TERM_LENGTH = 40
-_MEMO_SIZE = 200_000
-_OPENING, _CLOSING = "\"'(*>[_", "!\"')*,.:?]_"
 
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # feeds often escape twice
 _MARKUP = re.compile(
@@ -49,9 +46,10 @@ _UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Mya
 _KATAKANA = r"[\p{Katakana}ー]"
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--{_KATAKANA}]"
 _RUN = regex.compile(
-    rf"""  (?P<unspaced> (?: {_UNSPACED} \p{{M}}*+ )++ )
-         | {_KATAKANA}++
-         | {_SPACED} (?: [{_SPACED}\p{{M}}]++ | '(?={_SPACED}) | (?<=\p{{L}})-(?=\d) )*+
+    rf"""  ( {_SPACED} (?: [{_SPACED}\p{{M}}]++ | '(?={_SPACED}) | (?<=\p{{L}})-(?=\d) )*+
+           | {_KATAKANA}++ )
+         | ( (?<!\S) {_UNSPACED} (?!\S) )  # one character is a word here, but not in "2020年3月"
+         | ( (?: {_UNSPACED} \p{{M}}*+ )++ )
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -70,57 +68,37 @@ def fold(text: str) -> str:
     return _FINAL_SIGMA.sub("ς", text)  # case folding leaves Greek misspelt
 
 
-class Analyzer:
-    """Turns a text into counts of terms. Safe to share between threads."""
+def count_terms(text: str, stop_words: frozenset[str]) -> Counter[str]:
+    """The text's terms, in order of appearance. It is what the tests hold `Analyzer` to."""
+    return Counter(chain.from_iterable(terms_by_line(without_markup(text), stop_words)))
 
-    def __init__(self, stop_words: Iterable[str]) -> None:
-        self._memo = _Memo(frozenset(stop_words))
 
-    def count(self, text: str) -> Counter[str]:
-        """The text's terms, in order of first appearance."""
-        text = _UUENCODED_LINE.sub(" ", text)
+def without_markup(text: str) -> str:
+    """Applies the rules that reach across spaces."""
+    text = _UUENCODED_LINE.sub(" ", text)
+    if "&" in text:  # much quicker than the pattern's own search
         text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
-        pieces = _MARKUP.sub(" ", text).split()
-        return Counter(chain.from_iterable(map(self._memo.__getitem__, pieces)))
+    return _MARKUP.sub(" ", text) if "<" in text else text
 
 
-class _Memo(dict[str, tuple[str, ...]]):
-    """The terms in each piece of text between spaces. Most pieces have been seen before."""
-
-    def __init__(self, stop_words: frozenset[str]) -> None:
-        self._stop_words = stop_words
-
-    def __missing__(self, piece: str) -> tuple[str, ...]:
-        terms: tuple[str, ...]
-        word = piece.lstrip(_OPENING).rstrip(_CLOSING).lower()
-        if piece.isascii() and word.isalpha() and word != "www":  # the usual case, made quick
-            terms = (intern(word),) if word not in self._stop_words and _is_word(word) else ()
-        else:
-            terms = tuple(map(intern, _terms(piece, self._stop_words)))
-        if len(piece) <= MAX_TERM_LENGTH and len(terms) <= 4:
-            if len(self) >= _MEMO_SIZE:
-                self.clear()
-            self[piece] = terms
-        return terms
+def terms_by_line(text: str, stop_words: frozenset[str]) -> Iterator[list[str]]:
+    """Applies the other rules, none of which reaches across a space."""
+    for line in _DEBRIS.sub("|", fold(text)).split("\n"):
+        terms: list[str] = []
+        for run, character, unspaced in _RUN.findall(line):
+            if not run:
+                pairs = map("".join, pairwise(_CHARACTER.findall(unspaced)))
+                terms += (p for p in ([character] if character else pairs) if _fits(p, stop_words))
+            elif run not in stop_words:  # asked before the split, so "won't" goes and "won" stays
+                terms += [w for w in run.split("'") if _fits(w, stop_words) and _is_word(w)]
+        yield terms
 
 
-def _terms(piece: str, stop_words: frozenset[str]) -> Iterator[str]:
-    for run in _RUN.finditer(_DEBRIS.sub(" ", fold(piece))):
-        if run["unspaced"]:
-            yield from _character_pairs(run[0], stop_words, stands_alone=len(piece) == 1)
-        elif run[0] not in stop_words:  # asked before the split, so "won't" goes and "won" stays
-            for word in run[0].split("'"):
-                if word not in stop_words and _is_word(word):
-                    yield word
-
-
-def _character_pairs(run: str, stop_words: frozenset[str], stands_alone: bool) -> Iterator[str]:
-    """One character is a word between spaces, but not in "2020年3月"."""
-    pairs = [run] if stands_alone else map("".join, pairwise(_CHARACTER.findall(run)))
-    return (pair for pair in pairs if pair not in stop_words and len(pair) <= MAX_TERM_LENGTH)
+def _fits(term: str, stop_words: frozenset[str]) -> bool:
+    return len(term) <= MAX_TERM_LENGTH and term not in stop_words
 
 
 def _is_word(word: str) -> bool:
-    return 2 <= len(word) <= MAX_TERM_LENGTH and (
+    return len(word) > 1 and (
         word.isalpha() or (bool(_LETTER.search(word)) and not _LONG_NUMBER.search(word))
     )

@@ -33,6 +33,16 @@ def test_from_a_file_through_four_partitions_to_topics(broker, model, tmp_path):
     assert {f"four/{p.partition}": at.offset for p, at in committed.items()} == facts["positions"]
 
 
+def test_evaluate_reads_a_topic_to_its_end_and_commits_nothing(broker, model, tmp_path):
+    OnlineLDA(5).fit(planted_texts(500)).save(model)
+    topic, records = broker.topic(), planted_records(700, seed=1)
+    broker.send(topic, records)
+    groups = broker.admin.list_groups()
+    from_file = run("evaluate", model, write_lines(tmp_path / "docs", records), "--json")
+    assert run("evaluate", model, broker.url(topic), "--json").stdout == from_file.stdout
+    assert broker.admin.list_groups() == groups
+
+
 def test_killed_midway_it_counts_each_record_once(broker, model):
     topic = broker.topic(4)
     for partition in range(4):

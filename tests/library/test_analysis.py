@@ -1,13 +1,14 @@
 import base64
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from online_lda import LDAError
-from online_lda._text import analysis
-from online_lda._text.analysis import Analyzer, fold
+from online_lda._text.analysis import count_terms, fold
+from online_lda._text.analyzer import Analyzer
 from online_lda._text.stop_words import missing_language, resolve_stop_words
 
 ENGLISH = resolve_stop_words("en")
@@ -16,7 +17,13 @@ UUENCODED = "MAX>'AX>'AX>'" + "AX>'" * 12
 
 
 def terms(text):
-    return " ".join(Analyzer(ENGLISH).count(text).elements())
+    return " ".join(count_terms(text, ENGLISH).elements())
+
+
+def compiled_terms(text):
+    analyzer = Analyzer(ENGLISH)
+    _, numbers, counts = analyzer.count([text])
+    return " ".join(np.repeat(analyzer.terms.words[numbers].strings(), counts.astype(int)))
 
 
 @pytest.mark.parametrize(
@@ -52,17 +59,12 @@ def terms(text):
     ],
 )
 def test_terms(text, expected):
-    assert terms(text) == expected
+    assert terms(text) == compiled_terms(text) == expected
 
 
 @given(st.text())
 def test_composed_and_decomposed_text_give_the_same_terms(text):
     assert terms(unicodedata.normalize("NFD", text)) == terms(unicodedata.normalize("NFC", text))
-
-
-@given(st.text("\"'(*>[_!),.:;?]wWaT", max_size=9) | st.sampled_from(["www.", "(The)", "quot;"]))
-def test_the_quick_path_agrees_with_the_rules(piece):
-    assert analysis._Memo(ENGLISH)[piece] == tuple(analysis._terms(piece, ENGLISH))
 
 
 @pytest.mark.parametrize(
@@ -86,14 +88,7 @@ def test_the_quick_path_agrees_with_the_rules(piece):
 )
 def test_repetitive_text_does_not_stall_the_patterns(unit):
     """At this length a quadratic pattern would run into the suite's time limit."""
-    assert Analyzer(ENGLISH).count(unit * 500_000 + " end")["end"] == 1
-
-
-def test_the_memo_is_bounded(monkeypatch):
-    monkeypatch.setattr(analysis, "_MEMO_SIZE", 100)
-    analyzer = Analyzer(())
-    assert len(analyzer.count(" ".join(f"w{i}" for i in range(1000)))) == 1000
-    assert len(analyzer._memo) <= 100
+    assert compiled_terms(unit * 500_000 + " end").split()[-1] == "end"
 
 
 def test_stop_words_combine_languages_and_files(tmp_path):

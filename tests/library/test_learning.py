@@ -5,8 +5,8 @@ import pytest
 import scipy.sparse as sp
 
 from online_lda import LDAError, OnlineLDA
-from online_lda._documents import MAX_DOCUMENT_TOKENS, MAX_WORD_COUNT, capped
-from online_lda._inference.e_step import Counts
+from online_lda._batches import MAX_DOCUMENT_TOKENS, MAX_WORD_COUNT, capped
+from online_lda._inference.counts import Counts
 from online_lda._learner import Learner
 from online_lda._matrix import Matrix
 from online_lda._settings import ALGORITHMS, Settings
@@ -50,13 +50,33 @@ def test_the_thread_count_does_not_change_the_model(algorithm):
         assert_same_model(first.model, other.model)
 
 
+def test_the_thread_count_does_not_change_a_model_of_text():
+    texts = [f"{text} w{i % 700} w{i // 5}" for i, text in enumerate(planted_texts(3000))]
+    settings = {"batch_size": 64, "max_words": 1100}
+    first, *others = (OnlineLDA(5, threads=n, **settings).fit(texts, 2) for n in (1, 2, 5))
+    for other in others:
+        assert_same_model(first.model, other.model)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_error_from_the_documents_keeps_the_whole_batches_before_it(threads):
+    def failing():
+        yield from planted_texts(600)
+        raise OSError("gone")
+
+    lda = OnlineLDA(5, threads=threads)
+    with pytest.raises(OSError, match="gone"):
+        lda.partial_fit(failing())
+    assert_same_model(lda.model, OnlineLDA(5).fit(planted_texts(600)[:512]).model)
+
+
 def test_the_first_batch_teaches_exactly_its_tokens_and_is_left_unchanged():
     learner = Learner.create(Settings.create({"n_topics": 3}))
     learner.fix_vocabulary(WORDS)
     batch = Counts(
         np.array([0, *range(0, 81, 2)]), np.tile([9, 4], 40), np.tile([1, 3], 40).astype("f")
     )
-    assert learner.e_step(batch).counts.sum(axis=1) == pytest.approx([40, 120])
+    assert learner.e_step(batch).counts.dense().sum(axis=1) == pytest.approx([40, 120])
     assert batch.rows[:2].tolist() == [9, 4]
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -43,6 +44,13 @@ def test_a_document_scores_the_same_alone_and_in_a_batch(model):
     np.testing.assert_array_equal(model.transform(docs), [model.transform([d])[0] for d in docs])
 
 
+def test_threads_may_share_a_model(model):
+    docs = [[f"{text} w{i}"] for i, text in enumerate(planted_texts(600, seed=4))]
+    with ThreadPoolExecutor(4) as pool:
+        shared = list(pool.map(model.transform, docs))
+    np.testing.assert_array_equal(shared, list(map(model.transform, docs)))
+
+
 def test_a_matrix_scores_like_its_text(model):
     matrix, expected = planted_matrix(20), model.transform(planted_texts(20))
     np.testing.assert_array_equal(model.transform(matrix, words=WORDS), expected)
@@ -57,7 +65,8 @@ def test_infer_agrees_with_the_plain_e_step_and_with_transform(model):
     gamma, phi = model.infer(doc)
     assert list(phi) == ["astroaa", "bakeab", "astroac"]
     b = model.beta.T[[model.words.index(word) for word in phi]].astype(float)
-    plain_gamma, plain_phi = reference.infer(np.array([3.0, 2, 1]), b, model.alpha, 200)
+    counts, alpha = np.array([3.0, 2, 1]), model.alpha
+    plain_gamma, plain_phi = reference.mean_field(counts, b, alpha, alpha + 6 / 5, 200)
     np.testing.assert_allclose(gamma, plain_gamma, atol=5e-3)
     np.testing.assert_allclose(list(phi.values()), plain_phi, atol=5e-3)
     np.testing.assert_allclose(gamma / gamma.sum(), model.transform([doc])[0])
@@ -99,12 +108,19 @@ def test_labels_pass_over_words_that_every_topic_has():
         [[0.4, 0.3, 0.2, 0.07, 0.01, 0.01, 0.01], [0.4, 0.01, 0.01, 0.01, 0.3, 0.2, 0.07]]
     )
     words = ["said", "oil", "opec", "barrels", "wheat", "corn", "crop"]
-    model = TopicModel(beta.astype("f"), np.ones(2, "f"), words, ())
-    assert labels(model, np.array([0.5, 0.5])) == ["oil opec barrels", "wheat corn crop"]
+    model = TopicModel(beta.astype("f"), np.ones(2, "f"), words, (), np.array([0.5, 0.5]))
+    assert labels(model) == ["oil opec barrels", "wheat corn crop"]
 
 
 def test_the_public_names():
-    assert dir(online_lda) == ["LDAError", "OnlineLDA", "TopicModel", "load"]
+    assert dir(online_lda) == [
+        "Evaluation",
+        "LDAError",
+        "OnlineLDA",
+        "TopicModel",
+        "evaluate",
+        "load",
+    ]
     assert all(callable(getattr(online_lda, name)) for name in dir(online_lda))
 
 

@@ -26,7 +26,7 @@ def test_words_seen_once_use_bounded_memory_and_a_recurring_one_gets_in():
     for first in range(0, 100_000, 5000):
         docs = [[f"w{i + j}" for j in range(10)] for i in range(first, first + 5000, 10)]
         lda.partial_fit([*docs, ["recurring"]] if first else docs)
-        assert len(lda._learner.vocabulary.candidates) <= 20_000
+        assert len(lda._learner.vocabulary.candidates()[0]) <= 20_000
     assert len(lda.model.words) == 1000
     assert "recurring" in lda.model.words
     assert_consistent(lda)
@@ -39,8 +39,8 @@ def test_a_large_vocabulary_wants_three_documents_for_a_word():
 
 
 def test_a_newcomer_inherits_nothing_and_survivors_keep_their_slots():
-    lda = OnlineLDA(2, max_words=3, batch_size=4, tau0=1000).fit([{"old": 400, "a": 1, "b": 1}])
-    columns = lda.model.words
+    lda = OnlineLDA(2, max_words=3, batch_size=4, tau0=1000, total_documents=15_000)
+    columns = lda.fit([{"old": 400, "a": 1, "b": 1}]).model.words
     while "new" not in lda.model.words:
         lda.partial_fit([["a", "b", "new"]] * 4)
     assert lda.model.words == tuple("new" if word == "old" else word for word in columns)

@@ -1,10 +1,11 @@
+import dataclasses
 import json
 
 import pytest
 
-from online_lda import OnlineLDA
+from online_lda import OnlineLDA, evaluate
 from online_lda_workers.cli import cli
-from tests.corpus import THEMES, planted_texts
+from tests.corpus import THEMES, planted_records, planted_texts, write_lines
 from tests.processes import info, refusal, run
 
 
@@ -46,6 +47,26 @@ def test_info(saved):
     assert [facts[key] for key in ("snapshot", "n_topics", "n_words", "updates")] == [1, 5, 200, 8]
     assert facts["documents"] == {"learned": 2000, "empty": 1, "rejected": 0}
     assert facts["model_id"] in run("info", saved[0]).stdout
+
+
+def test_evaluate_gives_the_librarys_figures_and_counts_bad_records(saved, tmp_path):
+    folder, model = saved
+    docs = write_lines(tmp_path / "docs", [b"{bad", b"", *planted_records(300, seed=1)])
+    expected = dataclasses.asdict(evaluate(model, planted_texts(300, seed=1)))
+    expected |= {"topic_npmi": list(expected["topic_npmi"]), "snapshot": 1, "rejected": 1}
+    assert json.loads(run("evaluate", folder, docs, "--json").stdout) == expected
+
+    result = run("evaluate", folder, "-", stdin=docs.read_text())
+    assert "left out 1 of 302 records" in result.stderr
+    assert f"perplexity  {expected['perplexity']:.0f}, against" in result.stdout
+    shown = [float(line.split()[1]) for line in result.stdout.splitlines()[1:6]]
+    assert shown == pytest.approx(sorted(expected["topic_npmi"], reverse=True), abs=5e-4)
+
+
+def test_evaluate_names_the_cause_when_nothing_can_be_scored(saved, tmp_path):
+    wrong = write_lines(tmp_path / "wrong", [b'{"body": "astroaa"}'] * 3)
+    assert 'no field named "text"' in refusal("evaluate", saved[0], wrong)
+    assert "knows 0 of" in refusal("evaluate", saved[0], "-", stdin="unheard words")
 
 
 @pytest.mark.parametrize("command", ["topics", "info"])

@@ -1,34 +1,40 @@
 """Gathers records into the next batch."""
 
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 
-from online_lda._documents import Bag
+from online_lda._batches import Batch, Batcher
+from online_lda._documents import Checked
 from online_lda._progress import Progress
 from online_lda_workers.streams import Record
 
 
-@dataclass(slots=True)
 class Pending:
     """What has been read and is not in the model yet. It enters all at once, or not at all."""
 
-    bags: list[Bag] = field(default_factory=list)
-    progress: Progress = field(default_factory=Progress)
-    replayable: bool = True
-    since: float = 0.0  # when the first document arrived
+    def __init__(self, stop_words: Iterable[str]) -> None:
+        self._batcher = Batcher(stop_words)
+        self.progress = Progress()
+        self.replayable = True
+        self.since = 0.0  # when the first document arrived
 
-    def add(self, record: Record, bag: Bag | None) -> None:
-        """No bag means that the record was rejected."""
-        documents = self.progress.documents
-        if bag is None:
-            documents.rejected += 1
-        elif not bag.counts:
-            documents.empty += 1
-        else:
-            documents.learned += 1
-            self.since = self.since if self.bags else time.monotonic()
-            self.bags.append(bag)
-        if record.after is None:
-            self.replayable = False
-        else:
-            self.progress.positions[record.stream] = record.after
+    @property
+    def n_docs(self) -> int:
+        return self._batcher.n_docs
+
+    def add(self, records: Sequence[Record], documents: Sequence[Checked]) -> None:
+        """`documents` are those of the records that were not rejected."""
+        self.since = self.since if self.n_docs else time.monotonic()
+        n_filled, tally = self._batcher.add(documents), self.progress.documents
+        tally.learned += n_filled
+        tally.empty += len(documents) - n_filled
+        tally.rejected += len(records) - len(documents)
+        for stream, after in {record.stream: record.after for record in records}.items():
+            if after is None:
+                self.replayable = False
+            else:
+                self.progress.positions[stream] = after
+
+    def take(self) -> tuple[Batch | None, Progress]:
+        progress, self.progress, self.replayable = self.progress, Progress(), True
+        return self._batcher.take() if self.n_docs else None, progress

@@ -1,13 +1,13 @@
 """Copies records from files to a topic."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from online_lda._errors import InputError
 from online_lda._input.messages import Decoder
 from online_lda_workers.console import ShowProgress
-from online_lda_workers.streams import Pass, Record, Sink, Source
+from online_lda_workers.streams import Sink, Source, read_through
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +31,13 @@ def feed(
     """Every record that is not blank, keyed by its id. Returns once all are confirmed."""
     fed = Fed()
     try:
-        for record in _records(sources, should_stop):
+        for record in read_through(sources, should_stop):
             if record.value and record.value.strip():
                 _send(record.value, record.place, decoder, sink, fed)
             show(lambda: f"{fed.sent:,} records sent")
     finally:
         sink.confirm()
     return fed
-
-
-def _records(sources: Sequence[Source], should_stop: Callable[[], bool]) -> Iterator[Record]:
-    for source in sources:
-        source.begin({}, Pass())
-        while not (source.finished or should_stop()):
-            yield from source.poll().records
 
 
 def _send(value: bytes, place: str, decoder: Decoder, sink: Sink, fed: Fed) -> None:

@@ -17,7 +17,7 @@ from online_lda._progress import Position
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Sink, Source
 
-_POLL_RECORDS = 64
+_POLL_RECORDS = 256
 _POLL_BYTES = 2**20
 _WAITED_SECONDS = 0.02  # a shorter wait for a pipe may be for our own reader, not for its writer
 

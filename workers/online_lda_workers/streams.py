@@ -1,7 +1,7 @@
 """What the trainer asks of the places where records come from and go to."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -66,6 +66,16 @@ class Source(ABC):
 
     def close(self) -> None:  # noqa: B027
         pass
+
+
+def read_through(
+    sources: Sequence[Source], should_stop: Callable[[], bool] = lambda: False
+) -> Iterator[Record]:
+    """Every record once, for a command that keeps no positions."""
+    for source in sources:
+        source.begin(source.starting_points({}), Pass())
+        while not (source.finished or should_stop()):
+            yield from source.poll().records
 
 
 class Sink(ABC):

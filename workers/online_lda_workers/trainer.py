@@ -3,13 +3,16 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
-from online_lda._documents import Bag, Batch, to_bag
+from online_lda._batches import Batch
+from online_lda._documents import Checked, check_document
 from online_lda._errors import InputError, LDAError
+from online_lda._inference.threads import Overlap
 from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
+from online_lda._progress import Progress
 from online_lda._snapshots.store import Store
-from online_lda._text.analysis import Analyzer
 from online_lda_workers.batching import Pending
 from online_lda_workers.dead_letters import dead_letter
 from online_lda_workers.reporting import Reporter
@@ -34,8 +37,8 @@ class Trainer:
     ) -> None:
         self._learner, self._sources, self._decoder = learner, sources, decoder
         self._store, self._dead_letters, self._reporter = store, dead_letters, reporter
-        self._analyzer = Analyzer(learner.settings.stop_words)
-        self._pending = Pending()
+        self._pending = Pending(learner.settings.stop_words)
+        self._steps = Overlap(learner.threads)  # wait for it before relying on the learner
         self._snapshot_every = snapshot_every
         self._wait = _FIRST_WAIT_SECONDS if snapshot_every is None else snapshot_every
         self._saved_at = time.monotonic()
@@ -50,6 +53,12 @@ class Trainer:
 
     def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
+        try:
+            self._run(passes, should_stop)
+        finally:
+            self._steps.wait()
+
+    def _run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         for source in self._sources:
             points = source.starting_points(self._learner.progress.positions)
             self._learner.progress.positions.update(points)
@@ -64,6 +73,7 @@ class Trainer:
         return self._finish()
 
     def checkpoint(self) -> None:
+        self._steps.wait()
         with self._reporter.stage("checkpoint"):
             self._dead_letters.confirm()
             header = self._store.publish(self._learner)
@@ -75,6 +85,7 @@ class Trainer:
             self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
 
     def _consume(self, source: Source, this_pass: Pass, should_stop: Callable[[], bool]) -> None:
+        self._steps.wait()
         with self._saving_on_error():
             source.begin(self._learner.progress.positions, this_pass)
         stopping = False
@@ -86,51 +97,56 @@ class Trainer:
                 poll = source.poll()
             self._take(poll)
             waited = time.monotonic() - self._pending.since
-            if not self._pending.bags or (source.caught_up and waited >= _LINGER_SECONDS):
+            if not self._pending.n_docs or (source.caught_up and waited >= _LINGER_SECONDS):
                 self._learn()
             self._checkpoint_if_due()
             self._reporter.polled(source, this_pass)
 
     def _take(self, poll: Poll) -> None:
-        with self._saving_on_error(), self._reporter.stage("analyse"):
-            bags = [self._analyse(record) for record in poll.records]
-        for record, bag in zip(poll.records, bags, strict=True):
-            self._pending.add(record, bag)
-            if len(self._pending.bags) == self._learner.settings.batch_size:
+        pending, size, taken = self._pending, self._learner.settings.batch_size, 0
+        while records := poll.records[taken : taken + size - pending.n_docs]:
+            taken += len(records)
+            with self._saving_on_error(), self._reporter.stage("analyse"):
+                pending.add(records, list(self._documents(records)))
+            if pending.n_docs == size:
                 self._learn()
                 self._checkpoint_if_due()
-        self._pending.progress.positions.update(poll.reached)
+        pending.progress.positions.update(poll.reached)
 
-    def _analyse(self, record: Record) -> Bag | None:
-        try:
-            return to_bag(self._decoder.decode(record.value).document, self._analyzer)
-        except InputError as error:
-            self._dead_letters.send(dead_letter(record, str(error)))
-            self._reporter.rejected(record, str(error))
-            return None
+    def _documents(self, records: Sequence[Record]) -> Iterator[Checked]:
+        for record in records:
+            try:
+                yield check_document(self._decoder.decode(record.value).document)
+            except InputError as error:
+                self._dead_letters.send(dead_letter(record, str(error)))
+                self._reporter.rejected(record, str(error))
 
     def _learn(self) -> None:
         """Move all that is pending into the learner: documents, counts and positions together."""
-        learner, pending, stage = self._learner, self._pending, self._reporter.stage
-        if pending.bags:
+        batch, progress = self._pending.take()
+        if progress.documents.total or progress.positions:
+            self._steps.start(partial(self._step, batch, progress))
+            self.unsaved = True
+
+    def _step(self, batch: Batch | None, progress: Progress) -> None:
+        learner, stage = self._learner, self._reporter.stage
+        if batch:
             with stage("vocabulary"):
-                batch = Batch.of(pending.bags)
                 known = learner.encode(batch)
             with stage("e_step"):
                 statistics = learner.e_step(known)
             with stage("global_step"):
                 step_size = learner.global_step(statistics)
             self._reporter.stepped(statistics, step_size, batch.counts.n_tokens - known.n_tokens)
-        if pending.progress.documents.total or pending.progress.positions:
-            learner.progress.advance(pending.progress)
-            self._reporter.consumed(pending.progress.documents)
-            self._pending, self.unsaved = Pending(), True
+        learner.progress.advance(progress)
+        self._reporter.consumed(progress.documents)
 
     def _checkpoint_if_due(self) -> None:
-        if self._worth_saving() and time.monotonic() - self._saved_at >= self._wait:
+        if time.monotonic() - self._saved_at >= self._wait and self._worth_saving():
             self.checkpoint()
 
     def _worth_saving(self) -> bool:
+        self._steps.wait()
         return self.unsaved and self._learner.updates > 0 and not self.misreading
 
     def _finish(self) -> None:

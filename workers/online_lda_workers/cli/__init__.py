@@ -8,6 +8,7 @@ import click
 from online_lda import LDAError
 from online_lda_workers import console
 from online_lda_workers.cli.demo import demo
+from online_lda_workers.cli.evaluate import evaluate
 from online_lda_workers.cli.feed import feed
 from online_lda_workers.cli.info import info
 from online_lda_workers.cli.topics import topics
@@ -17,7 +18,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, train, feed, topics, info],
+    commands=[demo, train, feed, topics, evaluate, info],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="online-lda")

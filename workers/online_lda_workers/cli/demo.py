@@ -26,6 +26,7 @@ _PASSES = 8
 )
 def demo(folder: Path) -> None:
     """Learn topics from the docstrings of the standard library, NumPy and SciPy. No broker."""
+    from online_lda._snapshots.store import read_newest
     from online_lda_workers import training
 
     corpus, model = folder / "docstrings.jsonl", folder / "model"
@@ -42,7 +43,7 @@ def demo(folder: Path) -> None:
     if should_stop():
         raise click.Abort
 
-    click.echo(f"\n{topics.table(topics.describe(str(model), 8))}")
+    click.echo(f"\n{topics.table(topics.describe(read_newest(model), 8))}")
     run = "online-lda" if shutil.which("online-lda") else shlex.quote(sys.argv[0])
     click.echo(f"""
 What to try next:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from online_lda._input.messages import FORMATS, Decoder
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.kafka.reading import Reading, Start
 
 Decorator = Callable[[Any], Any]
 
@@ -64,6 +64,16 @@ def path(text: str) -> Path:
     if not text:  # an unset shell variable must not mean the current folder
         raise ValueError("the path is empty")
     return Path(text)
+
+
+def start_option(help: str) -> Decorator:
+    return option(
+        "--start",
+        type=start,
+        default=Reading().start,
+        metavar="earliest|latest|TIME",
+        help=f"{help} TIME is ISO 8601, UTC by default.",
+    )
 
 
 input_options = together(

@@ -1,13 +1,16 @@
 import json
 import shutil
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from rich.cells import cell_len, set_cell_size
 
 from online_lda_workers.cli import options
 from online_lda_workers.console import printable
+
+if TYPE_CHECKING:
+    from online_lda._snapshots.snapshot import Snapshot
 
 
 @click.command(short_help="Show each topic's share and top words.")
@@ -21,15 +24,15 @@ def topics(model: str, words: int, as_json: bool) -> None:
 
     A topic's share is its fraction of the recent tokens.
     """
-    rows = describe(model, words)
+    from online_lda._snapshots.store import read_newest
+
+    rows = describe(read_newest(model), words)
     click.echo(json.dumps(rows) if as_json else table(rows))
 
 
-def describe(location: str, n_words: int) -> list[dict[str, Any]]:
+def describe(snapshot: "Snapshot", n_words: int) -> list[dict[str, Any]]:
     from online_lda._labels import labels
-    from online_lda._snapshots.store import read_newest
 
-    snapshot = read_newest(location)
     model, shares = snapshot.model(), snapshot.shares
     return [
         {
@@ -39,7 +42,7 @@ def describe(location: str, n_words: int) -> list[dict[str, Any]]:
             "words": [{"word": word, "probability": p} for word, p in top],
         }
         for topic, (label, top) in enumerate(
-            zip(labels(model, shares), model.top_words(n_words), strict=True)
+            zip(labels(model), model.top_words(n_words), strict=True)
         )
     ]
 

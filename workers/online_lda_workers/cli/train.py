@@ -29,7 +29,7 @@ def _half_life(text: str) -> float | str:
 @_setting("--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none.")
 @option("--until-end", is_flag=True, help="Stop at the end that the topics had at the start.")
 @option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
-@option("--threads", type=click.IntRange(1, 1024), default=1, help="For the model's arithmetic.")
+@option("--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use.")
 @option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
 @option(
     "--snapshot-every",
@@ -48,13 +48,7 @@ def _half_life(text: str) -> float | str:
 @options.input_options
 @options.kafka_config_option
 @option("--group", default=Reading().group, help="The consumer group that lag monitors watch.")
-@option(
-    "--start",
-    type=options.start,
-    default=Reading().start,
-    metavar="earliest|latest|TIME",
-    help="Where to begin in a topic that is new to the model. TIME is ISO 8601, UTC by default.",
-)
+@options.start_option("Where to begin in a topic that is new to the model.")
 @option(
     "--on-gap",
     type=choice("stop", "skip"),

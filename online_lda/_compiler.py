@@ -13,11 +13,22 @@ import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},  # sums may be reordered, which lets them vectorise
+}
+
+
+def inline(function: _Function) -> _Function:
+    """A step of a kernel. It cannot make arrays, and in return counts no references to them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(_nrt=False, **options, **_OPTIONS)(function))
+
 
 def kernel(function: _Function) -> _Function:
-    """Cached on disk and free of the GIL. Sums may be reordered, which lets them vectorise."""
-    options = {"nogil": True, "forceinline": True, "error_model": "numpy"}
-    compiled = numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function)
+    """Callable from Python, cached on disk and free of the GIL."""
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # a read-only installation and no home folder, as in many containers

@@ -1,0 +1,1 @@
+"""online-lda beside its peers. docs/performance.md has the method and the figures."""

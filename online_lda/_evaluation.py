@@ -1,0 +1,136 @@
+"""How good a model is, on documents that it has not learned. docs/evaluation.md has the methods."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._errors import InputError
+from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.e_step import fold_in
+from online_lda._matrix import Documents
+from online_lda._model import TopicModel, top_columns
+
+TOP_WORDS = 10
+_DUPLICATE_OVERLAP = 7
+# The same for every model, so that a perplexity speaks of the topics alone.
+_FOLD_IN_ALPHA, _FOLD_IN_SWEEPS = 0.1, 50
+_CELLS_AT_A_TIME = 2**18
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """What `evaluate` found."""
+
+    perplexity: float  # of half of each document's tokens, given the other half; lower is better
+    unigram_perplexity: float  # of the same tokens, by the words' overall frequencies alone
+    npmi: float  # the mean of `topic_npmi`
+    topic_npmi: tuple[float, ...]  # from -1 to 1: whether a topic's top words occur together
+    diversity: float  # the fraction of all topics' top words that are distinct
+    duplicates: int  # topics that have most of their top words in common with an earlier one
+    documents: int  # that had a known word
+    known_tokens: float
+    unknown_tokens: float  # which no figure includes
+
+
+def evaluate(
+    model: TopicModel, docs: Documents, *, words: Iterable[str] | None = None
+) -> Evaluation:
+    """Score a model on documents, which are read once and given as for `transform`."""
+    top, unigram = top_words(model.beta), np.log(model._word_frequencies)
+    together, halver = Cooccurrence(top, len(model.words)), Halver()
+    likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
+    for counts, n_tokens in model._known_words(docs, words):
+        n_known, n_unknown = n_known + counts.n_tokens, n_unknown + n_tokens - counts.n_tokens
+        together.add(counts.without_empty())
+        shown, hidden = halver.halves(counts)
+        likelihood += log_likelihood(model._by_word, shown, hidden)
+        unigram_likelihood += float(np.sum(hidden.counts * unigram[hidden.rows]))
+        n_hidden += hidden.n_tokens
+    if not n_hidden:
+        raise InputError(
+            f"too little to evaluate on: the model knows {n_known:,.0f} of the documents' "
+            f"{n_known + n_unknown:,.0f} tokens."
+        )
+    npmi = together.npmi()
+    return Evaluation(
+        perplexity=float(np.exp(-likelihood / n_hidden)),
+        unigram_perplexity=float(np.exp(-unigram_likelihood / n_hidden)),
+        npmi=float(npmi.mean()),
+        topic_npmi=tuple(npmi.tolist()),
+        diversity=diversity(top),
+        duplicates=duplicates(top),
+        documents=together.n_docs,
+        known_tokens=n_known,
+        unknown_tokens=max(n_unknown, 0.0),
+    )
+
+
+class Halver:
+    """Deals tokens into a shown and a hidden half, the same way however they are batched."""
+
+    def __init__(self) -> None:
+        self._for_tokens, self._for_fractions = np.random.default_rng(0).spawn(2)
+
+    def halves(self, batch: Counts) -> tuple[Counts, Counts]:
+        fraction, whole = np.modf(batch.counts)
+        shown = self._for_tokens.binomial(whole.astype(np.int64), 0.5).astype(np.float32)
+        shown += fraction * (self._for_fractions.random(len(shown)) < 0.5)
+        return batch.with_counts(shown), batch.with_counts(batch.counts - shown)
+
+
+def log_likelihood(beta: WordWeights, shown: Counts, hidden: Counts) -> float:
+    """Document completion (Wallach et al. 2009): fit shares to one half, and predict the other."""
+    theta = fold_in(shown, beta, _FOLD_IN_ALPHA, _FOLD_IN_SWEEPS)
+    docs, total = hidden.document_numbers(), 0.0
+    step = max(1, _CELLS_AT_A_TIME // theta.shape[1])
+    for first in range(0, len(docs), step):
+        part = slice(first, first + step)
+        probabilities = np.einsum("ek,ek->e", beta.rows(hidden.rows[part]), theta[docs[part]])
+        total += float(np.sum(hidden.counts[part] * np.log(probabilities), dtype=np.float64))
+    return total
+
+
+def top_words(beta: Floats) -> Ints:
+    """(K, TOP_WORDS) columns."""
+    return np.array([top_columns(topic, TOP_WORDS) for topic in beta])
+
+
+class Cooccurrence:
+    """Counts the documents that have each of a topic's top words, and each pair of them."""
+
+    def __init__(self, top: Ints, n_words: int) -> None:
+        watched = np.unique(top)
+        self._place = np.full(n_words, -1)
+        self._place[watched] = np.arange(len(watched))
+        self._top, self._n_watched = self._place[top], len(watched)
+        self._joint = np.zeros((*top.shape, top.shape[1]), np.int64)  # (K, top words, top words)
+        self.n_docs = 0
+
+    def add(self, batch: Counts) -> None:
+        watched = batch.renumbered(self._place)
+        present = np.zeros((self._n_watched, batch.n_docs), bool)
+        present[watched.rows, watched.document_numbers()] = True
+        bits = np.packbits(present, axis=1)[self._top]
+        self._joint += np.bitwise_count(bits[:, :, None] & bits[:, None]).sum(-1, dtype=np.int64)
+        self.n_docs += batch.n_docs
+
+    def npmi(self) -> Doubles:
+        """(K,) the mean over pairs of normalised pointwise mutual information (Bouma 2009)."""
+        i, j = np.triu_indices(self._top.shape[1], 1)
+        p = self._joint / self.n_docs
+        both = p[:, i, j]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.log(both / (p[:, i, i] * p[:, j, j])) / -np.log(both)
+        limits = np.select([both == 0, both == 1], [-1.0, 1.0], values)
+        return np.asarray(limits.sum(axis=1) / max(len(i), 1))
+
+
+def diversity(top: Ints) -> float:
+    return len(np.unique(top)) / top.size
+
+
+def duplicates(top: Ints) -> int:
+    shared = (np.isin(top[:k], top[k]).sum(axis=1) for k in range(1, len(top)))
+    return sum(int(overlaps.max() >= _DUPLICATE_OVERLAP) for overlaps in shared)

@@ -1,0 +1,172 @@
+"""The compiled steps from UTF-8 to counts. `analysis.count_terms` is the twin of them all together.
+
+A fragment is a part of a text whose terms do not depend on what is around it: an ASCII word, or a
+whole piece between spaces. These kernels cut fragments, and know the terms of the plainest ones.
+The others are left to the rules in `analysis.py`.
+"""
+
+import numpy as np
+
+from online_lda._arrays import Bytes, Floats, Ints
+from online_lda._compiler import inline, kernel
+
+u64 = np.uint64
+
+END_OF_TEXT = b" \xff "  # a fragment of its own, and one that no text has
+END_TERM = -1  # the term of that fragment
+NO_TERM, ONE_TERM, ASK_THE_RULES = range(3)
+
+_OUTSIDE, _IN_WORD, _SUSPECT, _IN_PIECE = 0, 1, 2, 3  # a byte that is inside has an odd mark
+_CASE_BIT = 0x20  # which digits, apostrophes and hyphens have already
+_APOSTROPHE, _HYPHEN, _DOT, _COLON, _SEMICOLON, _SLASH, _PLUS, _AT, _ESCAPE = b"'-.:;/+@\x1b"
+_A, _W, _ZERO = b"aw0"
+_WWW, _QUOT, _NBSP = (int.from_bytes(sign) for sign in (b"www.", b"quot", b"nbsp"))
+_SHORTEST_BASE64 = 40
+_LONG_NUMBER = 5  # digits
+
+
+@inline
+def _is_digit(byte: np.uint8) -> bool:
+    return bool(np.uint8(byte - _ZERO) < 10)
+
+
+@inline
+def _is_letter(byte: np.uint8) -> bool:
+    return bool(np.uint8((byte | _CASE_BIT) - _A) < 26)
+
+
+@inline
+def _is_alphanumeric(byte: np.uint8) -> bool:
+    return _is_letter(byte) | _is_digit(byte)
+
+
+@inline
+def _is_space(byte: np.uint8) -> bool:
+    return bool((byte == 32) | (np.uint8(byte - 9) < 5))
+
+
+@inline
+def _mark_words(text: Bytes, marks: Bytes) -> None:
+    """Mark ASCII words, and bytes that hint at something else. It has no branch, to vectorise."""
+    for i in range(len(text) - 2):
+        before, byte, after = text[i], text[i + 1], text[i + 2]
+        joins = (byte == _APOSTROPHE) & _is_alphanumeric(before) & _is_alphanumeric(after)
+        joins |= (byte == _HYPHEN) & _is_letter(before) & _is_digit(after)
+        in_word = _is_alphanumeric(byte) | joins
+        suspect = (byte > 127) | (byte == _ESCAPE) | ((byte == _DOT) & (before | _CASE_BIT == _W))
+        suspect |= (byte == _AT) | (byte == _SLASH) | (byte == _PLUS) | (byte == _SEMICOLON)
+        marks[i + 1] = in_word * _IN_WORD + suspect * _SUSPECT
+
+
+@inline
+def _needs_the_rules(text: Bytes, first: int, end: int) -> bool:
+    """Whether a piece is beyond ASCII, or may hold an address or other debris."""
+    has_dot, has_at_or_slash, base64_run, last_four = False, False, 0, 0
+    for i in range(first, end):
+        byte = text[u64(i)]
+        has_dot |= (byte == _DOT) | (byte == _COLON)
+        has_at_or_slash |= (byte == _AT) | (byte == _SLASH)
+        base64_run = (base64_run + 1) * (
+            _is_alphanumeric(byte) | (byte == _PLUS) | (byte == _SLASH)
+        )
+        last_four = (last_four << 8 | byte | _CASE_BIT) & 0xFFFFFFFF
+        if byte > 127 or byte == _ESCAPE or base64_run == _SHORTEST_BASE64:
+            return True
+        if last_four == _WWW or last_four == _QUOT or last_four == _NBSP:  # noqa: SIM109
+            return True
+    return has_dot and has_at_or_slash
+
+
+@inline
+def _mark_pieces(text: Bytes, marks: Bytes) -> None:
+    """Look at each piece that has a suspect byte, and mark it whole if it needs the rules."""
+    i = 0
+    while i < len(text):
+        if marks[u64(i)] == _SUSPECT:
+            first = i
+            while not _is_space(text[u64(first - 1)]):
+                first -= 1
+            while not _is_space(text[u64(i)]):
+                i += 1
+            if _needs_the_rules(text, first, i):
+                marks[first:i] = _IN_PIECE
+        i += 1
+
+
+@kernel
+def cut(text: Bytes) -> Ints:
+    """(fragments, 2) where each starts and ends. Words are put in lower case, in place.
+
+    `text` starts with a space, and has END_OF_TEXT after its last piece.
+    """
+    marks = np.zeros(len(text), np.uint8)
+    _mark_words(text, marks)
+    _mark_pieces(text, marks)
+    n_edges = 0
+    for i in range(len(text) - 1):
+        text[i] |= (marks[i] == _IN_WORD) * _CASE_BIT
+        n_edges += (marks[i] ^ marks[i + 1]) & 1
+    edges, n = np.empty(n_edges + 1, np.int64), 0
+    for i in range(len(text) - 1):
+        edges[u64(n)] = i + 1
+        n += (marks[i] ^ marks[i + 1]) & 1
+    return edges[:n].reshape(n // 2, 2)
+
+
+@kernel
+def classify(text: Bytes, spans: Ints) -> Ints:
+    """For each fragment NO_TERM, ONE_TERM (itself, unless it is a stop word) or ASK_THE_RULES."""
+    kinds = np.empty(len(spans), np.int64)
+    for f in range(len(spans)):
+        size, plain, has_letter, digits, most_digits = spans[f, 1] - spans[f, 0], True, False, 0, 0
+        for i in range(spans[f, 0], spans[f, 1]):
+            byte = text[u64(i)]
+            plain &= _is_alphanumeric(byte)
+            has_letter |= _is_letter(byte)
+            digits = (digits + 1) * _is_digit(byte)
+            most_digits = max(most_digits, digits)
+        if not plain or size >= _SHORTEST_BASE64:
+            kinds[f] = ASK_THE_RULES
+        else:
+            kinds[f] = (
+                ONE_TERM if has_letter and size > 1 and most_digits < _LONG_NUMBER else NO_TERM
+            )
+    return kinds
+
+
+@kernel
+def expand(fragments: Ints, places: Ints, terms: Ints) -> Ints:
+    """Like `np.concatenate([terms[slice(*places[f])] for f in fragments])`."""
+    size = 0
+    for f in fragments:
+        size += places[u64(f), 1] - places[u64(f), 0]
+    out, n = np.empty(size + 1, np.int64), 0
+    for f in fragments:
+        first, end = places[u64(f), 0], places[u64(f), 1]
+        out[u64(n)] = terms[u64(first)]  # if there is none, the next fragment overwrites it
+        for i in range(1, end - first):
+            out[n + i] = terms[first + i]
+        n += end - first
+    return out[:size]
+
+
+@kernel
+def count(terms: Ints, n_texts: int, places: Ints) -> tuple[Ints, Ints, Floats]:
+    """Each text's terms in order of appearance, with their counts, in CSR form.
+
+    `places` has room for every term. What it holds does not matter, because each place is checked.
+    """
+    starts, rows = np.zeros(n_texts + 1, np.int64), np.empty_like(terms)
+    counts, text, first, n = np.zeros(len(terms), np.float32), 0, 0, 0
+    for term in terms:
+        if term == END_TERM:
+            text += 1
+            starts[text] = first = n
+            continue
+        rows[u64(n)] = term
+        place = min(max(places[u64(term)], first), n)
+        place = place if rows[u64(place)] == term else n
+        places[u64(term)] = place
+        counts[u64(place)] += 1
+        n += place == n
+    return starts, rows[:n].copy(), counts[:n].copy()

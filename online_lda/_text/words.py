@@ -1,0 +1,229 @@
+"""Words as bytes in arrays, and a compiled table that numbers them.
+
+A batch has ten thousand distinct words. Making a Python string of each, and finding it in a dict,
+would cost more than the E-step.
+"""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from online_lda._arrays import Bytes, Ints, with_room
+from online_lda._compiler import inline, kernel
+
+u64 = np.uint64
+
+END = b"\xff"  # a byte that UTF-8 never uses
+SLACK = bytes(8)  # follows the last word, because words are read eight bytes at a time
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A list of strings."""
+
+    data: Bytes  # UTF-8
+    spans: Ints  # (words, 2) where each starts and ends
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Words":
+        return cls.unpack(END.join([*map(str.encode, strings), b""]))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Words":
+        data = np.frombuffer(bytearray(packed + SLACK), np.uint8)
+        ends = np.flatnonzero(data == END[0])
+        return cls(data, np.stack((np.concatenate(([0], ends + 1))[:-1], ends), axis=1))
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, which: Ints | slice) -> "Words":
+        spans = self.spans[which] if isinstance(which, slice) else self.spans.take(which, axis=0)
+        return Words(self.data, spans)
+
+    def pack(self) -> Bytes:
+        """The words one after another, each followed by END."""
+        return _pack(self.data, self.spans)
+
+    def strings(self) -> list[str]:
+        return str(self.pack().data, "utf-8", "surrogateescape").split("\udcff")[:-1]
+
+
+class WordTable:
+    """Numbers words from 0, in the order in which they are added. Twin: a dict."""
+
+    def __init__(self) -> None:
+        self._seed = secrets.randbits(63)  # so that words cannot be chosen to collide
+        self._data, self._spans = np.zeros(256, np.uint8), np.zeros((16, 2), np.int64)
+        self._used = np.zeros(2, np.int64)  # of the spans and of the data
+        # Open addressing. A cell has a word's first eight bytes, then its length and number.
+        self._cells = np.zeros((2 * len(self._spans), 2), np.uint64)
+
+    def __len__(self) -> int:
+        return int(self._used[0])
+
+    @property
+    def n_bytes(self) -> int:
+        return int(self._used[1])
+
+    @property
+    def words(self) -> Words:
+        """By number. Words that are added later leave this as it is."""
+        return Words(self._data, self._spans[: len(self)])
+
+    def find(self, words: Words) -> Ints:
+        """Each word's number, or -1. Threads may call this at the same time."""
+        return _find(words.data, words.spans, self._cells, self._data, self._spans, self._seed)
+
+    def add(self, words: Words) -> Ints:
+        """Each word's number, which may be a new one."""
+        numbers = self.find(words)
+        while (needed := _add(words.data, words.spans, numbers, *self._state())) >= 0:
+            self._data = with_room(self._data, self.n_bytes + needed + len(SLACK))
+            if len(self) == len(self._spans):
+                spans = with_room(self._spans, 2 * len(self))  # a power of two again
+                cells = np.zeros((2 * len(spans), 2), np.uint64)
+                _index(cells, self._data, self._spans, self._seed)
+                self._spans, self._cells = spans, cells
+        return numbers
+
+    def _state(self) -> tuple[NDArray[u64], Bytes, Ints, Ints, int]:
+        return self._cells, self._data, self._spans, self._used, self._seed
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load_eight(_: Any, data: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = builder.gep(
+            context.make_array(data)(context, builder, values[0]).data, values[1:]
+        )
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), generate
+
+
+_FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # masks, by how many
+_ODD = u64(0x9E3779B97F4A7C15)
+_AHEAD = 256  # words whose cells are fetched together, so that the waits for memory overlap
+
+
+@inline
+def _chunk(data: Bytes, first: int, end: int) -> u64:
+    """Up to eight bytes from `first` on, but none from `end` on."""
+    return u64(_load_eight(data, first) & _FIRST_BYTES[u64(min(end - first, 8))])
+
+
+@inline
+def _hash(data: Bytes, first: int, end: int, seed: int) -> u64:
+    mixed = (u64(seed) ^ _chunk(data, first, end)) * _ODD
+    mixed = (mixed ^ mixed >> u64(32) ^ _chunk(data, min(first + 8, end), end)) * _ODD
+    for place in range(first + 16, end, 8):
+        mixed = (mixed ^ mixed >> u64(32) ^ _chunk(data, place, end)) * _ODD
+    return (mixed + u64(end - first) * _ODD) >> u64(32)
+
+
+@inline
+def _label(size: int, number: int) -> u64:
+    """The second half of a cell. It is never zero, which marks a free one."""
+    return u64(size) << u64(32) | u64(number + 1)
+
+
+@inline
+def _number_in(label: u64) -> int:
+    return int(np.int64(label & u64(0xFFFFFFFF)) - 1)
+
+
+@inline
+def _probe(
+    text: Bytes, first: int, end: int, cell: u64, cells: NDArray[u64], data: Bytes, spans: Ints
+) -> u64:
+    """From `cell` on, the one that has this word, or else the first free one."""
+    head, size, last = _chunk(text, first, end), end - first, u64(len(cells) - 1)
+    cell &= last
+    while cells[cell, 1]:
+        if cells[cell, 0] == head and cells[cell, 1] >> u64(32) == u64(size):
+            difference = u64(0)
+            for i in range(8, size, 8):
+                other = spans[u64(_number_in(cells[cell, 1])), 0]
+                difference |= _chunk(text, first + i, end) ^ _chunk(data, other + i, other + size)
+            if not difference:
+                break
+        cell = (cell + u64(1)) & last
+    return cell
+
+
+@kernel
+def _find(
+    text: Bytes, wanted: Ints, cells: NDArray[u64], data: Bytes, spans: Ints, seed: int
+) -> Ints:
+    numbers, homes = np.empty(len(wanted), np.int64), np.empty(_AHEAD, np.uint64)
+    for start in range(0, len(wanted), _AHEAD):
+        part, found = wanted[start : start + _AHEAD], numbers[start : start + _AHEAD]
+        for i in range(len(part)):
+            homes[i] = _hash(text, part[i, 0], part[i, 1], seed) & u64(len(cells) - 1)
+        for i in range(len(part)):
+            found[i] = _number_in(cells[homes[i], 1])
+        for i in range(len(part)):
+            if found[i] >= 0:
+                cell = _probe(text, part[i, 0], part[i, 1], homes[i], cells, data, spans)
+                found[i] = _number_in(cells[cell, 1])
+    return numbers
+
+
+@kernel
+def _add(
+    text: Bytes,
+    wanted: Ints,
+    numbers: Ints,
+    cells: NDArray[u64],
+    data: Bytes,
+    spans: Ints,
+    used: Ints,
+    seed: int,
+) -> int:
+    """Fill in the `numbers` that are -1. Returns -1, or the size of a word that has no room."""
+    for i in range(len(wanted)):
+        if numbers[i] >= 0:
+            continue
+        first, end = wanted[i, 0], wanted[i, 1]
+        cell = _probe(text, first, end, _hash(text, first, end, seed), cells, data, spans)
+        if not cells[cell, 1]:
+            number, place, size = used[0], used[1], end - first
+            if number == len(spans) or place + size + 8 > len(data):
+                return int(size)
+            for j in range(size):
+                data[u64(place + j)] = text[u64(first + j)]
+            spans[number, 0], spans[number, 1] = place, place + size
+            cells[cell, 0], cells[cell, 1] = _chunk(text, first, end), _label(size, number)
+            used[0], used[1] = number + 1, place + size
+        numbers[i] = _number_in(cells[cell, 1])
+    return -1
+
+
+@kernel
+def _index(cells: NDArray[u64], data: Bytes, spans: Ints, seed: int) -> None:
+    """Enter distinct words in empty cells."""
+    for number in range(len(spans)):
+        first, end = spans[number, 0], spans[number, 1]
+        cell = _probe(data, first, end, _hash(data, first, end, seed), cells, data, spans)
+        cells[cell, 0], cells[cell, 1] = _chunk(data, first, end), _label(end - first, number)
+
+
+@kernel
+def _pack(data: Bytes, spans: Ints) -> Bytes:
+    size = len(spans)
+    for i in range(len(spans)):
+        size += spans[i, 1] - spans[i, 0]
+    packed, n = np.empty(size, np.uint8), 0
+    for i in range(len(spans)):
+        for j in range(spans[i, 0], spans[i, 1]):
+            packed[u64(n)], n = data[u64(j)], n + 1
+        packed[u64(n)], n = 0xFF, n + 1
+    return packed

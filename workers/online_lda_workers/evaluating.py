@@ -1,0 +1,48 @@
+"""Scores a model on the records of sources."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from online_lda._documents import Checked, check_document
+from online_lda._errors import InputError
+from online_lda._evaluation import Evaluation, evaluate
+from online_lda._input.messages import Decoder
+from online_lda._model import TopicModel
+from online_lda_workers.console import ShowProgress
+from online_lda_workers.streams import Source, read_through
+
+log = logging.getLogger(__name__)
+
+_FEW_DOCUMENTS = 1000
+
+
+def evaluate_sources(
+    model: TopicModel, sources: Sequence[Source], decoder: Decoder, show: ShowProgress
+) -> tuple[Evaluation, int]:
+    """Also returns how many records were rejected."""
+    n_read, n_rejected, first_reject = 0, 0, ""
+
+    def documents() -> Iterator[Checked]:
+        nonlocal n_read, n_rejected, first_reject
+        for record in read_through(sources):
+            try:
+                yield check_document(decoder.decode(record.value).document)
+            except InputError as error:
+                n_rejected += 1
+                first_reject = first_reject or f"{record.place}: {error}"
+            n_read += 1
+            show(lambda: f"{n_read:,} records")  # noqa: B023
+
+    try:
+        found = evaluate(model, documents())
+    except InputError as error:
+        if not n_rejected:
+            raise
+        raise InputError(
+            f"{error} {n_rejected:,} records were rejected, such as {first_reject}."
+        ) from None
+    if n_rejected:
+        log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
+    if found.documents < _FEW_DOCUMENTS:
+        log.warning("on so few documents NPMI is too low, because many pairs of words never meet")
+    return found, n_rejected
