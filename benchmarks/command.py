@@ -1,0 +1,47 @@
+"""Runs `online-lda` as a user does, and measures the process."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.trial import Trial
+
+# A child starts with its parent's peak memory as its own, so a small parent stands between.
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def run(*arguments: object) -> Usage:
+    command = [sys.executable, "-m", "online_lda_workers", *map(str, arguments)]
+    done = subprocess.run([sys.executable, "-c", _METER, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return Usage(*map(float, done.stdout.split()))
+
+
+def train(trial: Trial, *arguments: object) -> Usage:
+    """A new model, with default settings."""
+    with tempfile.TemporaryDirectory(dir=trial.folder) as model:
+        settings = "--model", model, "-k", trial.n_topics, "--seed", trial.seed
+        return run("train", *arguments, *settings)
+
+
+def write_records(path: Path, texts: Iterable[str]) -> Path:
+    with path.open("w") as file:
+        file.writelines(json.dumps({"text": text}) + "\n" for text in texts)
+    return path
