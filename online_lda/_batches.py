@@ -39,6 +39,8 @@ class Batcher:
     def add(self, documents: Iterable[Checked]) -> int:
         """Returns how many of them it holds. Text is analysed, and counts are taken as they are."""
         n_before = self.n_docs
+        if self._analyzer.is_full:
+            self._make_room()
         for is_text, run in groupby(documents, lambda document: isinstance(document, str)):
             alike: list[Any] = list(run)
             part = Counts(*self._analyzer.count(alike)) if is_text else self._numbered(alike)
@@ -60,7 +62,12 @@ class Batcher:
 
     def clear(self) -> None:
         self._parts, self._n_texts, self.n_docs = [], 0, 0
-        self._analyzer.trim()
+
+    def _make_room(self) -> None:
+        """Let the analyzer forget all but the terms of the documents that are held."""
+        terms, held = Counts.stacked(self._parts).compacted()
+        numbers = self._analyzer.forget(keep=self._analyzer.terms.words[terms])
+        self._parts = [held.renumbered(numbers)]
 
     def _numbered(self, bags: Sequence[Mapping[str, float]]) -> Counts:
         return Counts(

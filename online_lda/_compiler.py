@@ -7,9 +7,12 @@ and after a change here the `__pycache__` folder must be deleted.
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -34,6 +37,22 @@ def kernel(function: _Function) -> _Function:
     except RuntimeError:  # a read-only installation and no home folder, as in many containers
         _warn_once()
     return cast(_Function, compiled)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """In a kernel, start to bring `table[row, column]` into the second-level cache."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array = context.make_array(table)(context, builder, values[0])
+        address = cgutils.get_item_pointer(context, builder, table, array, values[1:])
+        read, level, data = map(ir.IntType(32), (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, level, data])
+        return context.get_dummy_value()
+
+    return numba.void(table, numba.intp, numba.intp), generate
 
 
 @cache

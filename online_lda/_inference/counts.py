@@ -26,8 +26,9 @@ class Counts:
         if len(parts) == 1:
             return parts[0]
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
-        rows = np.concatenate([part.rows for part in parts])
-        return cls(starts, rows, np.concatenate([part.counts for part in parts]))
+        rows = np.concatenate([np.zeros(0, np.int64), *(part.rows for part in parts)])
+        counts = np.concatenate([np.zeros(0, np.float32), *(part.counts for part in parts)])
+        return cls(starts, rows, counts)
 
     @property
     def n_docs(self) -> int:

@@ -6,12 +6,11 @@
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._compiler import inline, kernel
+from online_lda._compiler import inline, kernel, prefetch
 from online_lda._inference.simd import (
     LANES,
     load,
     load_within,
-    prefetch,
     splat,
     store,
     store_within,

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from online_lda._arrays import Floats, Ints
-from online_lda._compiler import inline, kernel
+from online_lda._compiler import inline, kernel, prefetch
 from online_lda._inference.simd import (
     LANES,
     Vector,
@@ -20,7 +20,6 @@ from online_lda._inference.simd import (
     load,
     load_within,
     maximum,
-    prefetch,
     splat,
     sqrt,
     store,

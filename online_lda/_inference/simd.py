@@ -113,12 +113,6 @@ def _store_within(builder: Any, vector: Any, array: Any, *index: Any) -> None:
             _masked(builder, "store", ir.VoidType(), room, [vector, address], [])
 
 
-def _prefetch(builder: Any, array: Any, *index: Any) -> None:
-    address, _ = _locate(builder, array, index)
-    read, into_level_2, data = _INT(0), _INT(2), _INT(1)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_level_2, data)
-
-
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
@@ -161,8 +155,6 @@ store = _operation(types.void)(_store)
 # The same for a row of any length: lanes past its end read as zero, and are not written.
 load_within = _operation(_VECTOR)(_load_within)
 store_within = _operation(types.void)(_store_within)
-# prefetch(array, row, i): start to bring that place into the cache.
-prefetch = _operation(types.void)(_prefetch)
 # splat(x): x in every lane.
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.

@@ -1,91 +1,76 @@
 """Counts the terms of many texts at once. The rules see each distinct fragment only once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 
 from online_lda._arrays import Bytes, Floats, Ints, with_room
 from online_lda._text import scan_kernels
 from online_lda._text.analysis import terms_by_line, without_markup
-from online_lda._text.scan_kernels import ASK_THE_RULES, END_OF_TEXT, END_TERM, ONE_TERM
+from online_lda._text.scan_kernels import END_OF_TEXT, ITSELF, LISTED, NO_TERM
 from online_lda._text.words import SLACK, Words, WordTable
 
-# Past these a table is forgotten. Its frequent entries are soon back.
+# Past these the table is forgotten. Its frequent entries are soon back.
 _MAX_ENTRIES, _MAX_BYTES = 240_000, 2**22
 _SCAN_BYTES = 2**17  # of text at a time, so that the work space stays in the cache
 
 
 class Analyzer:
-    """For one thread at a time."""
+    """For one thread at a time. Fragments and terms share one table, since most are both."""
 
     def __init__(self, stop_words: Iterable[str]) -> None:
         self._stop_words = frozenset(stop_words)
-        self._places = np.zeros(0, np.int64)
-        self._forget()
+        self.forget(keep=Words.of([]))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Analyzer, (self._stop_words,)
 
+    @property
+    def is_full(self) -> bool:
+        return len(self.terms) > self._limits[0] or self.terms.n_bytes > self._limits[1]
+
     def count(self, texts: Sequence[str]) -> tuple[Ints, Ints, Floats]:
         """In CSR form, each text's `terms` in order of appearance. Twin: `count_terms`."""
-        found = np.concatenate([self._scan(text) for text in _joined(texts)])
+        found = [self._scan(text) for text in _joined(texts)]
+        terms = found[0] if len(found) == 1 else np.concatenate(found)
         self._places = with_room(self._places, len(self.terms))
-        return scan_kernels.count(found, len(texts), self._places)
+        return scan_kernels.count(terms, len(texts), self._places)
 
-    def trim(self) -> None:
-        """Keep the memory bounded. The terms may get new numbers."""
-        if _is_full(self.terms):
-            self._forget()
-
-    def _forget(self) -> None:
-        self._forget_fragments()
+    def forget(self, keep: Words) -> Ints:
+        """Start the table afresh. Returns the new numbers of the terms to keep."""
         terms = WordTable()
-        terms.add(Words.of(filter(str.isascii, self._stop_words)))
-        self.terms, self._n_stop_words = terms, len(terms)
-
-    def _forget_fragments(self) -> None:
-        fragments = WordTable()
-        fragments.add(Words(np.frombuffer(bytearray(END_OF_TEXT + SLACK), np.uint8), _ONE_BYTE))
-        # Fragment f has the terms `_meanings[slice(*_meaning_of[f])]`.
-        self._meaning_of, self._meanings = np.array([[0, 1]]), np.array([END_TERM])
-        self._fragments, self._n_explained, self._n_meanings = fragments, 1, 1
+        terms.add(Words(np.frombuffer(bytearray(END_OF_TEXT + SLACK), np.uint8), _ONE_BYTE))
+        terms.add(Words.of(w for w in self._stop_words if w.isascii() and w.isalnum()))
+        kinds = np.array([ITSELF, *[NO_TERM] * (len(terms) - 1)], np.uint8)
+        kept = terms.add(keep)
+        self._limits = _MAX_ENTRIES + 2 * len(terms), _MAX_BYTES + 2 * terms.n_bytes
+        self._list_of, self._lists = np.zeros((0, 2), np.int64), np.zeros(0, np.int64)
+        self._places = np.zeros(0, np.int64)
+        self.terms, self._kinds, self._n_listed = terms, kinds, 0
+        return kept
 
     def _scan(self, text: Bytes) -> Ints:
-        if _is_full(self._fragments):
-            self._forget_fragments()
-        fragments = self._fragments.add(Words(text, scan_kernels.cut(text)))
-        if self._n_explained < len(self._fragments):
-            self._explain(self._fragments.words[self._n_explained :])
-        return scan_kernels.expand(fragments, self._meaning_of, self._meanings)
+        spans = scan_kernels.cut(text)
+        fragments = self.terms.add(Words(text, spans))
+        self._kinds = with_room(self._kinds, len(self.terms))
+        if len(hard := scan_kernels.classify(text, spans, fragments, self._kinds)):
+            self._ask_the_rules(hard)
+        return scan_kernels.expand(fragments, self._kinds, self._list_of, self._lists)
 
-    def _explain(self, new: Words) -> None:
-        """Find the terms of fragments that have not been seen before."""
-        kinds = scan_kernels.classify(new.data, new.spans)
-        plain, hard = np.flatnonzero(kinds == ONE_TERM), np.flatnonzero(kinds == ASK_THE_RULES)
-        terms = self.terms.add(new[plain])
-        kept = terms >= self._n_stop_words
-        self._record(len(new), plain[kept], np.ones(kept.sum(), np.int64), terms[kept])
-        if len(hard):
-            found = list(terms_by_line("\n".join(new[hard].strings()), self._stop_words))
-            terms = self.terms.add(Words.of(chain.from_iterable(found)))
-            self._record(len(new), hard, np.fromiter(map(len, found), np.int64), terms)
-        self._n_explained += len(new)  # last, so that after Ctrl-C they are explained again
-
-    def _record(self, n_new: int, which: Ints, sizes: Ints, terms: Ints) -> None:
-        first, ends = self._n_meanings, self._n_meanings + np.cumsum(sizes)
-        self._meanings = with_room(self._meanings, first + len(terms) + 1)
-        self._meanings[first : first + len(terms)] = terms
-        self._n_meanings += len(terms)
-        self._meaning_of = with_room(self._meaning_of, self._n_explained + n_new)
-        self._meaning_of[self._n_explained + which] = np.stack((ends - sizes, ends), axis=1)
+    def _ask_the_rules(self, fragments: Ints) -> None:
+        lines = "\n".join(self.terms.words[fragments].strings())
+        found = list(terms_by_line(lines, self._stop_words))
+        terms = self.terms.add(Words.of(chain.from_iterable(found)))
+        edges = list(accumulate(map(len, found), initial=self._n_listed))
+        self._lists = with_room(self._lists, edges[-1])
+        self._lists[edges[0] : edges[-1]], self._n_listed = terms, edges[-1]
+        self._list_of = with_room(self._list_of, len(self.terms))
+        self._list_of[fragments, 0], self._list_of[fragments, 1] = edges[:-1], edges[1:]
+        self._kinds[fragments] = LISTED  # last, so that after Ctrl-C the rules are asked again
 
 
 _ONE_BYTE = np.array([[1, 2]])
-
-
-def _is_full(table: WordTable) -> bool:
-    return len(table) > _MAX_ENTRIES or table.n_bytes > _MAX_BYTES
 
 
 def _joined(texts: Sequence[str]) -> Iterator[Bytes]:

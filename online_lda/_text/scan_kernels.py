@@ -13,8 +13,9 @@ from online_lda._compiler import inline, kernel
 u64 = np.uint64
 
 END_OF_TEXT = b" \xff "  # a fragment of its own, and one that no text has
-END_TERM = -1  # the term of that fragment
-NO_TERM, ONE_TERM, ASK_THE_RULES = range(3)
+END_TERM = 0  # the number of that fragment, which is its own term
+# What a fragment stands for: not known yet, no term, itself, or what the rules have listed for it.
+UNSEEN, NO_TERM, ITSELF, LISTED = range(4)
 
 _OUTSIDE, _IN_WORD, _SUSPECT, _IN_PIECE = 0, 1, 2, 3  # a byte that is inside has an odd mark
 _CASE_BIT = 0x20  # which digits, apostrophes and hyphens have already
@@ -113,41 +114,50 @@ def cut(text: Bytes) -> Ints:
     return edges[:n].reshape(n // 2, 2)
 
 
-@kernel
-def classify(text: Bytes, spans: Ints) -> Ints:
-    """For each fragment NO_TERM, ONE_TERM (itself, unless it is a stop word) or ASK_THE_RULES."""
-    kinds = np.empty(len(spans), np.int64)
-    for f in range(len(spans)):
-        size, plain, has_letter, digits, most_digits = spans[f, 1] - spans[f, 0], True, False, 0, 0
-        for i in range(spans[f, 0], spans[f, 1]):
-            byte = text[u64(i)]
-            plain &= _is_alphanumeric(byte)
-            has_letter |= _is_letter(byte)
-            digits = (digits + 1) * _is_digit(byte)
-            most_digits = max(most_digits, digits)
-        if not plain or size >= _SHORTEST_BASE64:
-            kinds[f] = ASK_THE_RULES
-        else:
-            kinds[f] = (
-                ONE_TERM if has_letter and size > 1 and most_digits < _LONG_NUMBER else NO_TERM
-            )
-    return kinds
+@inline
+def _kind(text: Bytes, first: int, end: int) -> int:
+    """What a fragment that is not a stop word stands for."""
+    plain, has_letter, digits, most_digits = True, False, 0, 0
+    for i in range(first, end):
+        byte = text[u64(i)]
+        plain &= _is_alphanumeric(byte)
+        has_letter |= _is_letter(byte)
+        digits = (digits + 1) * _is_digit(byte)
+        most_digits = max(most_digits, digits)
+    if not plain or end - first >= _SHORTEST_BASE64:
+        return LISTED
+    return ITSELF if has_letter and end - first > 1 and most_digits < _LONG_NUMBER else NO_TERM
 
 
 @kernel
-def expand(fragments: Ints, places: Ints, terms: Ints) -> Ints:
-    """Like `np.concatenate([terms[slice(*places[f])] for f in fragments])`."""
-    size = 0
+def classify(text: Bytes, spans: Ints, fragments: Ints, kinds: Bytes) -> Ints:
+    """Fill in the `kinds` of plain fragments that were UNSEEN. Returns the other UNSEEN ones."""
+    hard, n = np.empty_like(fragments), 0
+    for i, f in enumerate(fragments):
+        if kinds[u64(f)] == UNSEEN:
+            kinds[f] = _kind(text, spans[i, 0], spans[i, 1])
+            hard[n] = f
+            n += kinds[f] == LISTED
+    for f in hard[:n]:
+        kinds[f] = UNSEEN  # until it has its list
+    return hard[:n]
+
+
+@kernel
+def expand(fragments: Ints, kinds: Bytes, places: Ints, lists: Ints) -> Ints:
+    """The fragments' terms, in order. A LISTED fragment f has `lists[slice(*places[f])]`."""
+    room = len(fragments)
     for f in fragments:
-        size += places[u64(f), 1] - places[u64(f), 0]
-    out, n = np.empty(size + 1, np.int64), 0
+        if kinds[u64(f)] == LISTED:
+            room += places[f, 1] - places[f, 0]
+    terms, n = np.empty(room, np.int64), 0
     for f in fragments:
-        first, end = places[u64(f), 0], places[u64(f), 1]
-        out[u64(n)] = terms[u64(first)]  # if there is none, the next fragment overwrites it
-        for i in range(1, end - first):
-            out[n + i] = terms[first + i]
-        n += end - first
-    return out[:size]
+        terms[u64(n)] = f
+        n += kinds[u64(f)] == ITSELF
+        if kinds[u64(f)] == LISTED:
+            for i in range(places[f, 0], places[f, 1]):
+                terms[n], n = lists[i], n + 1
+    return terms[:n]
 
 
 @kernel

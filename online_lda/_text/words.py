@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from online_lda._arrays import Bytes, Ints, with_room
-from online_lda._compiler import inline, kernel
+from online_lda._compiler import inline, kernel, prefetch
 
 u64 = np.uint64
 
@@ -38,8 +38,7 @@ class Words:
     @classmethod
     def unpack(cls, packed: bytes) -> "Words":
         data = np.frombuffer(bytearray(packed + SLACK), np.uint8)
-        ends = np.flatnonzero(data == END[0])
-        return cls(data, np.stack((np.concatenate(([0], ends + 1))[:-1], ends), axis=1))
+        return cls(data, _spans(data))
 
     def __len__(self) -> int:
         return len(self.spans)
@@ -63,7 +62,7 @@ class WordTable:
         self._seed = secrets.randbits(63)  # so that words cannot be chosen to collide
         self._data, self._spans = np.zeros(256, np.uint8), np.zeros((16, 2), np.int64)
         self._used = np.zeros(2, np.int64)  # of the spans and of the data
-        # Open addressing. A cell has a word's first eight bytes, then its length and number.
+        # Open addressing. A cell has a word's first eight bytes, then its `_tag` and its number.
         self._cells = np.zeros((2 * len(self._spans), 2), np.uint64)
 
     def __len__(self) -> int:
@@ -88,7 +87,7 @@ class WordTable:
         while (needed := _add(words.data, words.spans, numbers, *self._state())) >= 0:
             self._data = with_room(self._data, self.n_bytes + needed + len(SLACK))
             if len(self) == len(self._spans):
-                spans = with_room(self._spans, 2 * len(self))  # a power of two again
+                spans = np.concatenate((self._spans, self._spans))  # a power of two again
                 cells = np.zeros((2 * len(spans), 2), np.uint64)
                 _index(cells, self._data, self._spans, self._seed)
                 self._spans, self._cells = spans, cells
@@ -111,6 +110,7 @@ def _load_eight(_: Any, data: Any, place: Any) -> Any:
 
 _FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # masks, by how many
 _ODD = u64(0x9E3779B97F4A7C15)
+_IN_CELL = 11  # bytes. Only a longer word has to be compared with the table's copy.
 _AHEAD = 256  # words whose cells are fetched together, so that the waits for memory overlap
 
 
@@ -130,9 +130,17 @@ def _hash(data: Bytes, first: int, end: int, seed: int) -> u64:
 
 
 @inline
-def _label(size: int, number: int) -> u64:
-    """The second half of a cell. It is never zero, which marks a free one."""
-    return u64(size) << u64(32) | u64(number + 1)
+def _tag(data: Bytes, first: int, end: int) -> u64:
+    """32 bits: a word's next three bytes after the first eight, and its size up to 255."""
+    more = _chunk(data, min(first + 8, end), min(first + _IN_CELL, end))
+    return more << u64(8) | u64(min(end - first, 255))
+
+
+@inline
+def _fill(cells: NDArray[u64], cell: u64, data: Bytes, first: int, end: int, number: int) -> None:
+    """The second half of a cell is never zero, which marks a free one."""
+    cells[cell, 0] = _chunk(data, first, end)
+    cells[cell, 1] = _tag(data, first, end) << u64(32) | u64(number + 1)
 
 
 @inline
@@ -141,19 +149,28 @@ def _number_in(label: u64) -> int:
 
 
 @inline
+def _same_tail(text: Bytes, first: int, end: int, data: Bytes, other: int, other_end: int) -> bool:
+    if end - first != other_end - other:
+        return False
+    difference = u64(0)
+    for i in range(_IN_CELL, end - first, 8):
+        difference |= _chunk(text, first + i, end) ^ _chunk(data, other + i, other_end)
+    return not difference
+
+
+@inline
 def _probe(
     text: Bytes, first: int, end: int, cell: u64, cells: NDArray[u64], data: Bytes, spans: Ints
 ) -> u64:
     """From `cell` on, the one that has this word, or else the first free one."""
-    head, size, last = _chunk(text, first, end), end - first, u64(len(cells) - 1)
+    head, tag, last = _chunk(text, first, end), _tag(text, first, end), u64(len(cells) - 1)
     cell &= last
     while cells[cell, 1]:
-        if cells[cell, 0] == head and cells[cell, 1] >> u64(32) == u64(size):
-            difference = u64(0)
-            for i in range(8, size, 8):
-                other = spans[u64(_number_in(cells[cell, 1])), 0]
-                difference |= _chunk(text, first + i, end) ^ _chunk(data, other + i, other + size)
-            if not difference:
+        if cells[cell, 0] == head and cells[cell, 1] >> u64(32) == tag:
+            n = u64(_number_in(cells[cell, 1]))
+            if end - first <= _IN_CELL or _same_tail(
+                text, first, end, data, spans[n, 0], spans[n, 1]
+            ):
                 break
         cell = (cell + u64(1)) & last
     return cell
@@ -163,17 +180,27 @@ def _probe(
 def _find(
     text: Bytes, wanted: Ints, cells: NDArray[u64], data: Bytes, spans: Ints, seed: int
 ) -> Ints:
-    numbers, homes = np.empty(len(wanted), np.int64), np.empty(_AHEAD, np.uint64)
+    """Most words are short and in their home cell. Those are settled without a branch."""
+    numbers, unsure = np.empty(len(wanted), np.int64), np.empty(_AHEAD, np.uint64)
+    homes, heads = np.empty(_AHEAD, np.uint64), np.empty(_AHEAD, np.uint64)
+    tags = np.empty(_AHEAD, np.uint64)
     for start in range(0, len(wanted), _AHEAD):
         part, found = wanted[start : start + _AHEAD], numbers[start : start + _AHEAD]
         for i in range(len(part)):
-            homes[i] = _hash(text, part[i, 0], part[i, 1], seed) & u64(len(cells) - 1)
+            first, end = part[i, 0], part[i, 1]
+            homes[i] = _hash(text, first, end, seed) & u64(len(cells) - 1)
+            prefetch(cells, homes[i], 0)
+            heads[i], tags[i] = _chunk(text, first, end), _tag(text, first, end)
+        n_unsure = u64(0)
         for i in range(len(part)):
-            found[i] = _number_in(cells[homes[i], 1])
-        for i in range(len(part)):
-            if found[i] >= 0:
-                cell = _probe(text, part[i, 0], part[i, 1], homes[i], cells, data, spans)
-                found[i] = _number_in(cells[cell, 1])
+            head, label = cells[homes[i], 0], cells[homes[i], 1]
+            sure = (head == heads[i]) & (label >> u64(32) == tags[i])
+            sure &= tags[i] & u64(255) <= u64(_IN_CELL)
+            found[i], unsure[n_unsure] = _number_in(label), i
+            n_unsure += u64((label != 0) & (not sure))
+        for i in unsure[:n_unsure]:
+            cell = _probe(text, part[i, 0], part[i, 1], homes[i], cells, data, spans)
+            found[i] = _number_in(cells[cell, 1])
     return numbers
 
 
@@ -201,7 +228,7 @@ def _add(
             for j in range(size):
                 data[u64(place + j)] = text[u64(first + j)]
             spans[number, 0], spans[number, 1] = place, place + size
-            cells[cell, 0], cells[cell, 1] = _chunk(text, first, end), _label(size, number)
+            _fill(cells, cell, text, first, end, number)
             used[0], used[1] = number + 1, place + size
         numbers[i] = _number_in(cells[cell, 1])
     return -1
@@ -213,7 +240,7 @@ def _index(cells: NDArray[u64], data: Bytes, spans: Ints, seed: int) -> None:
     for number in range(len(spans)):
         first, end = spans[number, 0], spans[number, 1]
         cell = _probe(data, first, end, _hash(data, first, end, seed), cells, data, spans)
-        cells[cell, 0], cells[cell, 1] = _chunk(data, first, end), _label(end - first, number)
+        _fill(cells, cell, data, first, end, number)
 
 
 @kernel
@@ -227,3 +254,13 @@ def _pack(data: Bytes, spans: Ints) -> Bytes:
             packed[u64(n)], n = data[u64(j)], n + 1
         packed[u64(n)], n = 0xFF, n + 1
     return packed
+
+
+@kernel
+def _spans(packed: Bytes) -> Ints:
+    """Where each word of `_pack` starts and ends."""
+    spans, n, first = np.empty((np.sum(packed == 0xFF), 2), np.int64), 0, 0
+    for i in range(len(packed)):
+        if packed[i] == 0xFF:
+            spans[n, 0], spans[n, 1], n, first = first, i, n + 1, i + 1
+    return spans

@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from online_lda._text.analysis import count_terms
 from online_lda._text.stop_words import resolve_stop_words
 from online_lda._text.words import Words, WordTable
 
-STOP_WORDS = resolve_stop_words("en") | {"été", "a-1", "北京", "x'y"}
+STOP_WORDS = resolve_stop_words("en") | {"été", "a-1", "北京", "x'y", "oil/a.b"}
 # One for all examples, so that what it remembers of earlier texts is tested too.
 SHARED = Batcher(STOP_WORDS, keep_empty=True)
 
@@ -23,7 +24,19 @@ PIECES = [
     *"ßİıΣςσéÉe\u0301\u0308ﬁＡ½´¨ͺ北京のコーข้🙂\ud800",
     *["www.", "WWW.", "http://", ".com/", "a@b.c", "quot;", "NBSP;", "&amp;", "&#65;", "&#32;"],
     *["<b>", "<a b=", "<!--", "-->", "<script>", "</script>", "\x1b[1;3m", "\nM" + "A" * 60],
-    *["The", "won't", "oil", "COVID-19", "été", "1234", "abcdefg", "ab3" * 6, "q" * 19, "q" * 39],
+    *[
+        "The",
+        "oil/a.b",
+        "won't",
+        "oil",
+        "COVID-19",
+        "été",
+        "1234",
+        "abcdefg",
+        "ab3" * 6,
+        "q" * 19,
+        "q" * 39,
+    ],
 ]
 texts = st.text() | st.lists(st.sampled_from(PIECES) | st.characters(), max_size=25).map("".join)
 ascii_texts = st.lists(st.sampled_from([p for p in PIECES if p.isascii()]), max_size=25).map(
@@ -64,12 +77,27 @@ def test_what_it_remembers_is_bounded_and_forgetting_changes_nothing(monkeypatch
     batcher = Batcher(STOP_WORDS)
     for first in range(0, 8000, 800):
         assert_same_terms(batcher, [f"the oil W{i} é{i}'s" for i in range(first, first + 800)])
-        assert len(batcher._analyzer.terms) <= 1000
-        assert len(batcher._analyzer._fragments) < 1200
+        assert len(batcher._analyzer.terms) < 3000
+
+
+def test_documents_that_are_held_survive_the_forgetting_of_debris(monkeypatch):
+    monkeypatch.setattr(analyzer, "_MAX_ENTRIES", 100)
+    batcher = Batcher(STOP_WORDS)
+    batcher.add(["oil prices, oil", {"the": 2.0}])
+    for first in range(0, 10_000, 100):
+        assert batcher.add([f"http://example.org/{i}" for i in range(first, first + 100)]) == 0
+        assert len(batcher._analyzer.terms) < 1000
+    batcher.add(["the prices"])
+    batch = batcher.take()
+    words = np.array(batch.words.strings())[batch.counts.rows]
+    assert words.tolist() == ["oil", "prices", "the", "prices"]
+    assert batch.counts.counts.tolist() == [2, 1, 2, 1]
+    assert batch.counts.starts.tolist() == [0, 2, 3, 4]
 
 
 # Long words that differ only at the end share the part that a cell holds.
-words = st.text(max_size=3) | st.text("ab\0", max_size=3).map("longer than eight ".__add__)
+stems = st.sampled_from(["", "seven b", "ten bytes ", "more than two chunks ", "long" * 64])
+words = st.text(max_size=3) | st.builds(str.__add__, stems, st.text("ab\0", max_size=3))
 
 
 @given(st.lists(st.lists(words, max_size=60), max_size=6))
