@@ -19,6 +19,9 @@ _SCAN_BYTES = 2**17  # of text at a time, so that the work space stays in the ca
 class Analyzer:
     """For one thread at a time. Fragments and terms share one table, since most are both."""
 
+    terms: WordTable
+    _places: Ints
+
     def __init__(self, stop_words: Iterable[str]) -> None:
         self._stop_words = frozenset(stop_words)
         self.forget(keep=Words.of([]))
