@@ -1,11 +1,11 @@
 """Gathers checked documents into batches of counts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from online_lda._arrays import Doubles, Ints
 from online_lda._documents import Checked
@@ -18,8 +18,7 @@ MAX_WORD_COUNT = 500.0
 MAX_DOCUMENT_TOKENS = 10_000.0
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(Struct, frozen=True):
     """Documents over their own distinct words. It is the same whatever the model knows."""
 
     words: Words  # (U,)

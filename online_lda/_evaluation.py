@@ -41,8 +41,9 @@ def evaluate(
     top, unigram = top_words(model.beta), np.log(model._word_frequencies)
     together, halver = Cooccurrence(top, len(model.words)), Halver()
     likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
-    for counts, n_tokens in model._known_words(docs, words):
-        n_known, n_unknown = n_known + counts.n_tokens, n_unknown + n_tokens - counts.n_tokens
+    for counts, whole in model._known_words(docs, words):
+        n_known += counts.n_tokens
+        n_unknown += whole.n_tokens - counts.n_tokens
         together.add(counts.without_empty())
         shown, hidden = halver.halves(counts)
         likelihood += log_likelihood(model._by_word, shown, hidden)

@@ -17,6 +17,8 @@ Documents = Iterable[Document] | Any  # SciPy's matrices have no types
 
 def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
     """Whether `docs` is a matrix or else a collection of documents. Raises if it is neither."""
+    if type(docs) is list and words is None:  # the other tests take long beside one short text
+        return False
     if sp.issparse(docs):
         return True
     if isinstance(docs, str | bytes | dict):

@@ -80,8 +80,10 @@ class TopicModel:
         """
         batches = (counts for counts, _ in self._known_words(docs, words))
         shares = [e_step(counts, self._by_word, self._alpha, SCORING).shares for counts in batches]
-        gamma = np.vstack([np.empty((0, len(self._alpha))), *shares]) + self._alpha
-        return np.asarray(gamma / gamma.sum(axis=1, keepdims=True))
+        gamma = np.concatenate(shares or [np.empty((0, len(self._alpha)), np.float32)], dtype=float)
+        gamma += self._alpha
+        gamma /= gamma.sum(axis=1, keepdims=True)
+        return gamma
 
     def infer(self, doc: Document) -> Inference:
         """One document's gamma, and phi for each of its words that the model knows."""
@@ -109,8 +111,8 @@ class TopicModel:
 
     def _known_words(
         self, docs: Documents, words: Iterable[str] | None
-    ) -> Iterator[tuple[Counts, float]]:
-        """Batches by column, each with its number of tokens, known or not."""
+    ) -> Iterator[tuple[Counts, Counts]]:
+        """Batches by column, each beside the same batch with its unknown words too."""
         if is_matrix(docs, words):
             yield from self._matrix_rows(Matrix.of(docs), words)
             return
@@ -118,18 +120,18 @@ class TopicModel:
         while part := list(islice(documents, _SCORING_BATCH)):
             yield self._encode(part)
 
-    def _encode(self, documents: Sequence[Checked]) -> tuple[Counts, float]:
+    def _encode(self, documents: Sequence[Checked]) -> tuple[Counts, Counts]:
         if not hasattr(self._per_thread, "batcher"):
             self._per_thread.batcher = Batcher(self._stop_words, keep_empty=True)
         batcher: Batcher = self._per_thread.batcher
         batcher.clear()  # an interrupted call may have left documents behind
         batcher.add(documents)
         batch = batcher.take()
-        return batch.counts.renumbered(self._columns.find(batch.words)), batch.counts.n_tokens
+        return batch.counts.renumbered(self._columns.find(batch.words)), batch.counts
 
     def _matrix_rows(
         self, matrix: Matrix, words: Iterable[str] | None
-    ) -> Iterator[tuple[Counts, float]]:
+    ) -> Iterator[tuple[Counts, Counts]]:
         for index, reason in matrix.rejected.items():
             raise InputError(f"document {index}: {reason}.")
         if words is None:
@@ -137,7 +139,7 @@ class TopicModel:
         else:
             columns = self._columns.find(Words.of(column_names(words, matrix.n_columns)))
         for counts in matrix.rows(_SCORING_BATCH, skip_empty=False):
-            yield counts if words is None else counts.renumbered(columns), counts.n_tokens
+            yield counts if words is None else counts.renumbered(columns), counts
 
 
 def top_columns(scores: Floats | Doubles, n: int) -> Ints:

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 
-class Position(Struct, frozen=True):
+class Position(Struct, frozen=True, gc=False):
     """A place in one stream: a file, or one partition of a topic."""
 
     offset: int  # of the next record

@@ -1,10 +1,10 @@
 """The arrays that pass between the model, the E-step and the global step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, threads
@@ -13,8 +13,7 @@ from online_lda._inference.simd import LANES
 _WORDS_PER_TASK = 1024  # fixed, so that sums over tasks do not depend on the thread count
 
 
-@dataclass(frozen=True, slots=True)
-class Counts:
+class Counts(Struct, frozen=True):
     """A documents x words matrix in CSR form."""
 
     starts: Ints  # (documents + 1,)
@@ -83,8 +82,7 @@ class WordWeights(NamedTuple):
         return b
 
 
-@dataclass(frozen=True, slots=True)
-class ExpectedCounts:
+class ExpectedCounts(Struct, frozen=True):
     """S, the expected count of each of a batch's words in each topic, as a product.
 
     S[u] = b[words[u]] * the sum of ratios[e] * weights[owners[e]] over e in starts[u]:starts[u+1].
@@ -127,6 +125,6 @@ class ExpectedCounts:
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:
     """`size` values, and then `fill` up to whole vectors."""
-    out = np.full(-(-size // LANES) * LANES, fill, np.float32)
-    out[:size] = values
+    out = np.empty(-(-size // LANES) * LANES, np.float32)
+    out[:size], out[size:] = values, fill
     return out

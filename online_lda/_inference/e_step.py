@@ -1,16 +1,14 @@
 """The E-step on a batch: each document's posterior, and what they teach together."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from online_lda._arrays import Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
 from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights, padded
 
 
-@dataclass(frozen=True, slots=True)
-class LocalStep:
+class LocalStep(Struct, frozen=True):
     """How far to take one document's coordinate ascent."""
 
     opening_sweeps: int
@@ -26,8 +24,7 @@ SCORING = LocalStep(opening_sweeps=0, max_sweeps=100, tolerance=1e-4)
 COLLAPSED_SWEEPS = 6
 
 
-@dataclass(frozen=True, slots=True)
-class Posterior:
+class Posterior(Struct, frozen=True):
     """count * phi of an entry is b[its word] * weights[its owner] * its ratio.
 
     An entry's owner is its document, or under the collapsed update the entry itself.

@@ -16,8 +16,7 @@ _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict
 _FIELDS_SHOWN = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(msgspec.Struct, frozen=True):
     document: Any  # text, tokens or counts as the record had them, or None if it is empty
     id: str | None = None
 
@@ -41,7 +40,7 @@ class Decoder:
             raise InputError(f"the record is larger than {MAX_RECORD_BYTES // 2**20} MiB")
         if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
             record = record[_REGISTRY_HEADER:]
-        if b"\0" in record:
+        if 0 in record:
             raise InputError("the record is binary (Avro, Protobuf or UTF-16?), not UTF-8 text")
         try:
             text = record.removeprefix(codecs.BOM_UTF8).decode().strip()

@@ -50,6 +50,7 @@ _RUN = regex.compile(
            | {_KATAKANA}++ )
          | ( (?<!\S) {_UNSPACED} (?!\S) )  # one character is a word here, but not in "2020年3月"
          | ( (?: {_UNSPACED} \p{{M}}*+ )++ )
+         | \n
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -83,15 +84,17 @@ def without_markup(text: str) -> str:
 
 def terms_by_line(text: str, stop_words: frozenset[str]) -> Iterator[list[str]]:
     """Applies the other rules, none of which reaches across a space."""
-    for line in _DEBRIS.sub("|", fold(text)).split("\n"):
-        terms: list[str] = []
-        for run, character, unspaced in _RUN.findall(line):
-            if not run:
-                pairs = map("".join, pairwise(_CHARACTER.findall(unspaced)))
-                terms += (p for p in ([character] if character else pairs) if _fits(p, stop_words))
-            elif run not in stop_words:  # asked before the split, so "won't" goes and "won" stays
-                terms += [w for w in run.split("'") if _fits(w, stop_words) and _is_word(w)]
-        yield terms
+    terms: list[str] = []
+    for run, character, unspaced in _RUN.findall(_DEBRIS.sub("|", fold(text)) + "\n"):
+        if run:
+            if run not in stop_words:  # asked before the split, so "won't" goes and "won" stays
+                terms += [w for w in run.split("'") if _is_word(w) and _fits(w, stop_words)]
+        elif character or unspaced:
+            pairs = map("".join, pairwise(_CHARACTER.findall(unspaced)))
+            terms += (p for p in ([character] if character else pairs) if _fits(p, stop_words))
+        else:
+            yield terms
+            terms = []
 
 
 def _fits(term: str, stop_words: frozenset[str]) -> bool:

@@ -35,8 +35,14 @@ class Analyzer:
 
     def count(self, texts: Sequence[str]) -> tuple[Ints, Ints, Floats]:
         """In CSR form, each text's `terms` in order of appearance. Twin: `count_terms`."""
-        found = [self._scan(text) for text in _joined(texts)]
-        terms = found[0] if len(found) == 1 else np.concatenate(found)
+        scans = [self._scan(text) for text in _joined(texts)]
+        fragments, hard = scans[0]
+        if len(scans) > 1:
+            fragments, hard = map(np.concatenate, zip(*scans, strict=True))
+            hard = np.unique(hard)
+        if len(hard):
+            self._ask_the_rules(hard)
+        terms = scan_kernels.expand(fragments, self._kinds, self._list_of, self._lists)
         self._places = with_room(self._places, len(self.terms))
         return scan_kernels.count(terms, len(texts), self._places)
 
@@ -53,13 +59,12 @@ class Analyzer:
         self.terms, self._kinds, self._n_listed = terms, kinds, 0
         return kept
 
-    def _scan(self, text: Bytes) -> Ints:
+    def _scan(self, text: Bytes) -> tuple[Ints, Ints]:
+        """The numbers of its fragments, and of those among them that need the rules."""
         spans = scan_kernels.cut(text)
         fragments = self.terms.add(Words(text, spans))
         self._kinds = with_room(self._kinds, len(self.terms))
-        if len(hard := scan_kernels.classify(text, spans, fragments, self._kinds)):
-            self._ask_the_rules(hard)
-        return scan_kernels.expand(fragments, self._kinds, self._list_of, self._lists)
+        return fragments, scan_kernels.classify(text, spans, fragments, self._kinds)
 
     def _ask_the_rules(self, fragments: Ints) -> None:
         lines = "\n".join(self.terms.words[fragments].strings())

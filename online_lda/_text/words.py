@@ -6,11 +6,11 @@ would cost more than the E-step.
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from msgspec import Struct
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ END = b"\xff"  # a byte that UTF-8 never uses
 SLACK = bytes(8)  # follows the last word, because words are read eight bytes at a time
 
 
-@dataclass(frozen=True, slots=True)
-class Words:
+class Words(Struct, frozen=True):
     """A list of strings."""
 
     data: Bytes  # UTF-8

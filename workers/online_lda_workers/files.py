@@ -61,7 +61,7 @@ class FileSource(Source):
         for number, line in enumerate(read_lines(self._path, self._encoding), 1):
             checksum = zlib.crc32(line + b"\n", checksum)
             after = Position(number, f"{checksum:08x}", pass_number)
-            yield Record(line, None, f"{self._stream}:{number}", self._stream, after)
+            yield Record(line, None, self._stream, number, after)
 
     def _skip_to(self, start: Position) -> None:
         reached = (record.after for record in self._records if record.after)
@@ -106,7 +106,7 @@ class PipeSource(Source):
     def _read(self) -> None:
         try:
             for number, line in enumerate(self._lines, 1):
-                self._queue.put(Record(line, None, f"{self._name}:{number}", self._name, None))
+                self._queue.put(Record(line, None, self._name, number, None))
         except LDAError as error:
             self._queue.put(error)
         else:

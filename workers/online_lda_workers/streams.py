@@ -3,19 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from online_lda._progress import Position
 
 POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, gc=False):
     value: bytes | None
     key: bytes | None
-    place: str  # for people: "docs/3/1207" or "news.jsonl:18"
     stream: str
+    number: int  # its offset in a partition, or its line in a file
     after: Position | None  # where the stream goes on after this record, if it can be replayed
+    separator: str = ":"
+
+    @property
+    def place(self) -> str:
+        """For people: "docs/3/1207" or "news.jsonl:18"."""
+        return f"{self.stream}{self.separator}{self.number}"
 
 
 @dataclass(frozen=True, slots=True)

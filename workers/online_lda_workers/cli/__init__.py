@@ -1,5 +1,6 @@
 """The `online-lda` command. Each subcommand imports what is slow only when it runs."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -30,6 +31,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    _tune_interpreter()
     console.start_logging()
     try:
         sys.exit(cli(prog_name="online-lda", standalone_mode=False))
@@ -44,6 +46,14 @@ def main() -> None:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(_INTERRUPTED)
+
+
+def _tune_interpreter() -> None:
+    """These settings belong to the whole process, so the library leaves them alone."""
+    # Records die young and form no cycles, and a full collection walks all of numba's objects.
+    gc.set_threshold(50_000)
+    # A thread that comes back from a kernel would wait 5 ms for the GIL, as long as a step takes.
+    sys.setswitchinterval(0.0002)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -176,10 +176,9 @@ class KafkaSource(Source):
             stream, at = _stream(partition), self._next[partition]
             stop = self._stop_at.get(partition, _NO_END)
             for message in messages:
-                if message.offset < stop:
-                    after = Position(message.offset + 1, at.identity, at.pass_number)
-                    place = f"{stream}/{message.offset}"
-                    records.append(Record(message.value, message.key, place, stream, after))
+                if (offset := message.offset) < stop:
+                    after = Position(offset + 1, at.identity, at.pass_number)
+                    records.append(Record(message.value, message.key, stream, offset, after, "/"))
             self._advance(partition, messages[-1].offset + 1)
         return records
 
