@@ -11,7 +11,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import footprint, quality, scaling, stream
+from benchmarks import footprint, quality, scaling, stages, stream
 from benchmarks.corpus import Corpus
 from benchmarks.race import race
 from benchmarks.trial import Figure, Trial
@@ -26,6 +26,7 @@ _ON_TEXT: list[_Part] = [
     scaling.transform,
     footprint.memory,
     footprint.start,
+    stages.stages,
 ]
 _PARTS = {part.__name__: part for part in _ON_COUNTS + _ON_TEXT}
 _POSITIVE = click.IntRange(min=1)

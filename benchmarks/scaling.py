@@ -11,22 +11,33 @@ from gensim.corpora import Dictionary
 from gensim.matutils import Sparse2Corpus
 from gensim.utils import simple_preprocess
 
+from benchmarks import command
 from benchmarks.learners import gensim_model
 from benchmarks.trial import BATCH_SIZE, Figure, Trial, timed
 
-_TIMES = 10
+_TIMES, _PASSES, _TURNS = 10, 3, 5
 _TEXT_WORDS, _N_TEXTS = 100, 500
 
 
 def threads(trial: Trial) -> Iterator[Figure]:
-    texts, passes, learners = trial.corpus.texts, 3, (trial.learner(2), trial.learner(1))
-    two, one = (
-        passes * len(texts) / timed(partial(lda.fit, texts, passes), time.perf_counter)
-        for lda in learners
-    )
+    """The runs take turns, so that a slow spell of the machine falls on both."""
+    texts, learners = trial.corpus.texts, (trial.learner(2), trial.learner(1))
+    turns = [
+        [timed(partial(lda.fit, texts, _PASSES), time.perf_counter) for lda in learners]
+        for _ in range(_TURNS)
+    ]
     if not np.array_equal(*(lda.model.beta for lda in learners)):
         raise SystemExit("two threads learned another model than one thread")
+    two, one = _PASSES * len(texts) / np.median(turns, axis=0)
     yield Figure("Texts a second on two threads, to the same model", two, "one thread", one)
+
+    short = command.write_records(trial.folder / "short.jsonl", texts[:1])
+    whole = command.write_records(trial.folder / "whole.jsonl", texts)
+    runs = [(whole, "--passes", _PASSES, "--threads", n) for n in (2, 1)] + [(short,)]
+    turns = [[command.train(trial, *run).seconds for run in runs] for _ in range(_TURNS)]
+    *seconds, start_up = np.median(turns, axis=0)
+    two, one = _PASSES * len(texts) / (seconds - start_up)
+    yield Figure("Texts a second on two threads, in `online-lda train`", two, "one thread", one)
 
 
 def vocabulary(trial: Trial) -> Iterator[Figure]:
@@ -37,7 +48,7 @@ def vocabulary(trial: Trial) -> Iterator[Figure]:
     learners = [trial.learner().partial_fit(matrix) for matrix in matrices]
     turns = [
         [timed(partial(lda.partial_fit, m)) for lda, m in zip(learners, matrices, strict=True)]
-        for _ in range(5)
+        for _ in range(_TURNS)
     ]
     wide, narrow = np.median(turns, axis=0) * 1000 / n_steps
     yield Figure("Milliseconds a step with ten times the words", wide, "the corpus's own", narrow)

@@ -17,31 +17,32 @@ from benchmarks.learners import scikit_learn_model
 from benchmarks.trial import BATCH_SIZE, Figure, Trial, timed
 
 _DEV_KAFKA = Path(__file__).parents[1] / "scripts" / "dev-kafka"
+_LONG = 5  # passes
 _PEER = "kafka-python, CountVectorizer and scikit-learn"
 
 
 def kafka(trial: Trial) -> Iterator[Figure]:
-    """Our start-up is what a run on one document takes. The peer's is left out in both figures."""
+    """Our start-up is what a run on one document takes. The peer's is left out in every figure."""
     texts = trial.corpus.texts
     with _broker(trial.folder / f"kafka-{trial.seed}") as address:
         for topic, records in {"all": texts, "one": texts[:1]}.items():
             path = command.write_records(trial.folder / "feed.jsonl", records)
             command.run("feed", path, "--to", f"kafka://{address}/{topic}", "--partitions", 1)
-        command.train(trial, f"kafka://{address}/all", "--until-end")  # warms the broker and caches
+
+        def ours(topic: str, passes: int = 1) -> float:
+            source = f"kafka://{address}/{topic}"
+            return command.train(trial, source, "--until-end", "--passes", passes).cpu_seconds
+
+        ours("all")  # warms the broker and the caches
         peer = len(texts) / _peer_seconds(trial, address, "all")
-        whole, start_up = np.median(
-            [
-                [
-                    command.train(trial, f"kafka://{address}/{topic}", "--until-end").cpu_seconds
-                    for topic in ("all", "one")
-                ]
-                for _ in range(5)
-            ],
-            axis=0,
-        )
+        turns = [[ours("one"), ours("all"), ours("all", _LONG)] for _ in range(5)]
+    start_up, once, long = np.median(turns, axis=0)
     measure = "Texts from Kafka to snapshot, per CPU second"
-    yield Figure(measure, len(texts) / (whole - start_up), _PEER, peer)
-    yield Figure(f"{measure}, with our start-up", len(texts) / whole, _PEER, peer)
+    yield Figure(measure, len(texts) / (once - start_up), _PEER, peer)
+    yield Figure(f"{measure}, with our start-up", len(texts) / once, _PEER, peer)
+    yield Figure(
+        f"{measure}, over {_LONG} passes", _LONG * len(texts) / (long - start_up), _PEER, peer
+    )
 
 
 def _peer_seconds(trial: Trial, address: str, topic: str) -> float:

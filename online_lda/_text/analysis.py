@@ -46,11 +46,11 @@ _UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Mya
 _KATAKANA = r"[\p{Katakana}ー]"
 _SPACED = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}--{_KATAKANA}]"
 _RUN = regex.compile(
-    rf"""  ( {_SPACED} (?: [{_SPACED}\p{{M}}]++ | '(?={_SPACED}) | (?<=\p{{L}})-(?=\d) )*+
+    rf"""  \n
+         | ( {_SPACED} (?: [{_SPACED}\p{{M}}]++ | '(?={_SPACED}) | (?<=\p{{L}})-(?=\d) )*+
            | {_KATAKANA}++ )
          | ( (?<!\S) {_UNSPACED} (?!\S) )  # one character is a word here, but not in "2020年3月"
          | ( (?: {_UNSPACED} \p{{M}}*+ )++ )
-         | \n
     """,
     regex.V1 | regex.VERBOSE,
 )
@@ -85,12 +85,14 @@ def without_markup(text: str) -> str:
 def terms_by_line(text: str, stop_words: frozenset[str]) -> Iterator[list[str]]:
     """Applies the other rules, none of which reaches across a space."""
     terms: list[str] = []
-    for run, character, unspaced in _RUN.findall(_DEBRIS.sub("|", fold(text)) + "\n"):
+    lines = _DEBRIS.sub("|", fold(text)) + "\n"
+    # Without concurrent=False, `regex` gives up the GIL at every match, and must wait for it again.
+    for run, character, unspaced in _RUN.findall(lines, concurrent=False):
         if run:
             if run not in stop_words:  # asked before the split, so "won't" goes and "won" stays
                 terms += [w for w in run.split("'") if _is_word(w) and _fits(w, stop_words)]
         elif character or unspaced:
-            pairs = map("".join, pairwise(_CHARACTER.findall(unspaced)))
+            pairs = map("".join, pairwise(_CHARACTER.findall(unspaced, concurrent=False)))
             terms += (p for p in ([character] if character else pairs) if _fits(p, stop_words))
         else:
             yield terms
@@ -103,5 +105,6 @@ def _fits(term: str, stop_words: frozenset[str]) -> bool:
 
 def _is_word(word: str) -> bool:
     return len(word) > 1 and (
-        word.isalpha() or (bool(_LETTER.search(word)) and not _LONG_NUMBER.search(word))
+        word.isalpha()
+        or (bool(_LETTER.search(word, concurrent=False)) and not _LONG_NUMBER.search(word))
     )
