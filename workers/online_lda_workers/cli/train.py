@@ -56,7 +56,7 @@ def _half_life(text: str) -> float | str:
     help="What to do when unread records have been deleted.",
 )
 @_setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
-@_setting("--alpha", type=float, help="The prior on topic shares.  [default: min(0.1, 5/K)]")
+@_setting("--alpha", type=float, help="The prior on topic shares.  [default: min(0.1, 3/K)]")
 @_setting("--eta", type=float, help="The prior on a topic's words.")
 @_setting("--batch-size", type=int, help="Documents in each step.")
 @_setting("--kappa", type=float, help="How fast the step size decays.")
