@@ -1,7 +1,7 @@
 """Each library on a count matrix, on one thread, with its own priors.
 
 Each function yields the CPU seconds so far and the topics, after each of `stops` passes. Our
-time includes our set-up, and the peers' leaves theirs out.
+time includes our random start, and the peers' leaves theirs out. Nobody's includes the export.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -56,6 +56,7 @@ def vowpal_wabbit(trial: Trial, stops: Sequence[int]) -> Run:
         "lda": trial.n_topics,
         "lda_D": counts.shape[0],
         "minibatch": BATCH_SIZE,
+        "learning_rate": 1,
         "power_t": KAPPA,
         "initial_t": TAU0,
         "random_seed": trial.seed,

@@ -38,6 +38,10 @@ def evaluate(
     model: TopicModel, docs: Documents, *, words: Iterable[str] | None = None
 ) -> Evaluation:
     """Score a model on documents, which are read once and given as for `transform`."""
+    if not isinstance(model, TopicModel):
+        raise InputError(
+            f"model is {type(model).__name__}, not a TopicModel. Pass lda.model or load(path)."
+        )
     top, unigram = top_words(model.beta), np.log(model._word_frequencies)
     together, halver = Cooccurrence(top, len(model.words)), Halver()
     likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0

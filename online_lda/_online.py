@@ -14,6 +14,7 @@ from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError, NotReadyError
 from online_lda._inference.counts import Counts
 from online_lda._inference.threads import Overlap
+from online_lda._interrupts import uninterrupted
 from online_lda._learner import Learner
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._model import TopicModel
@@ -34,6 +35,7 @@ class OnlineLDA:
     """
 
     _model: TopicModel | None  # kept until the next step
+    _steps: Overlap | None = None  # while it learns
 
     def __init__(
         self,
@@ -72,6 +74,7 @@ class OnlineLDA:
     @property
     def model(self) -> TopicModel:
         """The topics as they are now. Later learning does not change the result."""
+        self._finish_steps()
         if self._learner.updates == 0 or self._learner.vocabulary.n_active == 0:
             raise NotReadyError("the model is not ready: it has not seen a document with words.")
         if self._model is None:
@@ -95,8 +98,14 @@ class OnlineLDA:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Publish a snapshot in a model folder, which is made if need be."""
+        self._finish_steps()
         with store.writing(path) as folder:
             folder.publish(self._learner)
+
+    def _finish_steps(self) -> None:
+        """A generator of documents may read or save the model while steps are under way."""
+        if self._steps:
+            self._steps.wait()
 
     def _adopt(self, learner: Learner, threads: int) -> None:
         learner.threads = checked("threads", threads)
@@ -118,7 +127,7 @@ class OnlineLDA:
 
     def _learn(self, docs: Any, words: list[str] | None, passes: int) -> None:
         rejected: dict[int, str] = {}
-        overlap = Overlap(self._learner.threads)
+        overlap = self._steps = Overlap(self._learner.threads)
         try:
             for _ in range(passes):
                 if isinstance(docs, Matrix):
@@ -128,12 +137,15 @@ class OnlineLDA:
                 for batch in batches:
                     overlap.start(partial(self._step, batch))
         finally:
-            overlap.wait()
+            self._steps = None
+            with uninterrupted():
+                overlap.wait()
         if rejected:
             index, reason = next(iter(rejected.items()))
             message = f"{len(rejected)} rejected and not learned; document {index}: {reason}."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
+    @uninterrupted()
     def _step(self, batch: _AnyBatch) -> None:
         learner, self._model = self._learner, None
         counts = learner.encode(batch) if isinstance(batch, Batch) else batch
@@ -147,9 +159,11 @@ class OnlineLDA:
         batcher.clear()  # an interrupted call may have left documents behind
         documents = self._checked(docs, rejected)
         while part := list(islice(documents, size - batcher.n_docs)):
-            self._learner.progress.documents.empty += len(part) - batcher.add(part)
-            if batcher.n_docs == size:
-                yield batcher.take()
+            with uninterrupted():
+                self._learner.progress.documents.empty += len(part) - batcher.add(part)
+                batch = batcher.take() if batcher.n_docs == size else None
+            if batch:
+                yield batch
         if batcher.n_docs:
             yield batcher.take()
 
@@ -163,7 +177,8 @@ class OnlineLDA:
 
     def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[_AnyBatch]:
         if not self._learner.vocabulary.words:
-            self._learner.fix_vocabulary(words or list(map(str, range(matrix.n_columns))))
+            with uninterrupted():
+                self._learner.fix_vocabulary(words or list(map(str, range(matrix.n_columns))))
         learner, tally = self._learner, self._learner.progress.documents
         batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
         if words is None and not learner.vocabulary.fixed:

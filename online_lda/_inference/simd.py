@@ -21,7 +21,6 @@ Vector = Any  # exists in compiled code only
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
-_MASK = ir.VectorType(ir.IntType(1), LANES)
 _ZERO = ir.Constant(_FLOATS, None)
 
 

@@ -91,3 +91,9 @@ def test_the_form_and_batching_of_documents_do_not_matter(monkeypatch):
 def test_what_cannot_be_evaluated_is_named(docs, message):
     with pytest.raises(LDAError, match=message):
         evaluate(model_of(BETA), docs)
+
+
+@pytest.mark.parametrize("model", [OnlineLDA(2), "models/news"])
+def test_what_is_not_a_model_is_refused(model):
+    with pytest.raises(LDAError, match="not a TopicModel"):
+        evaluate(model, ["oil prices"])

@@ -1,10 +1,11 @@
 import pickle
+import signal
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from online_lda import LDAError, OnlineLDA
+from online_lda import LDAError, OnlineLDA, load
 from online_lda._batches import MAX_DOCUMENT_TOKENS, MAX_WORD_COUNT, capped
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner
@@ -68,6 +69,38 @@ def test_an_error_from_the_documents_keeps_the_whole_batches_before_it(threads):
     with pytest.raises(OSError, match="gone"):
         lda.partial_fit(failing())
     assert_same_model(lda.model, OnlineLDA(5).fit(planted_texts(600)[:512]).model)
+
+
+def test_the_documents_may_save_and_read_the_model_while_steps_overlap(tmp_path):
+    texts, seen = planted_texts(2000), {1: [], 2: []}
+
+    def watched(lda, threads):
+        for index, text in enumerate(texts, 1):
+            yield text
+            if index % 257 == 0:
+                lda.save(tmp_path)
+                seen[threads] += lda.model, load(tmp_path / "latest.safetensors")
+
+    for threads in seen:
+        lda = OnlineLDA(300, threads=threads)
+        seen[threads].append(lda.partial_fit(watched(lda, threads)).model)
+    for one, two in zip(*seen.values(), strict=True):
+        assert_same_model(one, two)
+
+
+def test_ctrl_c_within_a_step_takes_effect_after_it(monkeypatch):
+    lda, texts, e_step = OnlineLDA(5), planted_texts(600), Learner.e_step
+
+    def interrupted(*arguments, **options):
+        signal.raise_signal(signal.SIGINT)
+        return e_step(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "e_step", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            lda.partial_fit(texts)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert_same_model(lda.partial_fit(texts[256:]).model, OnlineLDA(5).fit(texts).model)
 
 
 def test_the_first_batch_teaches_exactly_its_tokens_and_is_left_unchanged():

@@ -13,7 +13,7 @@ from online_lda_workers.streams import Source, read_through
 
 log = logging.getLogger(__name__)
 
-_FEW_DOCUMENTS = 1000
+_FEW_DOCUMENTS_PER_TOPIC = 50
 
 
 def evaluate_sources(
@@ -43,6 +43,6 @@ def evaluate_sources(
         ) from None
     if n_rejected:
         log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
-    if found.documents < _FEW_DOCUMENTS:
+    if found.documents < _FEW_DOCUMENTS_PER_TOPIC * len(model.alpha):
         log.warning("on so few documents NPMI is too low, because many pairs of words never meet")
     return found, n_rejected

@@ -35,6 +35,7 @@ def evaluate(
     A SOURCE is as for train. A Kafka topic is read up to the end that it has now. Nothing is
     changed, in the model or on the broker.
     """
+    from online_lda._evaluation import TOP_WORDS
     from online_lda._snapshots.store import read_newest
     from online_lda_workers import evaluating
     from online_lda_workers.endpoints import Endpoints
@@ -49,7 +50,9 @@ def evaluate(
             found, n_rejected = evaluating.evaluate_sources(snapshot.model(), opened, decoder, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}
     result["rejected"] = n_rejected
-    click.echo(json.dumps(result) if as_json else _report(result, topics.describe(snapshot, 10)))
+    click.echo(
+        json.dumps(result) if as_json else _report(result, topics.describe(snapshot, TOP_WORDS))
+    )
 
 
 def _report(result: dict[str, Any], rows: list[dict[str, Any]]) -> str:
