@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from online_lda._arrays import Doubles, Ints
 from online_lda._documents import Checked
 from online_lda._inference.counts import Counts
 from online_lda._text.analyzer import Analyzer
@@ -78,18 +77,11 @@ class Batcher:
 
 def capped(batch: Counts) -> tuple[Counts, int]:
     """The batch with each document's weight limited, and the number of documents that changed."""
-    lengths = _document_sums(batch, batch.counts)
+    lengths = batch.document_sums(batch.counts)
     if lengths.max(initial=0) <= MAX_DOCUMENT_TOKENS and not (batch.counts > MAX_WORD_COUNT).any():
         return batch, 0
     counts = np.minimum(batch.counts, np.float32(MAX_WORD_COUNT))
-    excess = np.maximum(_document_sums(batch, counts) / MAX_DOCUMENT_TOKENS, 1)
+    excess = np.maximum(batch.document_sums(counts) / MAX_DOCUMENT_TOKENS, 1)
     counts /= np.repeat(excess, np.diff(batch.starts)).astype(np.float32)
-    n_changed = int(np.count_nonzero(_document_sums(batch, counts < batch.counts)))
+    n_changed = int(np.count_nonzero(batch.document_sums(counts < batch.counts)))
     return Counts(batch.starts, batch.rows, counts), n_changed
-
-
-def _document_sums(batch: Counts, values: Any) -> Doubles:
-    sums = np.zeros(batch.n_docs)
-    filled: Ints = np.flatnonzero(np.diff(batch.starts))
-    sums[filled] = np.add.reduceat(values, batch.starts[filled], dtype=np.float64)
-    return sums

@@ -2,14 +2,16 @@
 
 import uuid
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import psutil
 
-from online_lda._arrays import Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._batches import Batch, capped
 from online_lda._errors import SettingError
-from online_lda._inference.counts import Counts, ExpectedCounts
+from online_lda._history import History
+from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights
 from online_lda._inference.e_step import (
     COLLAPSED_SWEEPS,
     LEARNING,
@@ -17,16 +19,20 @@ from online_lda._inference.e_step import (
     collapsed_e_step,
     e_step,
 )
+from online_lda._inference.lives import Lives
 from online_lda._inference.opening import with_clusters
-from online_lda._inference.schedule import step_size
+from online_lda._inference.priors import stepped_alpha, stepped_eta
+from online_lda._inference.rebirth import Birth, Priors, Rebirth
+from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
 from online_lda._model import TopicModel
 from online_lda._progress import Progress
-from online_lda._settings import Settings
+from online_lda._settings import AUTO, Settings
 from online_lda._vocabulary import Vocabulary
 
 _COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
 _EXPORT_ROWS = 1024
+_ETA_SAMPLE = 256  # words
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,10 +45,17 @@ class Statistics:
     n_tokens: float  # known ones
     elbo: float  # of the batch, before it is learned; NaN if it was not asked for
     n_capped: int  # documents whose weight was limited
+    batch: Counts  # by slot
+    shares: Floats  # (documents, K) expected tokens of each topic
 
     @property
     def elbo_per_token(self) -> float:
         return self.elbo / self.n_tokens
+
+
+class Step(NamedTuple):
+    size: float  # of the oldest topic's step; zero if the batch had no known word
+    births: list[Birth]
 
 
 @dataclass(slots=True)
@@ -52,9 +65,14 @@ class Learner:
     settings: Settings
     vocabulary: Vocabulary
     topics: Topics
+    alpha: Doubles  # (K,)
+    eta: float
+    lives: Lives
+    history: History
+    rebirth: Rebirth = field(default_factory=Rebirth)
     model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     updates: int = 0
-    documents_stepped: int = 0  # the clock of the step size
+    documents_stepped: int = 0
     tokens_stepped: float = 0.0
     progress: Progress = field(default_factory=Progress)
     threads: int = 1
@@ -63,8 +81,15 @@ class Learner:
     def create(cls, settings: Settings) -> "Learner":
         """A new model with an open vocabulary."""
         check_memory(settings.n_topics, settings.max_words)
-        topics = Topics.empty(settings.max_words, settings.n_topics)
-        return cls(settings, Vocabulary.open(settings.max_words), topics)
+        return cls(
+            settings,
+            Vocabulary.open(settings.max_words),
+            Topics.empty(settings.max_words, settings.n_topics),
+            np.array(settings.first_alpha),
+            settings.first_eta,
+            Lives.new(settings.n_topics),
+            History.new(settings.n_topics),
+        )
 
     def fix_vocabulary(self, words: list[str]) -> None:
         """Give a model that has no words yet exactly these, for good."""
@@ -73,15 +98,11 @@ class Learner:
         self.topics = Topics.empty(len(words), self.settings.n_topics)
         self.topics.admit(np.arange(len(words)), words, self.settings)
 
-    @property
-    def alpha(self) -> Floats:
-        return np.array(self.settings.alpha, np.float32)
-
     def amend(self, settings: Settings) -> None:
         """Go on with changed settings. Words that have become stop words leave the topics."""
         added = set(settings.stop_words).difference(self.settings.stop_words)
         if added and not self.vocabulary.fixed:
-            self.topics.evict(np.array(self.vocabulary.ban(added), np.int64))
+            self._evict(self.vocabulary.ban(added))
         self.settings = settings
 
     def encode(self, batch: Batch) -> Counts:
@@ -89,24 +110,38 @@ class Learner:
         vocabulary, counts = self.vocabulary, batch.counts
         sightings = np.bincount(counts.rows, minlength=len(batch.words))
         slots, changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
-        self.topics.evict(np.array(changes.left, np.int64))
+        self._evict(changes.left)
         entered = [vocabulary.words[slot] for slot in changes.entered]
         self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
         return counts.renumbered(slots)
 
+    def _evict(self, slots: list[int]) -> None:
+        if slots:
+            self.topics.evict(np.array(slots, np.int64))
+            self.rebirth.window.forget(np.array(slots, np.int64))
+
+    def beta(self) -> WordWeights:
+        """By slot. It is a view, which holds until the model changes."""
+        return self.topics.beta(self.eta, self.vocabulary.n_active)
+
     def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
         """Changes nothing."""
         counts, n_capped = capped(by_slot)
-        algorithm, alpha, n_threads = self.settings.algorithm, self.alpha, self.threads
-        smoothing = self.settings.eta, self.vocabulary.n_active
-        beta = self.topics.beta(*smoothing)
+        algorithm, alpha, n_threads = (
+            self.settings.algorithm,
+            self.alpha.astype(np.float32),
+            self.threads,
+        )
+        smoothing = self.eta, self.vocabulary.n_active
+        beta = self.beta()
         if algorithm == "em" or with_elbo:
             posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
-        elbo = posterior.elbo() if with_elbo else np.nan
+        elbo = float(posterior.elbos().sum()) if with_elbo else np.nan
         if algorithm == "vb":
             slots, compact = counts.compacted()
-            b = self.topics.geometric_beta(slots, *smoothing)
-            expected = e_step(compact, b, alpha, MEAN_FIELD, n_threads).expected_counts()
+            b = self.topics.geometric_beta(slots, self.eta, self.vocabulary.n_active)
+            posterior = e_step(compact, b, alpha, MEAN_FIELD, n_threads)
+            expected = posterior.expected_counts()
         else:
             if algorithm == "cvb0":
                 posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
@@ -121,19 +156,54 @@ class Learner:
             n_tokens=counts.n_tokens,
             elbo=elbo,
             n_capped=n_capped,
+            batch=counts,
+            shares=posterior.shares,
         )
 
-    def global_step(self, statistics: Statistics) -> float:
-        """Returns the step size, which is zero if the batch had no known word."""
-        if statistics.n_docs == 0:
-            return 0.0
+    def global_step(self, statistics: Statistics, now: float = 0.0) -> Step:
+        """`now`, in seconds since 1970, only dates the history."""
+        n_docs, lives, settings = statistics.n_docs, self.lives, self.settings
+        if n_docs == 0:
+            return Step(0.0, [])
         self.updates += 1
-        self.documents_stepped += statistics.n_docs
+        self.documents_stepped += n_docs
         self.tokens_stepped += statistics.n_tokens
-        rho = step_size(self.documents_stepped, statistics.n_docs, self.settings)
-        weight = self._corpus_size() / statistics.n_docs
-        self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
-        return rho
+        lives.ages += n_docs
+        rho, weight = step_sizes(lives.ages, n_docs, settings), self._corpus_size() / n_docs
+        support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
+        support /= statistics.n_tokens
+        self.rebirth.window.add(statistics.batch, float(rho @ self.topics.shares()), support)
+        self._learn_priors(statistics.shares, rho)
+
+        shares = statistics.shares.sum(axis=0, dtype=np.float64)
+        shares /= shares.sum()
+        half_lives = n_docs / (settings.half_life_docs or np.inf)
+        lives.observe(shares, support, rho, half_lives)
+        self.history.add(self.documents_stepped, now, statistics.n_tokens, shares)
+        return Step(float(rho.min()), self._recycle() if self.rebirth.window.is_full else [])
+
+    def _learn_priors(self, shares: Floats, rho: Doubles) -> None:
+        if self.settings.alpha == AUTO:
+            self.alpha = stepped_alpha(self.alpha, shares, rho, self.settings.usual_alpha)
+        if self.settings.eta == AUTO:
+            slots, topics = self.vocabulary.active_slots(), self.topics
+            stride = -(-len(slots) // _ETA_SAMPLE)
+            sample = topics.counts(slots[self.updates % stride :: stride])
+            totals = topics.scales * topics.totals
+            self.eta = stepped_eta(self.eta, sample, totals, len(slots), float(rho.min()))
+
+    def _recycle(self) -> list[Birth]:
+        settings, alpha = self.settings, self.alpha.astype(np.float32)
+        priors = Priors(alpha, float(self.alpha.mean()), self.eta, self.vocabulary.n_active)
+        forgets = settings.half_life_docs is not None
+        births = self.rebirth.review(self.topics, self.lives, priors, forgets)
+        if births:
+            topics = np.array([birth.topic for birth in births])
+            self.lives.born[topics] = self.documents_stepped
+            self.history.forget(topics)
+            if settings.alpha == AUTO:
+                self.alpha[topics] = priors.newborn_alpha
+        return births
 
     def _corpus_size(self) -> float:
         """D. A stream has no size, so it gets one in proportion to its vocabulary."""
@@ -146,12 +216,15 @@ class Learner:
         slots, settings = self.vocabulary.active_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
         beta = np.empty((settings.n_topics, len(slots)), np.float32)
-        by_slot = self.topics.beta(settings.eta, len(slots))
+        by_slot = self.beta()
         for first in range(0, len(slots), _EXPORT_ROWS):
             part = slice(first, first + _EXPORT_ROWS)
             beta[:, part] = by_slot.rows(slots[part]).T
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
-        return TopicModel(beta, self.alpha, words, settings.stop_words, self.topics.shares())
+        alpha, generations = self.alpha.astype(np.float32), self.lives.generations.tolist()
+        return TopicModel(
+            beta, alpha, words, settings.stop_words, self.topics.shares(), generations
+        )
 
 
 def check_memory(n_topics: int, n_words: int) -> None:

@@ -38,14 +38,16 @@ class TopicModel:
         words: Sequence[str],
         stop_words: Iterable[str],
         shares: Doubles,
+        generations: Sequence[int] = (),
     ) -> None:
         self._beta, self._alpha, self._shares = beta, alpha, shares
-        self._words = tuple(words)
+        self._words, self._generations = tuple(words), tuple(generations) or (0,) * len(alpha)
         self._stop_words = frozenset(stop_words)
         self._per_thread = threading.local()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return TopicModel, (self._beta, self._alpha, self._words, self._stop_words, self._shares)
+        parts = self._beta, self._alpha, self._words, self._stop_words, self._shares
+        return TopicModel, (*parts, self._generations)
 
     def __repr__(self) -> str:
         return f"<TopicModel: {len(self._alpha)} topics, {len(self._words):,} words>"
@@ -64,6 +66,11 @@ class TopicModel:
     def words(self) -> tuple[str, ...]:
         """The V words, in the order of beta's columns."""
         return self._words
+
+    @property
+    def generations(self) -> tuple[int, ...]:
+        """How often each topic has been recycled. When that changes, so does what it means."""
+        return self._generations
 
     def top_words(self, n: int = 10) -> list[list[tuple[str, float]]]:
         """For each topic, its `n` most probable words with their probabilities."""

@@ -1,6 +1,7 @@
 """The learner as a program uses it: documents in, a model out."""
 
 import os
+import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -42,8 +43,8 @@ class OnlineLDA:
         n_topics: int = DEFAULTS["n_topics"],
         *,
         algorithm: str = DEFAULTS["algorithm"],
-        alpha: float | Sequence[float] | None = DEFAULTS["alpha"],
-        eta: float = DEFAULTS["eta"],
+        alpha: float | Sequence[float] | str | None = DEFAULTS["alpha"],
+        eta: float | str = DEFAULTS["eta"],
         batch_size: int = DEFAULTS["batch_size"],
         kappa: float = DEFAULTS["kappa"],
         tau0: float = DEFAULTS["tau0"],
@@ -149,7 +150,7 @@ class OnlineLDA:
     def _step(self, batch: _AnyBatch) -> None:
         learner, self._model = self._learner, None
         counts = learner.encode(batch) if isinstance(batch, Batch) else batch
-        learner.global_step(learner.e_step(counts, with_elbo=False))
+        learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
         learner.progress.documents.learned += counts.n_docs
 
     def _document_batches(

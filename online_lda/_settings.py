@@ -4,20 +4,22 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, cast
+from typing import Any, Final, Literal, cast
 
 import numpy as np
 
 from online_lda._errors import SettingError
 from online_lda._text.stop_words import resolve_stop_words
 
+AUTO: Final = "auto"  # a prior that is learned
+_FIRST_ETA = 0.01
 ALGORITHMS = ("em", "vb", "cvb0")
 
 DEFAULTS: Mapping[str, Any] = {
     "n_topics": 20,
     "algorithm": "em",
-    "alpha": None,
-    "eta": 0.01,
+    "alpha": AUTO,
+    "eta": _FIRST_ETA,
     "batch_size": 256,
     "kappa": 0.51,
     "tau0": 8.0,
@@ -53,8 +55,8 @@ class Settings:
 
     n_topics: int
     algorithm: str
-    alpha: tuple[float, ...]
-    eta: float
+    alpha: tuple[float, ...] | Literal["auto"]
+    eta: float | Literal["auto"]
     batch_size: int
     kappa: float
     tau0: float
@@ -69,7 +71,23 @@ class Settings:
         """Check the settings that were given, and take the defaults for the rest."""
         values = {**DEFAULTS, **given}
         n_topics = checked("n_topics", values["n_topics"])
-        return cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
+        settings = cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
+        if settings.eta == AUTO and settings.algorithm != "vb":
+            raise SettingError('eta can be learned only with the algorithm "vb". Give a number.')
+        return settings
+
+    @property
+    def usual_alpha(self) -> float:
+        """Where a learned alpha starts. Many topics must not outweigh a short document."""
+        return min(0.1, 3 / self.n_topics)
+
+    @property
+    def first_alpha(self) -> tuple[float, ...]:
+        return (self.usual_alpha,) * self.n_topics if self.alpha == AUTO else self.alpha
+
+    @property
+    def first_eta(self) -> float:
+        return _FIRST_ETA if self.eta == AUTO else self.eta
 
     def amended(self, given: Mapping[str, Any]) -> "Settings":
         """The settings with which a saved model goes on, given those asked for at the restart."""
@@ -101,16 +119,16 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
         if value not in ALGORITHMS:
             raise SettingError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {value!r}.")
         return value
+    if name in ("alpha", "eta") and isinstance(value, str) and value.lower() == AUTO:
+        return AUTO
     if name == "alpha":
-        return _alpha(value, n_topics)
+        return AUTO if value is None else _alpha(value, n_topics)
     if name == "stop_words":
         return tuple(sorted(resolve_stop_words(value)))
     return None if value is None and name in _OPTIONAL else checked(name, value)
 
 
 def _alpha(value: Any, n_topics: int) -> tuple[float, ...]:
-    if value is None:
-        value = min(0.1, 3 / n_topics)  # many topics must not outweigh a short document
     if isinstance(value, str) or not np.iterable(value):
         return (checked("alpha", value),) * n_topics
     value = list(value)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Flags, Floats, Ints
 from online_lda._inference import global_kernels, threads
 from online_lda._inference.simd import LANES
 
@@ -41,6 +41,21 @@ class Counts(Struct, frozen=True):
         """(entries,) the document that each belongs to."""
         return np.repeat(np.arange(self.n_docs), np.diff(self.starts))
 
+    def document_sums(self, values: Floats | Flags) -> Doubles:
+        """(documents,) from a value for each entry."""
+        sums, filled = np.zeros(self.n_docs), np.flatnonzero(np.diff(self.starts))
+        sums[filled] = np.add.reduceat(values, self.starts[filled], dtype=np.float64)
+        return sums
+
+    def first(self, n_docs: int) -> "Counts":
+        starts = self.starts[: n_docs + 1]
+        return Counts(starts, self.rows[: starts[-1]], self.counts[: starts[-1]])
+
+    def selected(self, documents: Flags) -> "Counts":
+        """Those of these documents that are not empty."""
+        kept = np.repeat(documents, np.diff(self.starts))
+        return self.with_counts(self.counts * kept).without_empty()
+
     def with_counts(self, counts: Floats) -> "Counts":
         """Other counts for the same entries, without those that are now zero."""
         kept = counts > 0
@@ -62,22 +77,22 @@ class Counts(Struct, frozen=True):
 
 
 class WordWeights(NamedTuple):
-    """b = (table + offset) * factors. In this form the kernels read beta straight from N."""
+    """b = (table + offsets) * factors. In this form the kernels read beta straight from N."""
 
     table: Floats  # (words, K)
-    offset: np.float32
-    factors: Floats  # (K,) and then zeros, up to whole vectors
+    offsets: Floats  # (K,) and then zeros, up to whole vectors
+    factors: Floats  # likewise
 
     @classmethod
     def of(
-        cls, table: Floats, offset: float = 0.0, factors: Doubles | float = 1.0
+        cls, table: Floats, offsets: Doubles | float = 0.0, factors: Doubles | float = 1.0
     ) -> "WordWeights":
-        return cls(table, np.float32(offset), padded(factors, table.shape[1], 0))
+        return cls(table, padded(offsets, table.shape[1], 0), padded(factors, table.shape[1], 0))
 
     def rows(self, words: Ints) -> Floats:
         """(U, K) b itself."""
         b = self.table[words]
-        b += self.offset
+        b += self.offsets[: b.shape[1]]
         b *= self.factors[: b.shape[1]]
         return b
 
@@ -110,17 +125,22 @@ class ExpectedCounts(Struct, frozen=True):
         self.add_to(out, np.arange(len(out)), 1.0, n_threads)
         return out
 
-    def add_to(self, out: Floats, rows: Ints, gain: float, n_threads: int) -> Doubles:
-        """out[rows] += gain * S. Returns what each column gained."""
-        gained = np.zeros((-(-len(rows) // _WORDS_PER_TASK), len(self.b.factors)), np.float32)
+    def add_to(
+        self, out: Floats, rows: Ints, gains: Doubles | float, n_threads: int
+    ) -> tuple[Doubles, Doubles]:
+        """out[rows] += gains * S. Returns the column sums of that, and of S * the old out[rows]."""
+        n_tasks = -(-len(rows) // _WORDS_PER_TASK)
+        sums = np.zeros((2, n_tasks, len(self.b.factors)), np.float32)
         arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
+        target = padded(gains, out.shape[1], 0), out, rows
 
         def add(tasks: slice) -> None:
             span = tasks.start * _WORDS_PER_TASK, _WORDS_PER_TASK
-            global_kernels.add_expected(*arrays, np.float32(gain), out, rows, *span, gained[tasks])
+            global_kernels.add_expected(*arrays, *target, *span, sums[0, tasks], sums[1, tasks])
 
-        threads.share(add, len(gained), n_threads)
-        return np.asarray(gained.sum(axis=0, dtype=np.float64)[: out.shape[1]])
+        threads.share(add, n_tasks, n_threads)
+        gained, matched = sums.sum(axis=1, dtype=np.float64)[:, : out.shape[1]]
+        return gained, matched
 
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from online_lda._arrays import Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
 from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights, padded
 
@@ -43,13 +43,13 @@ class Posterior(Struct, frozen=True):
         by_word = global_kernels.group_by_word(self.owned, places, self.ratios, len(words))
         return ExpectedCounts(self.b, words, *by_word, self.weights)
 
-    def elbo(self) -> float:
-        """The bound on log p(words | alpha, beta), for a mean-field posterior with b = beta."""
+    def elbos(self) -> Doubles:
+        """Each document's bound on log p(words | alpha, beta), under mean field with b = beta."""
         counts = self.batch.counts
         log_norms = np.log(counts / self.ratios)
         log_norms *= counts
         topic_terms = local_kernels.bound_topics(self.alpha, self.shares, self.weights)
-        return float(log_norms.sum(dtype=np.float64)) + topic_terms
+        return self.batch.document_sums(log_norms) + topic_terms
 
 
 def e_step(

@@ -16,7 +16,6 @@ from online_lda._inference.simd import (
     store_within,
 )
 
-f32 = np.float32
 u64 = np.uint64
 
 _AHEAD = 8  # rows lie far apart in memory, so each is asked for this long before its turn
@@ -75,24 +74,25 @@ def group_by_word(
 @kernel
 def add_expected(
     table: Floats,
-    offset: f32,
+    offsets: Floats,
     factors: Floats,
     words: Ints,
     starts: Ints,
     owners: Ints,
     ratios: Floats,
     weights: Floats,
-    gain: f32,
+    gains: Floats,
     out: Floats,
     rows: Ints,
     first: int,
     task_size: int,
     gained: Floats,
+    matched: Floats,
 ) -> None:
-    """out[rows] += gain * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
+    """out[rows] += gains * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
 
     It does a task of `task_size` words for each row of `gained`, from word `first` on, and adds to
-    that row what each topic gained. `out` may be `table`.
+    that row what each topic gained. `matched` gets S times what `out` had. `out` may be `table`.
     """
     width, sums = len(factors), np.empty(len(factors), np.float32)
     for task in range(len(gained)):
@@ -107,10 +107,12 @@ def add_expected(
                     store(load(sums, k) + ratio * load(weights, owner, k), sums, k)
             word, row = words[u], rows[u]
             for k in range(0, width, LANES):
-                b = (load_within(table, word, k) + splat(offset)) * load(factors, k)
-                more = b * load(sums, k) * splat(gain)
-                store_within(load_within(out, row, k) + more, out, row, k)
+                b = (load_within(table, word, k) + load(offsets, k)) * load(factors, k)
+                s, old = b * load(sums, k), load_within(out, row, k)
+                more = s * load(gains, k)
+                store_within(old + more, out, row, k)
                 store(load(gained, task, k) + more, gained, task, k)
+                store(load(matched, task, k) + s * old, matched, task, k)
 
 
 @inline
@@ -122,8 +124,13 @@ def _mix(x: u64) -> u64:
 
 
 @kernel
-def seed_rows(stored: Floats, slots: Ints, keys: Ints, seed: int, values: Floats) -> Doubles:
-    """Fill rows with draws from the 256 `values`, decided by key and seed. Returns their sums."""
+def seed_rows(
+    stored: Floats, slots: Ints, keys: Ints, seed: int, values: Floats, weights: Floats
+) -> Doubles:
+    """Fill rows with `weights` times draws from the 256 `values`, decided by key and seed.
+
+    Returns their sums.
+    """
     gained = np.zeros(stored.shape[1])
     for u in range(len(slots)):
         state, bits = _mix(_mix(u64(seed)) + u64(keys[u])), u64(0)
@@ -131,7 +138,7 @@ def seed_rows(stored: Floats, slots: Ints, keys: Ints, seed: int, values: Floats
             if k % 8 == 0:
                 state += u64(0x9E3779B97F4A7C15)
                 bits = _mix(state)
-            draw, bits = values[bits & u64(255)], bits >> u64(8)
+            draw, bits = weights[k] * values[bits & u64(255)], bits >> u64(8)
             stored[slots[u], k] = draw
             gained[k] += draw
     return gained

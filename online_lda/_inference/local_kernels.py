@@ -1,7 +1,7 @@
 """The E-step and the ELBO, compiled. `reference.py` has the plain twins.
 
 Documents come in CSR form: those of document d are entries `starts[d]:starts[d + 1]` of `rows`
-(a row of `table` for each distinct word) and `counts`. b = (table + offset) * factors.
+(a row of `table` for each distinct word) and `counts`. b = (table + offsets) * factors.
 
 phi is never stored: count[i] * phi[i, k] = block[i, k] * weight[k] * ratio[i], where `block` is
 the document's rows of b. Vectors run along the topics, and b is zero in the lanes beyond K.
@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from online_lda._arrays import Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._compiler import inline, kernel, prefetch
 from online_lda._inference.simd import (
     LANES,
@@ -104,10 +104,12 @@ def _longest(starts: Ints) -> int:
 
 
 @inline
-def _gather(table: Floats, offset: f32, factors: Floats, row: int, block: Floats, i: int) -> None:
+def _gather(
+    table: Floats, offsets: Floats, factors: Floats, row: int, block: Floats, i: int
+) -> None:
     """block[i] = b[row]."""
     for k in range(0, len(factors), LANES):
-        store((load_within(table, row, k) + splat(offset)) * load(factors, k), block, i, k)
+        store((load_within(table, row, k) + load(offsets, k)) * load(factors, k), block, i, k)
 
 
 @inline
@@ -191,7 +193,7 @@ def infer_documents(
     rows: Ints,
     counts: Floats,
     table: Floats,
-    offset: f32,
+    offsets: Floats,
     factors: Floats,
     alpha: Floats,
     opening_sweeps: int,
@@ -217,7 +219,7 @@ def infer_documents(
         first, n_words = starts[d], starts[d + 1] - starts[d]
         size, length = (n_words + _GROUP - 1) // _GROUP * _GROUP, f32(0)
         for i in range(size):  # the padding is the last word again, at a count of zero
-            _gather(table, offset, factors, rows[first + min(i, n_words - 1)], block, i)
+            _gather(table, offsets, factors, rows[first + min(i, n_words - 1)], block, i)
             count[i] = counts[first + i] if i < n_words else f32(0)
             length += count[i]
         for i in range(0, size, LANES):
@@ -268,7 +270,7 @@ def infer_collapsed(
     rows: Ints,
     counts: Floats,
     table: Floats,
-    offset: f32,
+    offsets: Floats,
     factors: Floats,
     alpha: Floats,
     sweeps: int,
@@ -283,7 +285,7 @@ def infer_collapsed(
     for d in range(len(shares)):
         first, end, length = starts[d], starts[d + 1], f32(0)
         for e in range(first, end):
-            _gather(table, offset, factors, rows[e], block, e - first)
+            _gather(table, offsets, factors, rows[e], block, e - first)
             _clear(weights[e])
             ratios[e], length = 0, length + counts[e]
         for k in range(0, width, LANES):
@@ -311,8 +313,8 @@ def infer_collapsed(
 
 
 @kernel
-def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> float:
-    """The ELBO without its sum of count * log(block @ weight). Twin: `reference.elbo`.
+def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
+    """Each document's ELBO without its sum of count * log(block @ weight). Twin: `reference.elbo`.
 
     gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel.
     """
@@ -320,14 +322,14 @@ def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> float:
     for k in range(len(alpha)):
         alpha_sum += alpha[k]
         log_gamma_alpha[k] = math.lgamma(np.float64(alpha[k]))
-    bound = 0.0
+    bounds = np.empty(len(shares))
     for d in range(len(shares)):
-        length = 0.0
+        bound = length = 0.0
         for k in range(len(alpha)):
             share = np.float64(shares[d, k])
             length += share
             if share > _NEGLIGIBLE_SHARE:
                 bound += math.lgamma(alpha[k] + share) - log_gamma_alpha[k]
                 bound -= share * math.log(weights[d, k])
-        bound += math.lgamma(alpha_sum) - math.lgamma(alpha_sum + length)
-    return bound
+        bounds[d] = bound + math.lgamma(alpha_sum) - math.lgamma(alpha_sum + length)
+    return bounds

@@ -66,9 +66,17 @@ def elbo(counts: Doubles, beta: Doubles, alpha: Doubles, gamma: Doubles, phi: Do
     return float(log_p_theta + log_p_z + log_p_words - log_q_theta - log_q_z)
 
 
-def global_step(n: Doubles, expected: Doubles, rho: float, weight: float) -> Doubles:
-    """The natural-gradient step on N (V, K). `weight` scales the batch up to the corpus."""
+def global_step(n: Doubles, expected: Doubles, rho: Doubles, weight: float) -> Doubles:
+    """The natural-gradient step on N (V, K), with `rho` (K,). `weight` scales the batch up."""
     return (1 - rho) * n + rho * weight * expected
+
+
+def prior_step(prior: Doubles, counts: Doubles, rho: float) -> Doubles:
+    """A Newton step on a Dirichlet `prior` (C,), from which each row of `counts` (R, C) came."""
+    pull = (digamma(prior + counts) - digamma(prior)).sum(axis=0)
+    push = (digamma(prior.sum() + counts.sum(axis=1)) - digamma(prior.sum())).sum()
+    gradient, curvature = pull - push, -push / prior
+    return np.asarray(prior - rho * gradient / curvature)
 
 
 def _normalised(rows: Doubles) -> Doubles:

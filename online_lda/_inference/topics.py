@@ -9,6 +9,7 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels
 from online_lda._inference.counts import ExpectedCounts, WordWeights
+from online_lda._inference.top_words import TOP_WORDS, top_rows
 from online_lda._settings import Settings
 
 # The random counts that tell topics apart at the start are drawn from these quantiles, whose mean
@@ -30,69 +31,100 @@ def counts_per_word(n_topics: int) -> float:
 
 @dataclass(slots=True)
 class Topics:
-    """N = scale * stored. Decay changes the scale alone, so a step touches only its own words."""
+    """N = scales * stored. Decay changes the scales alone, so a step touches only its own words."""
 
     stored: Floats  # (slots, K)
     totals: Doubles  # (K,) the column sums of `stored`
-    scale: float = 1.0
-    start_weight: float = 1.0  # what is left of the random start, in the units of `stored`
+    scales: Doubles  # (K,)
+    start_weights: Doubles  # (K,) what is left of the random start, in the units of `stored`
+    n_rows: int = 0  # the rest have never been used, and take no memory until they are touched
 
     @classmethod
     def empty(cls, n_slots: int, n_topics: int) -> "Topics":
-        return cls(np.zeros((n_slots, n_topics), np.float32), np.zeros(n_topics))
+        stored = np.zeros((n_slots, n_topics), np.float32)
+        return cls(stored, np.zeros(n_topics), np.ones(n_topics), np.ones(n_topics))
 
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
+        self.n_rows = max(self.n_rows, int(slots.max(initial=-1)) + 1)
         keys = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.int64, len(words))
         mean = _START_SHARE * counts_per_word(settings.n_topics) / settings.n_topics
         start = _FLAT_START if settings.algorithm == "vb" else mean * _START
-        values = (start * self.start_weight).astype(np.float32)
-        self.totals += global_kernels.seed_rows(self.stored, slots, keys, settings.seed, values)
+        draws = start.astype(np.float32), self.start_weights.astype(np.float32)
+        self.totals += global_kernels.seed_rows(self.stored, slots, keys, settings.seed, *draws)
 
     def evict(self, slots: Ints) -> None:
         self.totals = np.maximum(self.totals - self.stored[slots].sum(0, dtype=np.float64), 0)
         self.stored[slots] = 0
 
+    def replace(self, topics: Ints, slots: Ints, counts: Floats) -> None:
+        """These topics forget everything, and start from `counts`, (slots, topics)."""
+        self.stored[: self.n_rows, topics] = 0
+        self.stored[slots[:, None], topics] = counts
+        self.totals[topics] = counts.sum(axis=0, dtype=np.float64)
+        self.scales[topics], self.start_weights[topics] = 1, 0
+
+    def subtract(self, slots: Ints, counts: Floats) -> None:
+        """N[slots] -= counts, down to zero."""
+        gone = np.minimum(self.stored[slots], counts / self.scales).astype(np.float32)
+        self.stored[slots] -= gone
+        self.totals = np.maximum(self.totals - gone.sum(0, dtype=np.float64), 0)
+
+    def top_slots(self) -> Ints:
+        """(K, up to TOP_WORDS) each topic's most probable words."""
+        return top_rows(self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows))
+
+    def counts(self, slots: Ints) -> Floats:
+        """(slots, K) N itself."""
+        return WordWeights.of(self.stored, 0, self.scales).rows(slots)
+
     def shares(self) -> Doubles:
         """(K,) the fraction of all counts that each topic holds."""
-        mass = self.totals + np.finfo(float).tiny
+        mass = self.scales * self.totals + np.finfo(float).tiny
         return np.asarray(mass / mass.sum())
 
     def beta(self, eta: float, n_words: int) -> WordWeights:
         """By slot, lambda / sum(lambda), where lambda = eta + N over a vocabulary of `n_words`."""
-        factors = self.scale / self._lambda_sums(eta, n_words)
-        return WordWeights.of(self.stored, eta / self.scale, factors)
+        factors = self.scales / self.lambda_sums(eta, n_words)
+        return WordWeights.of(self.stored, eta / self.scales, factors)
 
     def geometric_beta(self, slots: Ints, eta: float, n_words: int) -> WordWeights:
         """For these slots, exp(E[log beta]) under Dirichlet(lambda), up to a factor for each."""
         from scipy.special import digamma
 
-        table = WordWeights.of(self.stored, eta / self.scale, self.scale).rows(slots)
+        table = WordWeights.of(self.stored, eta / self.scales, self.scales).rows(slots)
         local_kernels.exp_digamma_rows(table)
-        log_sums = digamma(self._lambda_sums(eta, n_words))
+        log_sums = digamma(self.lambda_sums(eta, n_words))
         return WordWeights.of(table, 0, np.maximum(np.exp(log_sums.min() - log_sums), 1e-9))
 
     def blend(
-        self, slots: Ints, expected: ExpectedCounts, rho: float, weight: float, n_threads: int = 1
-    ) -> None:
-        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`."""
-        self.scale *= 1 - rho
-        if self.scale < _FOLD_BELOW:
+        self, slots: Ints, expected: ExpectedCounts, rho: Doubles, weight: float, n_threads: int = 1
+    ) -> Doubles:
+        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`.
+
+        Returns (K,) the sum over the batch's tokens of their topic's probability for them.
+        """
+        self.scales *= 1 - rho
+        if self.scales.min() < _FOLD_BELOW:
             expected = ExpectedCounts.of(expected.dense(n_threads))  # it reads the rows as they are
             self._fold()
-        self.totals += expected.add_to(self.stored, slots, rho * weight / self.scale, n_threads)
+        gains = rho * weight / self.scales
+        gained, matched = expected.add_to(self.stored, slots, gains, n_threads)
+        support = matched / (self.totals + 1e-30)
+        self.totals += gained
+        return support
 
     def _fold(self) -> None:
-        """Move the scale into the rows. This reads all of N, about once in 40 half-lives."""
-        for first in range(0, len(self.stored), _FOLD_ROWS):
+        """Move the scales into the rows. This reads all of N, about once in 40 half-lives."""
+        for first in range(0, self.n_rows, _FOLD_ROWS):
             rows = self.stored[first : first + _FOLD_ROWS]
-            rows *= np.float32(self.scale)
+            rows *= self.scales.astype(np.float32)
             rows[rows < _NEGLIGIBLE] = 0
-        self.totals = self.stored.sum(0, dtype=np.float64)
-        self.start_weight *= self.scale
-        if self.start_weight < _NEGLIGIBLE:
-            self.start_weight = 0.0
-        self.scale = 1.0
+        self.totals = self.stored[: self.n_rows].sum(0, dtype=np.float64)
+        self.start_weights *= self.scales
+        self.start_weights[self.start_weights < _NEGLIGIBLE] = 0
+        self.scales[:] = 1
 
-    def _lambda_sums(self, eta: float, n_words: int) -> Doubles:
-        return eta * n_words + self.scale * self.totals
+    def lambda_sums(self, eta: float, n_words: int) -> Doubles:
+        """(K,) of lambda = eta + N, over a vocabulary of `n_words`."""
+        return eta * n_words + self.scales * self.totals

@@ -1,0 +1,32 @@
+"""Groups documents by their words, for topics to start from."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from online_lda._arrays import Floats
+from online_lda._inference.counts import Counts
+
+_MAX_EXEMPLARS = 256  # the documents that may head a cluster, which bounds the cost
+
+
+def clustered_counts(batch: Counts, n_words: int, n_clusters: int) -> Floats:
+    """(U, clusters) each word's count in each cluster.
+
+    Exemplars are chosen greedily, each to add most to the squared tf-idf cosine between the
+    documents and their nearest exemplar. Squaring favours tight clusters over a central document.
+    """
+    counts = sp.csr_array(  # a copy, because SciPy sorts a matrix in place
+        (batch.counts, batch.rows, batch.starts), (batch.n_docs, n_words), copy=True
+    )
+    rarity = np.log1p(batch.n_docs / np.maximum(np.bincount(batch.rows, minlength=n_words), 1))
+    vectors = counts.sqrt() @ sp.diags_array(rarity)
+    lengths = np.sqrt(vectors.power(2).sum(axis=1))
+    vectors = sp.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ vectors
+    affinity = (vectors[: max(_MAX_EXEMPLARS, n_clusters)] @ vectors.T).toarray() ** 2
+
+    nearest, cluster = np.zeros(batch.n_docs), np.arange(batch.n_docs) % n_clusters
+    for number in range(n_clusters):
+        exemplar = affinity[np.maximum(affinity - nearest, 0).sum(axis=1).argmax()]
+        cluster[exemplar > nearest] = number
+        nearest = np.maximum(nearest, exemplar)
+    return np.ascontiguousarray(counts.T @ np.eye(n_clusters, dtype=np.float32)[cluster])
