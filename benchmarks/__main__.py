@@ -2,16 +2,14 @@
 
 import logging
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from math import nan
+from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import footprint, quality, scaling, stages, stream
+from benchmarks import footprint, quality, scaling, stages, stream, table
 from benchmarks.corpus import Corpus
 from benchmarks.race import race
 from benchmarks.trial import Figure, Trial
@@ -62,31 +60,14 @@ def main(
     for docs in (corpus.train[:100], corpus.texts[:100] or ["load the kernels"]):
         OnlineLDA().partial_fit(docs)  # so that no timing includes loading the kernels
 
-    click.echo("| Measure | online-lda | Against | Its figure | Ratio |\n|---|--:|---|--:|--:|")
+    click.echo(table.HEADER)
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
         trials = [Trial(corpus, n_topics, s, sweeps, folder, keep or folder) for s in range(seeds)]
         for part in [_PARTS[name] for name in parts] or possible:
-            rows = defaultdict(list)
-            for trial in trials:
-                click.echo(f"{part.__name__}, seed {trial.seed}", err=True)
-                plotted = part is race and trial.seed == 0
-                for measure, ours, against, other in race(trial, plot) if plotted else part(trial):
-                    click.echo(f"  {measure}: {ours:.5g}; {against}: {other:.5g}", err=True)
-                    rows[measure, against].append((ours, other))
-            for (measure, against), pairs in rows.items():
-                ours, other = np.median(pairs, axis=0)
-                cells = measure, _show(ours), against, _show(other), _ratio(ours, other)
-                click.echo(f"| {' | '.join(cells)} |")
-
-
-def _show(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def _ratio(ours: float, other: float) -> str:
-    ratio = ours / other if other else nan
-    return f"1/{1 / ratio:.3g}" if 0 < ratio < 0.5 else f"{ratio:.3g}" if other else ""
+            table.print_rows(
+                part.__name__, partial(race, plot=plot) if part is race else part, trials
+            )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from online_lda._inference.counts import Counts, WordWeights
 _HELD_OUT = 2000  # documents, and at most a fifth
 _MISSING_WORD = 1e-6  # the probability of a word that a model lacks
 
+_StopWords = str | list[str]
+
 
 class Score(NamedTuple):
     perplexity: float
@@ -39,23 +41,23 @@ class Corpus:
     @classmethod
     def read(cls, path: Path) -> "Corpus":
         """JSON Lines with a "text" field, or counts in LDA-C format if the name has ".ldac"."""
-        rng = np.random.default_rng(0)
         with xopen(path, encoding="utf-8", threads=0) as file:
-            lines = [line for line in file if line.strip()]
-        lines = [lines[i] for i in rng.permutation(len(lines))]
-        n_held_out = min(_HELD_OUT, len(lines) // 5)
-        if ".ldac" in path.suffixes:
-            counts, texts = _from_lda_c(lines), []
-            test, train = counts[:n_held_out], counts[n_held_out:]
-            words = list(map(str, range(counts.shape[1])))
-        else:
-            texts, counter = [json.loads(line)["text"] for line in lines], word_counter()
-            train = counter.fit_transform(texts[n_held_out:]).sorted_indices()
-            test, texts = counter.transform(texts[:n_held_out]), texts[n_held_out:]
-            words = counter.get_feature_names_out().tolist()
-        whole, shown = _as_counts(test), rng.binomial(test.data, 0.5).astype(np.float32)
-        halves = whole.with_counts(shown), whole.with_counts(whole.counts - shown)
-        return cls(path.name.split(".")[0], words, train, *halves, texts)
+            name, lines = path.name.split(".")[0], [line for line in file if line.strip()]
+        if ".ldac" not in path.suffixes:
+            return cls.of_texts(name, [json.loads(line)["text"] for line in lines])
+        rng = np.random.default_rng(0)
+        test, train = _split(lines, rng)
+        counts = _from_lda_c(test + train)
+        words, halves = list(map(str, range(counts.shape[1]))), _halves(counts[: len(test)], rng)
+        return cls(name, words, counts[len(test) :], *halves, [])
+
+    @classmethod
+    def of_texts(cls, name: str, texts: list[str], stop_words: _StopWords = "english") -> "Corpus":
+        rng, counter = np.random.default_rng(0), word_counter(stop_words)
+        test, train = _split(texts, rng)
+        counts = counter.fit_transform(train).sorted_indices()
+        words = counter.get_feature_names_out().tolist()
+        return cls(name, words, counts, *_halves(counter.transform(test), rng), train)
 
     def perplexity(self, beta: Floats | Doubles) -> float:
         by_word = (beta / beta.sum(axis=1, keepdims=True, dtype=np.float64)).T
@@ -83,14 +85,25 @@ class Corpus:
         return np.where(columns >= 0, moved / moved.sum(axis=1, keepdims=True), _MISSING_WORD)
 
 
-def word_counter() -> CountVectorizer:
+def word_counter(stop_words: _StopWords = "english") -> CountVectorizer:
     return CountVectorizer(
         token_pattern=r"\b[^\W\d_]{3,30}\b",
-        stop_words="english",
+        stop_words=stop_words,
         min_df=5,
         max_df=0.5,
         max_features=30_000,
     )
+
+
+def _split(lines: list[str], rng: np.random.Generator) -> tuple[list[str], list[str]]:
+    """Shuffled: those that are held out, and the rest."""
+    lines, n = [lines[i] for i in rng.permutation(len(lines))], min(_HELD_OUT, len(lines) // 5)
+    return lines[:n], lines[n:]
+
+
+def _halves(test: sp.csr_matrix, rng: np.random.Generator) -> tuple[Counts, Counts]:
+    whole, shown = _as_counts(test), rng.binomial(test.data, 0.5).astype(np.float32)
+    return whole.with_counts(shown), whole.with_counts(whole.counts - shown)
 
 
 def _from_lda_c(lines: list[str]) -> sp.csr_matrix:

@@ -27,6 +27,8 @@ class Point(NamedTuple):
 
 
 def race(trial: Trial, plot: Path | None = None) -> Iterator[Figure]:
+    plot = plot if trial.seed == 0 else None
+
     def curve(run: learners.Run) -> list[Point]:
         return [Point(seconds, trial.corpus.perplexity(beta)) for seconds, beta in run]
 

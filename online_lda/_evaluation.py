@@ -9,11 +9,10 @@ from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._errors import InputError
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.e_step import fold_in
+from online_lda._inference.top_words import TOP_WORDS, repeats
 from online_lda._matrix import Documents
 from online_lda._model import TopicModel, top_columns
 
-TOP_WORDS = 10
-_DUPLICATE_OVERLAP = 7
 # The same for every model, so that a perplexity speaks of the topics alone.
 _FOLD_IN_ALPHA, _FOLD_IN_SWEEPS = 0.1, 50
 _CELLS_AT_A_TIME = 2**18
@@ -137,5 +136,4 @@ def diversity(top: Ints) -> float:
 
 
 def duplicates(top: Ints) -> int:
-    shared = (np.isin(top[:k], top[k]).sum(axis=1) for k in range(1, len(top)))
-    return sum(int(overlaps.max() >= _DUPLICATE_OVERLAP) for overlaps in shared)
+    return int(repeats(top).sum())

@@ -44,8 +44,8 @@ class History:
         self.tokens[-1] += tokens
         self.shares[-1] += tokens / self.tokens[-1] * (shares - self.shares[-1])
 
-    def forget(self, topics: Ints) -> None:
-        self.shares[:, topics] = 0
+    def forget(self, topic: int) -> None:
+        self.shares[:, topic] = 0
 
     def trend(self) -> Trend:
         ages = (self.ends[-1] if len(self.ends) else 0) - self.ends

@@ -22,7 +22,7 @@ from online_lda._inference.e_step import (
 from online_lda._inference.lives import Lives
 from online_lda._inference.opening import with_clusters
 from online_lda._inference.priors import stepped_alpha, stepped_eta
-from online_lda._inference.rebirth import Birth, Priors, Rebirth
+from online_lda._inference.rebirth import Birth, Priors, Reason, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
 from online_lda._model import TopicModel
@@ -109,7 +109,9 @@ class Learner:
         """Let the vocabulary follow the batch. Returns the batch's known words, by slot."""
         vocabulary, counts = self.vocabulary, batch.counts
         sightings = np.bincount(counts.rows, minlength=len(batch.words))
-        slots, changes = vocabulary.observe(batch.words, sightings, counts.n_docs, batch.from_text)
+        slots, changes = vocabulary.observe(
+            batch.words, sightings, counts.n_docs, batch.from_text, self.settings.half_life_docs
+        )
         self._evict(changes.left)
         entered = [vocabulary.words[slot] for slot in changes.entered]
         self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
@@ -117,8 +119,10 @@ class Learner:
 
     def _evict(self, slots: list[int]) -> None:
         if slots:
-            self.topics.evict(np.array(slots, np.int64))
-            self.rebirth.window.forget(np.array(slots, np.int64))
+            left = np.array(slots, np.int64)
+            self.topics.evict(left)
+            self.lives.forget(left)
+            self.rebirth.window.forget(left)
 
     def beta(self) -> WordWeights:
         """By slot. It is a view, which holds until the model changes."""
@@ -127,13 +131,8 @@ class Learner:
     def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
         """Changes nothing."""
         counts, n_capped = capped(by_slot)
-        algorithm, alpha, n_threads = (
-            self.settings.algorithm,
-            self.alpha.astype(np.float32),
-            self.threads,
-        )
-        smoothing = self.eta, self.vocabulary.n_active
-        beta = self.beta()
+        algorithm, n_threads = self.settings.algorithm, self.threads
+        beta, alpha = self.beta(), self.alpha.astype(np.float32)
         if algorithm == "em" or with_elbo:
             posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
         elbo = float(posterior.elbos().sum()) if with_elbo else np.nan
@@ -172,7 +171,7 @@ class Learner:
         rho, weight = step_sizes(lives.ages, n_docs, settings), self._corpus_size() / n_docs
         support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
         support /= statistics.n_tokens
-        self.rebirth.window.add(statistics.batch, float(rho @ self.topics.shares()), support)
+        self.rebirth.window.add(statistics.batch, float(rho @ self.topics.masses()), support)
         self._learn_priors(statistics.shares, rho)
 
         shares = statistics.shares.sum(axis=0, dtype=np.float64)
@@ -197,12 +196,11 @@ class Learner:
         priors = Priors(alpha, float(self.alpha.mean()), self.eta, self.vocabulary.n_active)
         forgets = settings.half_life_docs is not None
         births = self.rebirth.review(self.topics, self.lives, priors, forgets)
-        if births:
-            topics = np.array([birth.topic for birth in births])
-            self.lives.born[topics] = self.documents_stepped
-            self.history.forget(topics)
-            if settings.alpha == AUTO:
-                self.alpha[topics] = priors.newborn_alpha
+        for birth in births:
+            self.lives.born[birth.topic] = self.documents_stepped
+            self.history.forget(birth.topic)
+            if settings.alpha == AUTO and birth.reason != Reason.TURNED:
+                self.alpha[birth.topic] = priors.newborn_alpha
         return births
 
     def _corpus_size(self) -> float:
@@ -223,7 +221,7 @@ class Learner:
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
         alpha, generations = self.alpha.astype(np.float32), self.lives.generations.tolist()
         return TopicModel(
-            beta, alpha, words, settings.stop_words, self.topics.shares(), generations
+            beta, alpha, words, settings.stop_words, self.lives.shares.copy(), generations
         )
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from online_lda._batches import Batch, Batcher
+from online_lda._births import log_births
 from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError, NotReadyError
 from online_lda._inference.counts import Counts
@@ -150,7 +151,8 @@ class OnlineLDA:
     def _step(self, batch: _AnyBatch) -> None:
         learner, self._model = self._learner, None
         counts = learner.encode(batch) if isinstance(batch, Batch) else batch
-        learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
+        step = learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
+        log_births(step.births, learner.vocabulary.words)
         learner.progress.documents.learned += counts.n_docs
 
     def _document_batches(

@@ -11,7 +11,9 @@ from online_lda._text.words import Words, WordTable
 _MIN_DOCUMENTS = 2.5  # three, with room for the fading of the first two
 _SMALL_VOCABULARY = 1000  # up to this size any word will do: a small corpus has none to spare
 _MIN_CANDIDATES = 20_000
-_HALF_LIFE_DOCS = 50_000  # of a sighting of a word
+# A sighting of a word fades more slowly than the topics do, because rare words are seen seldom.
+_HALF_LIVES, _SHORTEST_HALF_LIFE, _HALF_LIFE_WITHOUT_FORGETTING = 2.5, 5_000, 50_000
+_FADED_BELOW = 0.25  # documents
 _RESCALE_ABOVE = 2.0**20
 _CONTEST_EVERY = 8  # batches, because a contest reads the whole vocabulary
 _CONTEST_MARGIN = 1.5  # keeps words of about equal frequency from taking turns
@@ -87,7 +89,7 @@ class Vocabulary:
         return slots
 
     def observe(
-        self, words: Words, sightings: Ints, n_docs: int, mute_common: bool
+        self, words: Words, sightings: Ints, n_docs: int, mute_common: bool, half_life: float | None
     ) -> tuple[Ints, Changes]:
         """Count a batch, in which each of `words` was in `sightings` of the documents.
 
@@ -96,7 +98,7 @@ class Vocabulary:
         changes = Changes()
         if self.fixed:
             return self._table.find(words), changes
-        self._age(n_docs)
+        self._age(n_docs, half_life)
         numbers = self._numbers(words)
         slots, gains = self._slot_of[numbers], sightings * self.unit
         known, unknown = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
@@ -110,8 +112,12 @@ class Vocabulary:
             self._contest(changes)
         slots = self._slot_of[numbers]
         self._trim_candidates()
+        if half_life and self.batches % _CONTEST_EVERY == 0:
+            self._mute_faded(changes)
+        seen = np.concatenate((seen, np.array(changes.entered, int)))
+        self._restore(seen[self.muted[seen]], changes)
         if mute_common:
-            self._review_common(np.concatenate((seen, np.array(changes.entered, int))), changes)
+            self._mute_common(seen, changes)
         slots[self.muted[slots]] = -1
         return slots, Changes(changes.left, [s for s in changes.entered if not self.muted[s]])
 
@@ -129,8 +135,9 @@ class Vocabulary:
         self._slot_of[n_before : len(self._table)] = -1
         return numbers
 
-    def _age(self, n_docs: int) -> None:
-        self.unit *= 2 ** (n_docs / _HALF_LIFE_DOCS)
+    def _age(self, n_docs: int, half_life: float | None) -> None:
+        span = _HALF_LIVES * half_life if half_life else _HALF_LIFE_WITHOUT_FORGETTING
+        self.unit *= 2 ** (n_docs / max(span, _SHORTEST_HALF_LIFE))
         if self.unit > _RESCALE_ABOVE:
             self.frequency /= self.unit
             self._claim /= self.unit
@@ -191,18 +198,33 @@ class Vocabulary:
         by_slot[self._slot_of[numbers]] = numbers
         self._index(self._table.words[by_slot], self.candidates(above=bar))
 
-    def _review_common(self, seen: Ints, changes: Changes) -> None:
-        """Mute words that are in nearly every document, and restore those that no longer are."""
-        if self.documents < _COMMON_EVIDENCE * self.unit:
-            return
-        share, muted = self.frequency[seen] / self.documents, self.muted[seen]
-        common = np.unique(seen[~muted & (share > _COMMON_ABOVE)]).tolist()
-        restored = np.unique(seen[muted & (share < _COMMON_UNTIL)]).tolist()
-        if 2 * len(common) < self.n_active:  # or else they are the subject, not boilerplate
-            self._set_muted(common, True)
-            changes.left.extend(common)
+    def _mute_faded(self, changes: Changes) -> None:
+        """They keep their slots, in case they come back, but are first in line to lose them."""
+        slots = self.active_slots()
+        faded = slots[self.frequency[slots] < _FADED_BELOW * self.unit].tolist()
+        if len(faded) < len(slots):
+            self._set_muted(faded, True)
+            changes.left.extend(faded)
+
+    def _restore(self, muted: Ints, changes: Changes) -> None:
+        """Bring back words that have returned, and those that are no longer everywhere."""
+        frequency = self.frequency[muted]
+        fits = (frequency >= _MIN_DOCUMENTS * self.unit) & (
+            frequency < _COMMON_UNTIL * self.documents
+        )
+        restored = sorted(set(muted[fits].tolist()))
         self._set_muted(restored, False)
         changes.entered.extend(restored)
+
+    def _mute_common(self, seen: Ints, changes: Changes) -> None:
+        """Mute words that are in nearly every document."""
+        if self.documents < _COMMON_EVIDENCE * self.unit:
+            return
+        common = seen[self.frequency[seen] > _COMMON_ABOVE * self.documents]
+        slots = sorted(set(common[~self.muted[common]].tolist()))
+        if 2 * len(slots) < self.n_active:  # or else they are the subject, not boilerplate
+            self._set_muted(slots, True)
+            changes.left.extend(slots)
 
     def _set_muted(self, slots: list[int], muted: bool) -> None:
         self.n_active += int(self.muted[slots].sum()) - muted * len(slots)

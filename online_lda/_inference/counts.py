@@ -47,8 +47,9 @@ class Counts(Struct, frozen=True):
         sums[filled] = np.add.reduceat(values, self.starts[filled], dtype=np.float64)
         return sums
 
-    def first(self, n_docs: int) -> "Counts":
-        starts = self.starts[: n_docs + 1]
+    def first(self, n_docs: int, n_entries: int) -> "Counts":
+        """Up to `n_docs` documents, of those that start within `n_entries`."""
+        starts = self.starts[: min(n_docs, int(self.starts.searchsorted(n_entries))) + 1]
         return Counts(starts, self.rows[: starts[-1]], self.counts[: starts[-1]])
 
     def selected(self, documents: Flags) -> "Counts":

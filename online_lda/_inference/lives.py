@@ -5,34 +5,50 @@ from dataclasses import dataclass
 import numpy as np
 
 from online_lda._arrays import Doubles, Flags, Ints
+from online_lda._inference.top_words import TOP_WORDS
 
 _RECENT = 10  # times as fast as the model forgets
 _UNUSED_BELOW = 0.1  # of an equal share
 
 
+def unused(shares: Doubles) -> Flags:
+    return shares < _UNUSED_BELOW / len(shares)
+
+
 @dataclass(slots=True)
 class Lives:
-    """All are (K,). A topic's support is the sum of its β over its tokens, per token of the stream.
+    """By topic. A topic's support is the sum of its β over its tokens, per token of the stream.
 
     That falls both when the topic loses its documents and when they stop using its top words.
     """
 
-    generations: Ints  # how often the topic has been recycled
+    generations: Ints  # a new one each time that the topic's id takes another meaning
+    highest_generations: Ints  # the same, unless the model was rolled back
     born: Ints  # documents that the model had learned by then
     ages: Ints  # in documents: the clock of the topic's step size
     shares: Doubles  # of the recent tokens
     support: Doubles  # recent
     usual_support: Doubles  # over the memory of the topic itself
+    first_words: Ints  # (K, TOP_WORDS) the slots by which this generation was first known
+    first_mass: Doubles  # their probability then, or zero while the topic has not settled
 
     @classmethod
     def new(cls, n_topics: int) -> "Lives":
-        generations, born, ages = np.zeros((3, n_topics), np.int64)
-        support, usual_support = np.zeros((2, n_topics))
-        return cls(generations, born, ages, np.full(n_topics, 1 / n_topics), support, usual_support)
+        return cls(
+            generations=np.zeros(n_topics, np.int64),
+            highest_generations=np.zeros(n_topics, np.int64),
+            born=np.zeros(n_topics, np.int64),
+            ages=np.zeros(n_topics, np.int64),
+            shares=np.full(n_topics, 1 / n_topics),
+            support=np.zeros(n_topics),
+            usual_support=np.zeros(n_topics),
+            first_words=np.zeros((n_topics, TOP_WORDS), np.int64),
+            first_mass=np.zeros(n_topics),
+        )
 
     @property
     def unused(self) -> Flags:
-        return self.shares < _UNUSED_BELOW / len(self.shares)
+        return unused(self.shares)
 
     @property
     def relevance(self) -> Doubles:
@@ -46,9 +62,17 @@ class Lives:
         self.support += rates * (support - self.support)
         self.usual_support += rho * (support - self.usual_support)
 
-    def renew(self, topics: Ints, shares: Doubles) -> None:
-        self.generations[topics] += 1
+    def restart(self, topics: Ints, shares: Doubles) -> None:
         self.ages[topics] = 0
         self.support[topics] = self.usual_support[topics] = 0
         self.shares[topics] = shares
         self.shares /= self.shares.sum()
+
+    def next_generation(self, topics: Ints) -> None:
+        self.highest_generations[topics] += 1
+        self.generations[topics] = self.highest_generations[topics]
+        self.first_mass[topics] = 0
+
+    def forget(self, slots: Ints) -> None:
+        """A topic that has lost one of its first words to the vocabulary will take new ones."""
+        self.first_mass[np.isin(self.first_words, slots).any(axis=1)] = 0

@@ -21,6 +21,7 @@ _BACKGROUND = 0.5  # of a newborn's counts follow the stream's words, so that it
 # The stream is moving when this much of the model has lost its support. A steady one stays at 0.03.
 _MOVING_ABOVE, _LEFT_BEHIND_BELOW = 0.12, 0.6
 _STALE_BELOW = 0.5
+_TURNED_BELOW = 0.2  # of the probability that a topic's first words had
 _MIN_DOCS_PER_CLUSTER = 4
 
 # A token of a rising word gains about this many times what one loses when its topic goes.
@@ -38,6 +39,7 @@ class Reason(StrEnum):
     UNUSED = "it was unused"
     STALE = "its subject has faded"
     DUPLICATE = "it repeated another topic"
+    TURNED = "it has turned to other words"  # by itself, so it is not started afresh
 
 
 class Priors(NamedTuple):
@@ -78,9 +80,23 @@ class Rebirth:
         window, self.window = self.window, Window()
         self.waited += 1
         grown_up = lives.ages >= _GROWN_UP
-        if not (grown_up.any() and any(len(part.rows) for part in window.parts)):
-            return []
-        review, plan = Review(window, topics), None
+        births = []
+        if grown_up.any() and any(len(part.rows) for part in window.parts):
+            review = Review(window, topics)
+            if plan := self._plan(review, topics, lives, priors, grown_up, forgets):
+                births = _carry_out(plan, review, topics, lives, priors)
+        return births + _follow_meanings(topics, lives)
+
+    def _plan(
+        self,
+        review: Review,
+        topics: Topics,
+        lives: Lives,
+        priors: Priors,
+        grown_up: Flags,
+        forgets: bool,
+    ) -> _Plan | None:
+        plan = None
         was_moving, self.moving = self.moving, forgets and _is_moving(topics, lives, grown_up)
         if was_moving and self.moving:  # the first window of a move still has the old subjects
             plan = _after_a_move(review, topics, lives, grown_up)
@@ -89,12 +105,13 @@ class Rebirth:
         if plan is None and self.waited >= self.wait:
             plan = _by_audition(review, topics, _free(topics, lives, grown_up), priors)
             self.waited, self.wait = 0, _FIRST_WAIT if plan else min(2 * self.wait, _LONGEST_WAIT)
-        return _carry_out(plan, review, topics, lives, priors) if plan else []
+        return plan
 
 
 def _carry_out(
     plan: _Plan, review: Review, topics: Topics, lives: Lives, priors: Priors
 ) -> list[Birth]:
+    retired = topics.top_slots()
     for subject in plan.subjects:
         beta = topics.beta(priors.eta, priors.n_words)
         learned = e_step(subject.documents, beta, priors.alpha, LEARNING).expected_counts()
@@ -102,19 +119,41 @@ def _carry_out(
         topics.evict(subject.words)
     if Reason.MOVED in plan.reasons:
         lives.ages[:] = 0  # the topics that stay have much to learn too
-    retired = topics.top_slots()
     counts = plan.beta * (review.mass * plan.shares).astype(np.float32)
     topics.replace(plan.topics, plan.slots, counts)
-    lives.renew(plan.topics, plan.shares)
-    born = topics.top_slots()
+    lives.restart(plan.topics, plan.shares)
+    lives.next_generation(plan.topics)
+    top = topics.top_slots()
+    if plan.subjects:  # the other newborns are still vague
+        _note_first_words(plan.topics, top, topics, lives)
     return [
-        Birth(k, int(lives.generations[k]), reason, retired[k].tolist(), born[k].tolist())
+        Birth(k, int(lives.generations[k]), reason, retired[k].tolist(), top[k].tolist())
         for k, reason in zip(plan.topics.tolist(), plan.reasons, strict=True)
     ]
 
 
+def _follow_meanings(topics: Topics, lives: Lives) -> list[Birth]:
+    """A topic can also come to mean something else gradually, and readers must know that too."""
+    turned = np.flatnonzero(topics.mass_of(lives.first_words) < _TURNED_BELOW * lives.first_mass)
+    lives.next_generation(turned)
+    unnamed = np.flatnonzero((lives.first_mass == 0) & (lives.ages >= _GROWN_UP))
+    if not len(turned) + len(unnamed):
+        return []
+    top, first = topics.top_slots(), lives.first_words.tolist()
+    _note_first_words(unnamed, top, topics, lives)
+    return [
+        Birth(k, int(lives.generations[k]), Reason.TURNED, first[k], top[k].tolist())
+        for k in turned.tolist()
+    ]
+
+
+def _note_first_words(which: Ints, top: Ints, topics: Topics, lives: Lives) -> None:
+    lives.first_words[which, : top.shape[1]] = top[which]
+    lives.first_mass[which] = topics.mass_of(lives.first_words)[which]
+
+
 def _is_moving(topics: Topics, lives: Lives, grown_up: Flags) -> bool:
-    return bool(topics.shares() @ (grown_up * np.maximum(1 - lives.relevance, 0)) > _MOVING_ABOVE)
+    return bool(topics.masses() @ (grown_up * np.maximum(1 - lives.relevance, 0)) > _MOVING_ABOVE)
 
 
 def _free(topics: Topics, lives: Lives, grown_up: Flags) -> dict[int, Reason]:
@@ -135,7 +174,7 @@ def _after_a_move(review: Review, topics: Topics, lives: Lives, grown_up: Flags)
     """Topics that were left behind start from clusters of the window, as a new model's would."""
     relevance = review.support / (lives.usual_support + 1e-30)
     left = np.flatnonzero(grown_up & (relevance < _LEFT_BEHIND_BELOW))
-    if topics.shares()[left].sum() < _MOVING_ABOVE:
+    if topics.masses()[left].sum() < _MOVING_ABOVE:
         return None  # new subjects have come, and the old ones have stayed
     slots, docs = review.documents.compacted()
     left = left[np.argsort(relevance[left], kind="stable")]

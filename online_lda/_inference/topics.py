@@ -74,11 +74,16 @@ class Topics:
         """(K, up to TOP_WORDS) each topic's most probable words."""
         return top_rows(self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows))
 
+    def mass_of(self, slots: Ints) -> Doubles:
+        """(K,) the fraction of each topic that is in its own row of `slots`."""
+        counts = self.stored[slots, np.arange(len(slots))[:, None]]
+        return np.asarray(counts.sum(axis=1, dtype=np.float64) / (self.totals + 1e-30))
+
     def counts(self, slots: Ints) -> Floats:
         """(slots, K) N itself."""
         return WordWeights.of(self.stored, 0, self.scales).rows(slots)
 
-    def shares(self) -> Doubles:
+    def masses(self) -> Doubles:
         """(K,) the fraction of all counts that each topic holds."""
         mass = self.scales * self.totals + np.finfo(float).tiny
         return np.asarray(mass / mass.sum())

@@ -41,8 +41,7 @@ class Window:
 
     def add(self, batch: Counts, step_size: float, support: Doubles) -> None:
         """Of a very large batch, it takes the first documents."""
-        end = min(int(np.searchsorted(batch.starts[:-1], _WINDOW_ENTRIES)), WINDOW_DOCS)
-        self.parts.append(part := batch.first(end))
+        self.parts.append(part := batch.first(WINDOW_DOCS, _WINDOW_ENTRIES))
         self._n_docs += part.n_docs
         self._n_entries += len(part.rows)
         self.kept *= 1 - step_size

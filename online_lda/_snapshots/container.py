@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
@@ -15,6 +16,11 @@ from online_lda._errors import DamagedSnapshotError, SnapshotError
 FORMAT_VERSION = 1
 
 Tensors = Mapping[str, NDArray[Any]]
+
+# NumPy's strings and floats are subclasses of Python's, which msgspec does not take for granted.
+to_json = msgspec.json.Encoder(
+    enc_hook=lambda x: x.item() if isinstance(x, np.generic) else str(x)
+).encode
 
 
 def write(path: Path, tensors: Tensors, metadata: Mapping[str, str]) -> None:

@@ -13,7 +13,7 @@ import filelock
 
 from online_lda._errors import DamagedSnapshotError, NotReadyError, SnapshotError
 from online_lda._learner import Learner
-from online_lda._snapshots.snapshot import Header, Snapshot, write_snapshot
+from online_lda._snapshots.snapshot import Published, Snapshot, write_snapshot
 
 KEEP = 5
 
@@ -47,13 +47,31 @@ def read_newest(location: str | os.PathLike[str]) -> Snapshot:
     raise DamagedSnapshotError(f"{damage[0]} There is no whole snapshot before it.")
 
 
+def retained(location: str | os.PathLike[str]) -> dict[int, Path]:
+    """A model folder's snapshots by number, oldest first. There is at least one."""
+    with _errors_as(f"cannot read {location}"):
+        files = dict(_history(Path(location))) if Path(location).is_dir() else None
+    if not files:
+        cause = "is not a model folder" if files is None else "has retained no snapshot"
+        raise NotReadyError(f"{location} {cause}.")
+    return files
+
+
+def read_numbered(location: str | os.PathLike[str], number: int) -> Snapshot:
+    files = retained(location)
+    if number not in files:
+        numbers = f"{min(files)} to {max(files)}" if len(files) > 1 else min(files)
+        raise SnapshotError(f"{location} has no snapshot {number}. It has retained {numbers}.")
+    return Snapshot.read(files[number])
+
+
 class Store:
     """The right to publish in a model folder. It comes from `writing`."""
 
     def __init__(self, folder: Path, keep: int) -> None:
         self.folder, self._keep = folder, keep
 
-    def publish(self, learner: Learner) -> Header:
+    def publish(self, learner: Learner) -> Published:
         """Once this returns the snapshot survives a power cut. Until then the last one stands."""
         staging, history = self.folder / _STAGING, self.folder / _HISTORY
         with _errors_as(f"cannot save to {self.folder}"):
@@ -63,7 +81,7 @@ class Store:
             history.mkdir(exist_ok=True)
             try:
                 numbered, latest = staging / f"{number:08}.safetensors", staging / _LATEST
-                header = write_snapshot(numbered, learner, number)
+                published = write_snapshot(numbered, learner, number)
                 # safetensors makes its files private, and other users' programs read these.
                 numbered.chmod(staging.stat().st_mode & 0o666)
                 _link_or_copy(numbered, latest)
@@ -73,7 +91,7 @@ class Store:
                 shutil.rmtree(staging, ignore_errors=True)
             for _, file in _history(self.folder)[: -self._keep]:
                 file.unlink()
-        return header
+        return published
 
     def _last_number(self) -> int:
         """By file name, so that the number of a damaged snapshot is not used again."""

@@ -21,7 +21,7 @@ from online_lda._inference.e_step import (
     e_step,
     fold_in,
 )
-from online_lda._inference.schedule import step_size
+from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics
 from online_lda._settings import Settings
 
@@ -93,7 +93,7 @@ def test_elbo_matches_the_plain_one(n_topics):
     for _, rows, counts in documents(batch):
         beta = b.table[rows].astype(float)
         plain += reference.elbo(counts, beta, prior, *plain_e_step(counts, beta, prior, LEARNING))
-    assert e_step(batch, b, alpha, LEARNING).elbo() == pytest.approx(plain, rel=2e-5)
+    assert e_step(batch, b, alpha, LEARNING).elbos().sum() == pytest.approx(plain, rel=2e-5)
 
 
 def test_elbo_is_below_the_exact_log_likelihood():
@@ -105,14 +105,14 @@ def test_elbo_is_below_the_exact_log_likelihood():
         log_p_z += gammaln(alpha.sum()) - gammaln(gamma.sum())
         terms.append(log_p_z + np.log(beta[range(3), z]).sum())
     batch, table = Counts(np.array([0, 3]), np.arange(3), np.ones(3, "f")), beta.astype("f")
-    bound = e_step(batch, WordWeights.of(table), alpha.astype("f"), SCORING).elbo()
+    bound = e_step(batch, WordWeights.of(table), alpha.astype("f"), SCORING).elbos().sum()
     assert logsumexp(terms) - 1 < bound < logsumexp(terms)
 
 
 @pytest.mark.parametrize("opening_sweeps", [0, LEARNING.opening_sweeps])
 def test_each_sweep_of_mean_field_raises_the_elbo(opening_sweeps):
     steps = [LocalStep(opening_sweeps, n, discount=LEARNING.discount) for n in range(1, 6)]
-    assert np.all(np.diff([e_step(*problem(20), step).elbo() for step in steps]) > 0)
+    assert np.all(np.diff([e_step(*problem(20), step).elbos().sum() for step in steps]) > 0)
 
 
 @every_e_step
@@ -129,7 +129,7 @@ def test_expected_counts_add_up_to_the_tokens_at_any_scale(
     posterior = fast(batch, b, prior, how)
     found, by_word = posterior.expected_counts(), np.bincount(batch.rows, batch.counts)
     np.testing.assert_allclose(found.dense().sum(1), by_word[found.words], rtol=1e-3)
-    assert fast is collapsed_e_step or np.isfinite(posterior.elbo())
+    assert fast is collapsed_e_step or np.isfinite(posterior.elbos().sum())
 
 
 def test_exp_digamma_is_right_up_to_one_factor():
@@ -170,13 +170,14 @@ def started(n_words, n_topics, algorithm="em"):
 def test_global_step_matches_the_plain_one_across_folds():
     rng, topics = np.random.default_rng(0), started(3000, 21)
     n, folds = topics.stored.astype(float), 0
-    for rho in [*rng.uniform(0.3, 0.9, 60), 1.0, 0.5]:
+    for rho in [*rng.uniform(0.3, 0.9, (60, 21)), np.ones(21), np.full(21, 0.5)]:
         slots = rng.choice(3000, 2500, replace=False)
         expected = np.zeros_like(n)
         expected[slots] = rng.exponential(size=(2500, 21))
+        support = topics.blend(slots, ExpectedCounts.of(expected[slots].astype("f")), rho, 7.0)
+        np.testing.assert_allclose(support, (rho < 1) * (expected * n).sum(0) / n.sum(0), rtol=1e-4)
         n = reference.global_step(n, expected, rho, 7.0)
-        topics.blend(slots, ExpectedCounts.of(expected[slots].astype("f")), rho, 7.0)
-        folds += topics.scale == 1
+        folds += topics.scales.min() == 1
         beta = topics.beta(0.01, 3000).rows(np.arange(3000))
         np.testing.assert_allclose(beta, reference.word_weights(n + 0.01, "em"), rtol=1e-4)
     assert folds >= 2
@@ -185,13 +186,14 @@ def test_global_step_matches_the_plain_one_across_folds():
 @pytest.mark.parametrize("scale", [1, 1.1e-12], ids=["plain", "folding"])
 def test_a_step_may_write_the_rows_that_its_expected_counts_read(scale):
     (batch, _, alpha), topics = problem(21), started(N_WORDS, 21)
-    topics.scale, topics.stored, topics.totals = scale, topics.stored / scale, topics.totals / scale
+    topics.scales[:] = scale
+    topics.stored, topics.totals = topics.stored / scale, topics.totals / scale
     found = e_step(batch, topics.beta(0.01, N_WORDS), alpha, LEARNING).expected_counts()
     expected = np.zeros(topics.stored.shape)
     expected[found.words] = found.dense()
     plain = reference.global_step(scale * topics.stored.astype(float), expected, 0.3, 7.0)
     topics.blend(found.words, found, 0.3, 7.0)
-    np.testing.assert_allclose(topics.scale * topics.stored, plain, rtol=1e-5)
+    np.testing.assert_allclose(topics.scales * topics.stored, plain, rtol=1e-5)
 
 
 def test_vb_weights_match_the_plain_ones():
@@ -199,7 +201,7 @@ def test_vb_weights_match_the_plain_ones():
     topics.blend(
         np.arange(9), ExpectedCounts.of(np.arange(9 * 21, dtype="f").reshape(9, 21)), 0.5, 1.0
     )
-    plain = reference.word_weights(topics.scale * topics.stored.astype(float) + 0.01, "vb")
+    plain = reference.word_weights(topics.scales * topics.stored.astype(float) + 0.01, "vb")
     fast = topics.geometric_beta(np.arange(50), 0.01, 50).rows(np.arange(50))
     np.testing.assert_allclose(fast / fast.sum(1)[:, None], plain / plain.sum(1)[:, None], 1e-4)
 
@@ -225,10 +227,10 @@ def test_a_words_random_start_depends_on_the_word_and_not_on_its_slot():
 
 def test_the_step_decays_to_its_floor():
     settings = Settings.create({"tau0": 3, "kappa": 0.5, "half_life_docs": 2560})
-    assert step_size(256, 256, settings) == pytest.approx(0.5)
-    assert (1 - step_size(10**9, 256, settings)) ** 10 == pytest.approx(0.5)
-    assert (1 - step_size(10**9, 1, settings)) ** 2560 == pytest.approx(0.5)
-    assert step_size(10**13, 256, Settings.create({"half_life_docs": None})) < 1e-5
+    assert step_sizes(256, 256, settings) == pytest.approx(0.5)
+    assert (1 - step_sizes(10**9, 256, settings)) ** 10 == pytest.approx(0.5)
+    assert (1 - step_sizes(10**9, 1, settings)) ** 2560 == pytest.approx(0.5)
+    assert step_sizes(10**13, 256, Settings.create({"half_life_docs": None})) < 1e-5
 
 
 @pytest.mark.parametrize("kernel", [local_kernels.infer_documents, global_kernels.add_expected])

@@ -250,7 +250,7 @@ def test_wrong_input_is_refused_before_the_model_is_forgotten(docs, options, mes
         {"algorithm": "magic"},
         {"alpha": 0},
         {"alpha": [0.1, 0.2]},
-        {"alpha": "auto"},
+        {"alpha": "learn"},
         {"eta": float("nan")},
         {"kappa": 2},
         {"half_life_docs": -1},

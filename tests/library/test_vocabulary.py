@@ -48,6 +48,21 @@ def test_a_newcomer_inherits_nothing_and_survivors_keep_their_slots():
     assert_consistent(lda)
 
 
+def test_a_word_that_has_faded_leaves_and_can_return():
+    lda = OnlineLDA(2, half_life_docs=2000).fit([["oil", "comet"]] * 5)
+    assert "comet" in lda.partial_fit([["oil", "gas"]] * 15_000).model.words
+    assert "comet" not in lda.partial_fit([["oil", "gas"]] * 10_000).model.words
+    assert "comet" in lda.partial_fit([["oil", "comet"]] * 3).model.words
+    assert_consistent(lda)
+
+
+def test_a_full_vocabulary_follows_a_change_of_subject():
+    lda = OnlineLDA(5, max_words=200, half_life_docs=2000).fit(planted_tokens(10_000))
+    lda.partial_fit([[word.upper() for word in doc] for doc in planted_tokens(25_000)])
+    assert set(lda.model.words) == {word.upper() for word in WORDS}
+    assert_consistent(lda)
+
+
 def test_rescaling_the_frequencies_changes_no_decision(monkeypatch):
     docs = planted_tokens(2000)
     plain = OnlineLDA(3, max_words=50, batch_size=20).fit(docs)

@@ -44,7 +44,8 @@ class _Handler(logging.Handler):
 def start_logging() -> None:
     root = logging.getLogger()
     root.handlers = [_Handler()]
-    logging.getLogger(__package__).setLevel(logging.INFO)
+    for ours in ("online_lda", __package__):
+        logging.getLogger(ours).setLevel(logging.INFO)
     # kafka-python logs each retry, and at debug level its settings with their passwords.
     kafka = logging.getLogger("kafka")
     kafka.setLevel(logging.WARNING)

@@ -6,7 +6,9 @@ from math import nan
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from online_lda._learner import Learner, Statistics
+from online_lda._health import TopicHealth
+from online_lda._inference.lives import Lives
+from online_lda._learner import Learner, Statistics, Step
 from online_lda._progress import DocumentCounts
 from online_lda._snapshots.snapshot import Header
 
@@ -31,6 +33,16 @@ class Metrics:
         self._words = gauge("vocabulary_words", "Words in the topics.")
         self._lag = gauge("kafka_lag_records", "Offsets not yet read.", "topic", "partition")
         self._saved_at = gauge("snapshot_timestamp_seconds", "When the newest snapshot was made.")
+        self._perplexity = gauge("held_out_perplexity", "Of arriving documents, before learning.")
+        self._unigram = gauge("unigram_perplexity", "Of the same tokens, without topics.")
+        self._unknown_ratio = gauge("unknown_token_ratio", "Of the recent tokens.")
+        self._coherence = gauge("coherence_npmi", "The topics' mean NPMI on recent documents.")
+        self._unused = gauge("unused_topics", "Topics that recent documents hardly use.")
+        self._duplicates = gauge("duplicate_topics", "Topics that repeat another's top words.")
+        self._movement = gauge("topic_movement", "1 - the mean cosine between the last snapshots.")
+        self._share = gauge("topic_share", "Each topic's fraction of the recent tokens.", "topic")
+        self._generation = gauge("topic_generation", "Rises with each new meaning.", "topic")
+        self._births = counter("topic_births", "Topics that began a new generation.")
         self._stages = Histogram(
             "stage_seconds",
             "Time in each stage of the trainer.",
@@ -39,7 +51,9 @@ class Metrics:
             registry=registry,
             buckets=_BUCKETS,
         )
-        self._elbo.set(nan)  # zero would be a perfect fit
+        self.fitting(nan, nan, nan)
+        for unmeasured in (self._elbo, self._coherence, self._movement):
+            unmeasured.set(nan)  # zero would be a measurement
         self.consumed(DocumentCounts())
 
     def stage(self, name: str) -> AbstractContextManager[object]:
@@ -50,14 +64,31 @@ class Metrics:
         self._documents.labels("empty").inc(documents.empty)
         self._documents.labels("rejected").inc(documents.rejected)
 
-    def stepped(self, statistics: Statistics, step_size: float, unknown_tokens: float) -> None:
-        self._unknown.inc(max(unknown_tokens, 0))
+    def stepped(self, statistics: Statistics, step: Step, unknown_tokens: float) -> None:
+        self._unknown.inc(unknown_tokens)
         if statistics.n_docs:
             self._updates.inc()
             self._tokens.inc(statistics.n_tokens)
             self._capped.inc(statistics.n_capped)
             self._elbo.set(statistics.elbo_per_token)
-            self._step_size.set(step_size)
+            self._step_size.set(step.size)
+            self._births.inc(len(step.births))
+
+    def fitting(self, perplexity: float, unigram_perplexity: float, unknown_ratio: float) -> None:
+        self._perplexity.set(perplexity)
+        self._unigram.set(unigram_perplexity)
+        self._unknown_ratio.set(unknown_ratio)
+
+    def topics(self, health: TopicHealth, lives: Lives) -> None:
+        self._coherence.set(health.npmi)
+        self._unused.set(health.unused)
+        self._duplicates.set(health.duplicates)
+        for topic, share in enumerate(lives.shares.tolist()):
+            self._share.labels(topic).set(share)
+            self._generation.labels(topic).set(lives.generations[topic])
+
+    def moved(self, distance: float) -> None:
+        self._movement.set(distance)
 
     def sized(self, learner: Learner) -> None:
         self._words.set(learner.vocabulary.n_active)

@@ -4,13 +4,16 @@ import logging
 import time
 from contextlib import AbstractContextManager
 
-from online_lda._learner import Learner, Statistics
+from online_lda._births import log_births
+from online_lda._inference.counts import Counts
+from online_lda._learner import Learner, Statistics, Step
 from online_lda._progress import DocumentCounts
-from online_lda._snapshots.snapshot import Header
+from online_lda._snapshots.snapshot import Published
 from online_lda._text.stop_words import missing_language
 from online_lda_workers.console import ShowProgress
 from online_lda_workers.metrics import Metrics
 from online_lda_workers.streams import Pass, Record, Source
+from online_lda_workers.watching import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ class Reporter:
         self._started = time.monotonic()
         self._rate, self._rate_from = 0.0, (self._started, 0)
         self._hinted: set[str | None] = {None}
+        self._watcher = Watcher(learner, metrics)
         metrics.sized(learner)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
@@ -41,8 +45,12 @@ class Reporter:
         if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
             log.warning("rejected %s: %s (%d so far)", record.place, reason, self._n_rejects)
 
-    def stepped(self, statistics: Statistics, step_size: float, unknown_tokens: float) -> None:
-        self._metrics.stepped(statistics, step_size, unknown_tokens)
+    def arriving(self, known: Counts, unknown_tokens: float) -> None:
+        self._watcher.arriving(known, unknown_tokens)
+
+    def stepped(self, statistics: Statistics, step: Step, unknown_tokens: float) -> None:
+        log_births(step.births, self._learner.vocabulary.words)
+        self._metrics.stepped(statistics, step, unknown_tokens)
         self._metrics.sized(self._learner)
         if statistics.n_docs:
             self._elbo = statistics.elbo_per_token
@@ -56,7 +64,10 @@ class Reporter:
         self._metrics.lagging(lag)
         self._show(lambda: self._progress(sum(lag.values()) if lag else None, this_pass))
 
-    def saved(self, header: Header) -> None:
+    def saved(self, published: Published) -> None:
+        header = published.header
+        with self.stage("health"):
+            self._watcher.saved(published.model)
         self._metrics.saved(header)
         total = header.progress.documents.total
         log.info("saved snapshot %d, after %s records", header.snapshot, f"{total:,}")

@@ -76,10 +76,10 @@ class Trainer:
         self._steps.wait()
         with self._reporter.stage("checkpoint"):
             self._dead_letters.confirm()
-            header = self._store.publish(self._learner)
+            published = self._store.publish(self._learner)
             for source in self._sources:  # safe to lose: a restart seeks from the snapshot
-                source.report_progress(header.progress.positions)
-        self._reporter.saved(header)
+                source.report_progress(published.header.progress.positions)
+        self._reporter.saved(published)
         self.unsaved, self._saved_at = False, time.monotonic()
         if self._snapshot_every is None:
             self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
@@ -133,11 +133,14 @@ class Trainer:
         if batch:
             with stage("vocabulary"):
                 known = learner.encode(batch)
+            n_unknown = max(batch.counts.n_tokens - known.n_tokens, 0)
+            with stage("health"):
+                self._reporter.arriving(known, n_unknown)
             with stage("e_step"):
                 statistics = learner.e_step(known)
             with stage("global_step"):
-                step_size = learner.global_step(statistics)
-            self._reporter.stepped(statistics, step_size, batch.counts.n_tokens - known.n_tokens)
+                step = learner.global_step(statistics, time.time())
+            self._reporter.stepped(statistics, step, n_unknown)
         learner.progress.advance(progress)
         self._reporter.consumed(progress.documents)
 

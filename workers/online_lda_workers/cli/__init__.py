@@ -12,6 +12,7 @@ from online_lda_workers.cli.demo import demo
 from online_lda_workers.cli.evaluate import evaluate
 from online_lda_workers.cli.feed import feed
 from online_lda_workers.cli.info import info
+from online_lda_workers.cli.snapshots import snapshots
 from online_lda_workers.cli.topics import topics
 from online_lda_workers.cli.train import train
 
@@ -19,7 +20,7 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, train, feed, topics, evaluate, info],
+    commands=[demo, train, feed, topics, evaluate, info, snapshots],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="online-lda")

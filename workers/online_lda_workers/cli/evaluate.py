@@ -35,7 +35,7 @@ def evaluate(
     A SOURCE is as for train. A Kafka topic is read up to the end that it has now. Nothing is
     changed, in the model or on the broker.
     """
-    from online_lda._evaluation import TOP_WORDS
+    from online_lda._inference.top_words import TOP_WORDS
     from online_lda._snapshots.store import read_newest
     from online_lda_workers import evaluating
     from online_lda_workers.endpoints import Endpoints

@@ -26,6 +26,8 @@ def info(model: str, as_json: bool) -> None:
         "n_topics": header["settings"]["n_topics"],
         "n_words": len(snapshot.words),
         "updates": header["updates"],
+        "generations": snapshot.generations,
+        "alpha": snapshot.tensors["alpha"].tolist(),
         "documents": header["progress"]["documents"],
         "positions": {stream: position.offset for stream, position in positions},
         "settings": header["settings"],
@@ -34,18 +36,29 @@ def info(model: str, as_json: bool) -> None:
 
 
 def _text(facts: dict[str, Any]) -> str:
-    alpha = facts["settings"]["alpha"]
-    settings = facts["settings"] | {
-        "alpha": f"{alpha[0]:g}" if len(set(alpha)) == 1 else f"{min(alpha):g} to {max(alpha):g}",
-        "stop_words": f"{len(facts['settings']['stop_words']):,} words",
+    settings, generations = facts["settings"], facts["generations"]
+    shortened = {
+        "generations": f"{sum(map(bool, generations)):,} of the topics are past their first",
+        "alpha": _range(facts["alpha"]),
+        "settings": settings
+        | {
+            "alpha": _range(settings["alpha"]),
+            "stop_words": f"{len(settings['stop_words']):,} words",
+        },
     }
     lines = []
-    for name, value in (facts | {"settings": settings}).items():
+    for name, value in (facts | shortened).items():
         if isinstance(value, dict):
             lines += [name, *(_line(f"  {key}", entry) for key, entry in value.items())]
         else:
             lines.append(_line(name, value))
     return "\n".join(lines)
+
+
+def _range(values: list[float] | str) -> str:
+    if isinstance(values, str):
+        return values
+    return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (min(values), max(values))))
 
 
 def _line(name: str, value: object) -> str:

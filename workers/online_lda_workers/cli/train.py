@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from online_lda._input.messages import Decoder
-from online_lda._settings import ALGORITHMS, DEFAULTS
+from online_lda._settings import ALGORITHMS, AUTO, DEFAULTS
 from online_lda_workers import signals
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import choice, option
@@ -16,6 +16,10 @@ def _setting(*names: str, help: str, **attributes: Any) -> options.Decorator:
     shown = f"{default:g}" if isinstance(default, float) else default
     text = help if default is None else f"{help}  [default: {shown}]"
     return option(*names, help=text, **attributes)
+
+
+def _prior(text: str) -> float | str:
+    return AUTO if text.lower() == AUTO else float(text)
 
 
 def _half_life(text: str) -> float | str:
@@ -56,8 +60,10 @@ def _half_life(text: str) -> float | str:
     help="What to do when unread records have been deleted.",
 )
 @_setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
-@_setting("--alpha", type=float, help="The prior on topic shares.  [default: min(0.1, 3/K)]")
-@_setting("--eta", type=float, help="The prior on a topic's words.")
+@_setting("--alpha", type=_prior, metavar="N|auto", help="The prior on a document's topic shares.")
+@_setting(
+    "--eta", type=_prior, metavar="N|auto", help="The prior on a topic's words; auto needs vb."
+)
 @_setting("--batch-size", type=int, help="Documents in each step.")
 @_setting("--kappa", type=float, help="How fast the step size decays.")
 @_setting("--tau0", type=float, help="How much the first steps are damped.")

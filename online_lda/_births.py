@@ -1,0 +1,16 @@
+"""Logs births and retirements, which the mathematics only reports."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+from online_lda._inference.rebirth import Birth
+
+log = logging.getLogger("online_lda")
+
+
+def log_births(births: Iterable[Birth], words: Sequence[str]) -> None:
+    """`words` are by slot."""
+    for birth in births:
+        old, new = (" ".join(words[s] for s in top) for top in (birth.retired_slots, birth.slots))
+        log.info("topic %d retired, as %s: %s", birth.topic, birth.reason, old)
+        log.info("topic %d born, as generation %d: %s", birth.topic, birth.generation, new)

@@ -1,0 +1,137 @@
+"""The part of a snapshot that only a learner needs, to go on exactly where it was."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from online_lda._history import History
+from online_lda._inference.counts import Counts
+from online_lda._inference.lives import Lives
+from online_lda._inference.rebirth import Rebirth
+from online_lda._inference.topics import Topics
+from online_lda._inference.window import Window
+from online_lda._learner import Learner, check_memory
+from online_lda._settings import Settings
+from online_lda._snapshots.container import Tensors, to_json
+from online_lda._text.words import Words
+from online_lda._vocabulary import Vocabulary
+
+# A tensor by its name, type and shape, in which None stands for any length.
+Require = Callable[..., NDArray[Any]]
+
+
+class _State(msgspec.Struct, frozen=True):
+    """The JSON in the tensor "resume.state". Its floats come back exactly."""
+
+    documents_stepped: int
+    tokens_stepped: float
+    eta: float
+    slot_words: list[str]
+    fixed_vocabulary: bool
+    frequency_unit: float
+    frequency_of_all: float
+    batches: int
+    window_kept: float
+    audition_wait: int
+    audition_waited: int
+    moving: bool
+
+
+def resume_tensors(learner: Learner) -> Tensors:
+    vocabulary, topics, rebirth = learner.vocabulary, learner.topics, learner.rebirth
+    state = _State(
+        documents_stepped=learner.documents_stepped,
+        tokens_stepped=learner.tokens_stepped,
+        eta=learner.eta,
+        slot_words=vocabulary.words,
+        fixed_vocabulary=vocabulary.fixed,
+        frequency_unit=vocabulary.unit,
+        frequency_of_all=vocabulary.documents,
+        batches=vocabulary.batches,
+        window_kept=rebirth.window.kept,
+        audition_wait=rebirth.wait,
+        audition_waited=rebirth.waited,
+        moving=rebirth.moving,
+    )
+    used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
+    window = Counts.stacked(rebirth.window.parts)
+    tensors = {
+        "state": np.frombuffer(to_json(state), np.uint8),
+        "counts": topics.stored[used],
+        "totals": topics.totals,
+        "scales": topics.scales,
+        "start_weights": topics.start_weights,
+        "alpha": learner.alpha,
+        "frequency": vocabulary.frequency[used],
+        "muted": vocabulary.muted[used],
+        "candidates": candidates.pack(),
+        "candidate_frequency": claims,
+        "window.starts": window.starts,
+        "window.slots": window.rows,
+        "window.counts": window.counts,
+        "window.support": np.zeros_like(learner.alpha) + rebirth.window.support,
+        **{f"lives.{name}": array for name, array in _arrays(learner.lives).items()},
+    }
+    return {f"resume.{name}": tensor for name, tensor in tensors.items()}
+
+
+def resumed(require: Require, settings: Settings, history: History, **rest: Any) -> Learner:
+    """It shares no array with the snapshot. Raises `ValueError` if the state makes no sense."""
+
+    def tensor(name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
+        return require(f"resume.{name}", dtype, *shape)
+
+    def by_topic(name: str) -> NDArray[Any]:
+        return tensor(name, np.float64, settings.n_topics).copy()
+
+    state = msgspec.json.decode(tensor("state", np.uint8, None).data, type=_State)
+    used = len(state.slot_words)
+    n_slots = used if state.fixed_vocabulary else max(used, settings.max_words)
+    check_memory(settings.n_topics, n_slots)
+
+    stored = np.zeros((n_slots, settings.n_topics), np.float32)
+    stored[:used] = tensor("counts", np.float32, used, settings.n_topics)
+    topics = Topics(stored, *map(by_topic, ("totals", "scales", "start_weights")), n_rows=used)
+    candidates = Words.unpack(tensor("candidates", np.uint8, None).tobytes())
+    spare = (0, n_slots - used)
+    vocabulary = Vocabulary(
+        words=state.slot_words,
+        frequency=np.pad(tensor("frequency", np.float64, used), spare),
+        muted=np.pad(tensor("muted", np.bool_, used), spare),
+        fixed=state.fixed_vocabulary,
+        waiting=(candidates, tensor("candidate_frequency", np.float64, len(candidates))),
+        unit=state.frequency_unit,
+        documents=state.frequency_of_all,
+        batches=state.batches,
+    )
+    lives = Lives.new(settings.n_topics)
+    for name, array in _arrays(lives).items():
+        array[:] = tensor(f"lives.{name}", array.dtype.type, *array.shape)
+
+    starts, slots = tensor("window.starts", np.int64, None), tensor("window.slots", np.int64, None)
+    is_sorted = np.all(np.diff(starts) >= 0) and [*starts[:1], *starts[-1:]] == [0, len(slots)]
+    if not (is_sorted and np.all((slots >= 0) & (slots < used))):
+        raise ValueError("its latest documents are malformed")
+    documents = Counts(starts, slots, tensor("window.counts", np.float32, len(slots)))
+    window = Window([documents], state.window_kept, by_topic("window.support"))
+    return Learner(
+        settings,
+        vocabulary,
+        topics,
+        by_topic("alpha"),
+        state.eta,
+        lives,
+        history,
+        Rebirth(window, state.audition_wait, state.audition_waited, state.moving),
+        documents_stepped=state.documents_stepped,
+        tokens_stepped=state.tokens_stepped,
+        **rest,
+    )
+
+
+def _arrays(lives: Lives) -> dict[str, NDArray[Any]]:
+    return {field.name: getattr(lives, field.name) for field in dataclasses.fields(lives)}

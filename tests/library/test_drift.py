@@ -1,0 +1,187 @@
+"""Streams that change: rebirth, generations and history."""
+
+import copy
+import logging
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+from online_lda import OnlineLDA, load
+from online_lda._comparison import cosines
+from online_lda._history import History
+from online_lda._inference.top_words import repeats, top_rows
+from online_lda._settings import ALGORITHMS
+from tests.corpus import assert_same_model
+
+SIZE, N_THEMES = 30, 24
+ZIPF = 1 / np.arange(3, SIZE + 3)
+THEMES = np.kron(np.eye(N_THEMES), ZIPF / ZIPF.sum())
+WORDS = [f"t{theme}w{word}" for theme in range(N_THEMES) for word in range(SIZE)]
+
+
+def stream(n_docs, weights, seed=0):
+    """Each document is of one theme, which is drawn by `weights`, a dict."""
+    rng, p = np.random.default_rng(seed), np.array([*weights.values()], float)
+    return sp.csr_array(rng.multinomial(30, THEMES[rng.choice([*weights], n_docs, p=p / p.sum())]))
+
+
+def equally(themes):
+    return dict.fromkeys(themes, 1)
+
+
+def nearest(model, theme):
+    """The topic that is most like a theme, and their cosine."""
+    row = dict(zip(WORDS, THEMES[theme], strict=True))
+    found = model.beta @ [row[word] for word in model.words] / np.linalg.norm(model.beta, axis=1)
+    return found.argmax(), found.max() / np.linalg.norm(THEMES[theme])
+
+
+def grown(n_topics=10, **settings):
+    """With an open vocabulary, and as old as if it had learned millions of documents."""
+    lda = OnlineLDA(n_topics, **settings).fit([{WORDS[0]: 1}])
+    lda.partial_fit(stream(20_000, equally(range(8))), words=WORDS)
+    lda._learner.lives.ages += 5_000_000
+    return lda
+
+
+@pytest.fixture(scope="module")
+def old_template():
+    return grown()
+
+
+@pytest.fixture
+def old(old_template):
+    return copy.deepcopy(old_template)
+
+
+WITH_A_NEWCOMER = dict.fromkeys(range(8), 0.95 / 8) | {20: 0.05}
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_new_subject_gets_a_topic_and_the_others_stay(algorithm):
+    lda = grown(algorithm=algorithm)
+    before = lda.model
+    after = lda.partial_fit(stream(10_000, WITH_A_NEWCOMER, 1), words=WORDS).model
+    topic, cosine = nearest(after, 20)
+    assert cosine > 0.95
+    assert np.flatnonzero(np.subtract(after.generations, before.generations)).tolist() == [topic]
+    assert np.delete(cosines(before, after), topic).min() > 0.9
+    assert np.flatnonzero(lda._learner.history.trend().rising).tolist() == []  # it is steady again
+
+
+def test_births_and_retirements_are_logged_with_their_words(old, caplog):
+    with caplog.at_level(logging.INFO, "online_lda"):
+        old.partial_fit(stream(4096, WITH_A_NEWCOMER, 1), words=WORDS)
+    topic, _ = nearest(old.model, 20)
+    retired, born = caplog.messages
+    assert retired.startswith(f"topic {topic} retired, as it ")
+    assert born.startswith(f"topic {topic} born, as generation 1: t20w")
+    assert len(retired.split(": ")[1].split()) == 10
+
+
+def test_when_the_stream_moves_the_model_follows(old):
+    before = old.model
+    after = old.partial_fit(stream(10_000, equally(range(10, 18)), 1), words=WORDS).model
+    found = [nearest(after, theme) for theme in range(10, 18)]
+    assert min(cosine for _, cosine in found) > 0.9
+    assert all(after.generations[topic] > before.generations[topic] for topic, _ in found)
+
+
+def test_the_themes_that_stay_keep_their_topics_when_others_go(old):
+    before = old.model
+    after = old.partial_fit(stream(15_000, equally([0, 1, 2, 3, 10, 11]), 1), words=WORDS).model
+    for theme in range(4):
+        topic, _ = nearest(before, theme)
+        assert after.generations[topic] == before.generations[topic]
+        assert cosines(before, after)[topic] > 0.9
+    assert min(nearest(after, theme)[1] for theme in (10, 11)) > 0.9
+
+
+def test_a_duplicate_is_recycled_towards_a_topic_with_two_themes():
+    lda = OnlineLDA(3).fit(stream(10_000, equally(range(3))))
+    topics = lda._learner.topics
+    start = np.array([THEMES[0], THEMES[0], THEMES[1] + THEMES[2]], np.float32).T
+    topics.replace(np.arange(3), np.arange(len(WORDS)), 1000 * start)
+    lda._learner.lives.first_mass[:] = 0
+    model = lda.partial_fit(stream(40_000, equally(range(3)), 1)).model
+    beta = model.beta / np.linalg.norm(model.beta, axis=1, keepdims=True)
+    assert (THEMES[:3] @ beta.T).max(axis=1).min() > 0.95 * np.linalg.norm(THEMES[0])
+    assert model.generations[0] + model.generations[1] == 1
+
+
+def test_spare_topics_are_reported_as_unused_and_do_not_churn():
+    lda, docs = OnlineLDA(50), stream(50_000, equally(range(2)))
+    settled = lda.fit(docs, passes=2).model.generations
+    assert lda.partial_fit(docs).partial_fit(docs).model.generations == settled
+    assert lda._learner.lives.unused.sum() >= 10
+
+
+def test_without_forgetting_no_topic_in_use_is_replaced():
+    lda = grown(8, half_life_docs=None)
+    before = lda.model
+    after = lda.partial_fit(stream(5000, equally(range(10, 18)), 1), words=WORDS).model
+    assert after.generations == before.generations
+
+
+def test_a_topic_that_turns_to_other_words_gets_a_new_generation():
+    lda = OnlineLDA(1, half_life_docs=None).fit(stream(10_000, {0: 1}))
+    assert lda.model.generations == (0,)
+    assert lda.partial_fit(stream(30_000, {1: 1})).model.generations == (1,)
+
+
+def test_restarts_change_neither_the_topics_nor_their_generations(old, tmp_path):
+    stopped = copy.deepcopy(old)
+    for part, weights in enumerate([WITH_A_NEWCOMER] * 4 + [equally(range(10, 18))] * 8):
+        docs = stream(700, weights, part)
+        old.partial_fit(docs, words=WORDS)
+        stopped.partial_fit(docs, words=WORDS).save(tmp_path)
+        stopped = OnlineLDA.resume(tmp_path, threads=2)
+    assert sum(old.model.generations) > 1
+    assert load(tmp_path).generations == old.model.generations
+    assert_same_model(stopped.model, old.model)
+    np.testing.assert_array_equal(stopped._learner.history.shares, old._learner.history.shares)
+
+
+@pytest.mark.parametrize("settings", [{"batch_size": 7}, {"batch_size": 5000}, {"max_words": 90}])
+def test_the_model_stays_whole_through_births(settings):
+    lda = grown(**settings).partial_fit(stream(15_000, equally(range(10, 18)), 1), words=WORDS)
+    topics = lda._learner.topics
+    np.testing.assert_allclose(topics.totals, topics.stored.sum(0, dtype=float), rtol=1e-3)
+    assert not topics.stored[lda._learner.vocabulary.muted].any()
+    assert (lda.model.beta > 0).all()
+    assert any(lda.model.generations)
+
+
+def test_a_theme_that_grows_is_rising(old):
+    old.partial_fit(stream(1500, equally(range(8)) | {3: 3}, 1), words=WORDS)
+    trend, (topic, _) = old._learner.history.trend(), nearest(old.model, 3)
+    assert np.flatnonzero(trend.rising).tolist() == [topic]
+    assert trend.lately[topic] == pytest.approx(0.3, abs=0.05)
+
+
+def test_the_history_is_bounded_and_keeps_its_totals_and_its_recent_detail():
+    history, rng, total = History.new(3), np.random.default_rng(0), np.zeros(3)
+    for step in range(1, 5001):
+        tokens, shares = rng.uniform(1, 100), rng.dirichlet(np.ones(3))
+        history.add(256 * step, float(step), tokens, shares)
+        total += tokens * shares
+    sizes = np.diff(history.ends, prepend=0)
+    assert len(sizes) <= 256
+    assert sizes[0] > sizes[-10:].max() == 512
+    np.testing.assert_allclose(history.tokens @ history.shares, total)
+    np.testing.assert_array_equal(history.ends, 256 * history.times)
+
+
+@given(st.integers(1, 40), st.integers(1, 20), st.integers(0, 100))
+def test_top_rows_match_a_stable_sort(n_rows, n_columns, seed):
+    table = np.random.default_rng(seed).integers(0, 9, (n_rows, n_columns)).astype(np.float32)
+    n = min(10, n_rows)
+    assert top_rows(table, n).tolist() == np.argsort(-table, 0, kind="stable")[:n].T.tolist()
+
+
+def test_seven_shared_top_words_make_a_repeat():
+    top = np.array([np.arange(first, first + 10) for first in (0, 4, 7, 50)])
+    assert repeats(top).tolist() == [False, False, True, False]

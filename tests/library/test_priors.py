@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+from online_lda import LDAError, OnlineLDA
+from online_lda._inference import reference
+from online_lda._inference.priors import stepped_alpha, stepped_eta
+from online_lda._settings import ALGORITHMS
+from tests.corpus import BETA, assert_same_model, planted_matrix
+
+
+def drawn(prior, n_rows, length):
+    rng = np.random.default_rng(0)
+    return rng.multinomial(length, rng.dirichlet(prior, n_rows)).astype(np.float32)
+
+
+def test_the_steps_match_the_plain_one():
+    alpha, shares = np.linspace(0.01, 0.5, 7), drawn(np.full(7, 0.1), 50, 40) * np.float32(0.9)
+    plain = reference.prior_step(alpha, shares.astype(float), 0.05)
+    np.testing.assert_allclose(stepped_alpha(alpha, shares, np.full(7, 0.05), 9), plain, rtol=1e-5)
+    plain = reference.prior_step(np.full(7, 0.3), shares.astype(float), 0.05).mean()
+    found = stepped_eta(0.3, shares.T.copy(), shares.sum(axis=1), 7, 0.05)
+    assert found == pytest.approx(plain, rel=1e-5)
+
+
+def test_the_steps_find_the_prior_that_made_the_counts():
+    truth, alpha = np.array([0.02, 0.05, 0.2]), np.full(3, 0.1)
+    for shares in np.split(drawn(truth, 60_000, 50), 300):
+        alpha = stepped_alpha(alpha, shares, np.full(3, 0.05), 1.0)
+    np.testing.assert_allclose(alpha, truth, rtol=0.1)
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([0, 1e-6, 0.5, 30, 1e4]), min_size=3, max_size=3), min_size=1
+    ),
+    st.floats(0, 1),
+)
+def test_the_priors_stay_positive_and_finite(rows, rho):
+    counts, alpha, eta = np.array(rows, np.float32), np.full(3, 0.1), 0.01
+    for _ in range(40):
+        alpha = stepped_alpha(alpha, counts, np.full(3, rho), 0.1)
+        eta = stepped_eta(eta, counts, counts.sum(axis=0), len(counts), rho)
+    assert all(1e-6 < prior <= 100 for prior in (*alpha, eta))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_common_theme_gets_the_larger_alpha(algorithm, threads):
+    rng = np.random.default_rng(0)
+    docs = sp.csr_array(rng.multinomial(30, rng.dirichlet([0.16, 0.04], 10_000) @ BETA[:2]))
+    model = OnlineLDA(2, algorithm=algorithm, threads=threads).fit(docs).model
+    common = model.beta[:, 0].argmax()
+    assert model.alpha[common] > 2 * model.alpha[1 - common] > 0
+
+
+def test_a_given_alpha_is_kept():
+    assert OnlineLDA(2, alpha=[0.5, 2]).fit(planted_matrix(600)).model.alpha.tolist() == [0.5, 2]
+
+
+def test_eta_is_learned_under_vb_and_survives_a_restart(tmp_path):
+    lda = OnlineLDA(5, algorithm="vb", eta="auto").fit(planted_matrix(5000))
+    assert 0 < lda._learner.eta != pytest.approx(0.01, rel=0.2)
+    lda.save(tmp_path)
+    more = planted_matrix(500, seed=1)
+    assert_same_model(
+        OnlineLDA.resume(tmp_path).partial_fit(more).model, lda.partial_fit(more).model
+    )
+    with pytest.raises(LDAError, match='only with the algorithm "vb"'):
+        OnlineLDA(eta="auto")

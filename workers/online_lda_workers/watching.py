@@ -1,0 +1,63 @@
+"""Keeps the metrics of the model's health current, within a small share of the trainer's time."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from online_lda._batches import capped
+from online_lda._comparison import cosines
+from online_lda._health import Health
+from online_lda._inference.counts import Counts
+from online_lda._learner import Learner
+from online_lda._model import TopicModel
+from online_lda_workers.metrics import Metrics
+
+_SCORING_SHARE, _TOPICS_SHARE = 0.02, 0.01  # of the time
+_LONGEST_REST_SECONDS = 10.0  # or else compiling a kernel would be followed by minutes of rest
+
+
+class _Budget:
+    """Runs work only when it has rested long enough to keep within a share of the time."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._rests_until = share, 0.0
+
+    def maybe(self, work: Callable[[], None]) -> None:
+        if time.monotonic() >= self._rests_until:
+            start = time.thread_time()
+            work()
+            rest = (time.thread_time() - start) / self._share
+            self._rests_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
+
+
+class Watcher:
+    def __init__(self, learner: Learner, metrics: Metrics) -> None:
+        self._learner, self._metrics, self._health = learner, metrics, Health(learner)
+        self._scoring, self._topics = _Budget(_SCORING_SHARE), _Budget(_TOPICS_SHARE)
+        self._published: TopicModel | None = None
+        if learner.updates and learner.vocabulary.n_active:
+            self._published = learner.model()
+            self._look_at_topics()
+
+    def arriving(self, known: Counts, n_unknown: float) -> None:
+        """Before the batch is learned."""
+        health = self._health
+        health.see(known, n_unknown)
+        if self._learner.updates:
+            self._scoring.maybe(partial(self._score, known))
+            self._topics.maybe(self._look_at_topics)
+        self._metrics.fitting(*health.perplexities, health.unknown_ratio)
+
+    def saved(self, model: TopicModel) -> None:
+        if not model.words:
+            return
+        if self._published:
+            self._metrics.moved(float(1 - cosines(self._published, model).mean()))
+        self._published = model
+        self._look_at_topics()
+
+    def _score(self, known: Counts) -> None:
+        self._health.score(capped(known)[0])
+
+    def _look_at_topics(self) -> None:
+        self._metrics.topics(self._health.of_topics(), self._learner.lives)
