@@ -41,11 +41,15 @@ class Counts(Struct, frozen=True):
         """(entries,) the document that each belongs to."""
         return np.repeat(np.arange(self.n_docs), np.diff(self.starts))
 
-    def document_sums(self, values: Floats | Flags) -> Doubles:
+    def document_sums(self, values: Floats | Doubles | Flags) -> Doubles:
         """(documents,) from a value for each entry."""
         sums, filled = np.zeros(self.n_docs), np.flatnonzero(np.diff(self.starts))
-        sums[filled] = np.add.reduceat(values, self.starts[filled], dtype=np.float64)
+        sums[filled] = np.add.reduceat(values, self.starts[filled])
         return sums
+
+    def word_sums(self, values: Floats, n_words: int) -> Doubles:
+        """(words,) from a value for each entry."""
+        return np.bincount(self.rows, values, n_words).astype(np.float64, copy=False)
 
     def first(self, n_docs: int, n_entries: int) -> "Counts":
         """Up to `n_docs` documents, of those that start within `n_entries`."""

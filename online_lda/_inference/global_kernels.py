@@ -24,19 +24,19 @@ _AHEAD = 8  # rows lie far apart in memory, so each is asked for this long befor
 @kernel
 def distinct(values: Ints) -> tuple[Ints, Ints]:
     """Like `np.unique(values, return_inverse=True)`, in order of appearance and without a sort."""
-    bits = 4
-    while 1 << bits < 2 * len(values):
-        bits += 1
-    places = np.full(1 << bits, -1, np.int32)  # a hash table with linear probing
-    found, inverse, n_found = np.empty_like(values), np.empty_like(values), 0
-    for i, value in enumerate(values):
-        cell = (value * 0x9E3779B1 & 0xFFFFFFFF) >> (32 - bits)
-        while places[cell] >= 0 and found[places[cell]] != value:
-            cell = (cell + 1) & (len(places) - 1)
-        if places[cell] < 0:
-            places[cell], found[n_found] = n_found, value
-            n_found += 1
-        inverse[i] = places[cell]
+    highest = 0
+    for i in range(len(values)):
+        highest = max(highest, values[i])
+    firsts = np.empty(highest + 1, np.uint32)  # only the cells of these values are touched
+    for i in range(len(values) - 1, -1, -1):
+        firsts[u64(values[i])] = i
+    found, places, n_found = np.empty_like(values), np.empty(len(values), np.uint32), 0
+    for i in range(len(values)):
+        found[u64(n_found)], places[i] = values[i], n_found
+        n_found += firsts[u64(values[i])] == i
+    inverse = np.empty_like(values)
+    for i in range(len(values)):
+        inverse[i] = places[firsts[u64(values[i])]]
     return found[:n_found], inverse
 
 
@@ -113,6 +113,20 @@ def add_expected(
                 store_within(old + more, out, row, k)
                 store(load(gained, task, k) + more, gained, task, k)
                 store(load(matched, task, k) + s * old, matched, task, k)
+
+
+@kernel
+def row_sums(table: Floats, rows: Ints, weights: Floats) -> Doubles:
+    """Twin: `table[rows] @ weights`."""
+    sums = np.empty(len(rows))
+    for u, row in enumerate(rows):
+        for k in range(0, len(weights), LANES):
+            prefetch(table, rows[min(u + _AHEAD, len(rows) - 1)], k)
+        total = np.float32(0)
+        for k in range(len(weights)):
+            total += table[row, k] * weights[k]
+        sums[u] = total
+    return sums
 
 
 @inline

@@ -12,26 +12,32 @@ from online_lda._arrays import Doubles, Floats
 from online_lda._compiler import inline, kernel
 
 _LOWEST, _HIGHEST, _LARGEST_FACTOR = 1e-4, 1e2, 2.0
-_NEGLIGIBLE = 1e-4  # of the prior. A smaller count adds less than this to a gradient.
+_ROWS_PER_LOG = 8  # the product of as many float32 numbers fits a float64
 
 
 @inline
-def _digamma(x: float) -> float:
-    """To 1e-6, by the recurrence up to x + 4 and then the asymptotic series."""
-    y, steps = x + 4, (2 * x + 1) / (x * (x + 1)) + (2 * x + 5) / ((x + 2) * (x + 3))
-    return math.log(y) - (0.5 + (1 / 12 - 1 / (120 * y * y)) / y) / y - steps
+def _below_log(x: float) -> float:
+    """log(x + 4) - digamma(x), to 1e-6: the recurrence up to x + 4, and the asymptotic series."""
+    low, high, r = x * (x + 1), (x + 2) * (x + 3), 1 / (x + 4)
+    steps = ((2 * x + 1) * high + (2 * x + 5) * low) / (low * high)
+    return steps + r * (0.5 + r * (1 / 12 - r * r * (1 / 120)))
 
 
 @kernel
 def _evidence(counts: Floats, prior: Doubles) -> Doubles:
     """For each column, the sum over rows of digamma(prior + count) - digamma(prior)."""
-    sums, at_prior = np.zeros(len(prior)), np.empty(len(prior))
-    for k in range(len(prior)):
-        at_prior[k] = _digamma(prior[k])
-    for row in counts:
-        for k in range(len(prior)):
-            if row[k] > _NEGLIGIBLE * prior[k]:
-                sums[k] += _digamma(prior[k] + row[k]) - at_prior[k]
+    width = len(prior)
+    sums, products, at_prior = np.zeros(width), np.ones(width), np.empty(width)
+    for k in range(width):
+        at_prior[k] = _below_log(prior[k])
+    scales = 1 / (prior + 4)
+    for row in range(len(counts)):
+        for k in range(width):  # without a logarithm, this vectorises
+            sums[k] += at_prior[k] - _below_log(prior[k] + counts[row, k])
+            products[k] *= 1 + counts[row, k] * scales[k]
+        if (len(counts) - 1 - row) % _ROWS_PER_LOG == 0:
+            for k in range(width):
+                sums[k], products[k] = sums[k] + math.log(products[k]), 1
     return sums
 
 

@@ -202,9 +202,7 @@ def _for_new_subjects(
     if not subjects:
         return None
     n_slots = int(review.documents.rows.max()) + 1
-    counts = np.array(
-        [np.bincount(s.documents.rows, s.documents.counts, n_slots) for s in subjects]
-    )
+    counts = np.array([s.documents.word_sums(s.documents.counts, n_slots) for s in subjects])
     slots = np.flatnonzero(counts.any(axis=0))
     tokens = counts.sum(axis=1)
     beta = (counts[:, slots].T / tokens).astype(np.float32)
@@ -247,7 +245,7 @@ def _by_audition(
 
 def _with_background(counts: Floats, docs: Counts) -> Floats:
     """(U, clusters) distributions over the words of `docs`."""
-    background = np.bincount(docs.rows, docs.counts, len(counts)) / docs.n_tokens
+    background = docs.word_sums(docs.counts, len(counts)) / docs.n_tokens
     beta = (1 - _BACKGROUND) * counts / (counts.sum(axis=0) + np.float32(1e-30))
     beta += (_BACKGROUND * background[:, None]).astype(np.float32)
     return np.asarray(beta / beta.sum(axis=0), np.float32)

@@ -1,5 +1,7 @@
 """What people read of a topic: its most probable words."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from online_lda._arrays import Flags, Floats, Ints
@@ -33,10 +35,9 @@ def top_rows(table: Floats, n: int) -> Ints:
 
 def repeats(top: Ints) -> Flags:
     """(K,) whether a topic has most of its top words in common with an earlier one."""
-    words, places = np.unique(top, return_inverse=True)
-    places, users = places.reshape(top.shape), [list[int]() for _ in words]
+    users = defaultdict[int, list[int]](list)
     found = np.zeros(len(top), bool)
-    for topic, own in enumerate(places.tolist()):
+    for topic, own in enumerate(map(np.ndarray.tolist, top)):
         sharing = [other for word in own for other in users[word]]
         found[topic] = np.bincount(sharing, minlength=1).max() >= _DUPLICATE_OVERLAP
         for word in own:

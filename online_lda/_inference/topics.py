@@ -83,6 +83,10 @@ class Topics:
         """(slots, K) N itself."""
         return WordWeights.of(self.stored, 0, self.scales).rows(slots)
 
+    def word_totals(self, slots: Ints) -> Doubles:
+        """(slots,) the row sums of N."""
+        return global_kernels.row_sums(self.stored, slots, self.scales.astype(np.float32))
+
     def masses(self) -> Doubles:
         """(K,) the fraction of all counts that each topic holds."""
         mass = self.scales * self.totals + np.finfo(float).tiny

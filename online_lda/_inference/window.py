@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._compiler import kernel
 from online_lda._inference.counts import Counts
 from online_lda._inference.topics import Topics
 
@@ -18,7 +20,7 @@ _RISING_DOCS, _SEED_DOCS = 3, 8  # that must have a word for it to be rising, an
 _MOST_PER_DOCUMENT = 10.0  # of a word's tokens count towards its rise
 _MEMBER_ABOVE = 0.1  # of a document's tokens in a subject's rising words
 _ROUNDS, _MOST_SUBJECTS = 4, 3
-_LEAST_EVIDENCE = 200.0  # nats, of all seeds together. A steady stream stays under it.
+_LEAST_EVIDENCE = 20.0  # nats, of the best seed. A steady stream mostly stays under it.
 
 
 @dataclass(slots=True)
@@ -59,55 +61,70 @@ class Subject(NamedTuple):
     novelty: float  # the window's mean, over documents, of the fraction in its rising words
 
 
+@kernel
+def _tally(rows: Ints, counts: Floats, out: Floats) -> None:
+    """For each word, add up its documents, its tokens, and those that count towards a rise."""
+    for e, row in enumerate(rows):
+        out[row, 0] += 1
+        out[row, 1] += counts[e]
+        out[row, 2] += min(counts[e], np.float32(_MOST_PER_DOCUMENT))
+
+
 class Review:
     """A full window beside the model that has just learned it."""
 
     def __init__(self, window: Window, topics: Topics) -> None:
-        self.documents, self._topics, self._kept = Counts.stacked(window.parts), topics, window.kept
+        self._parts, self._topics, self._kept = window.parts, topics, max(window.kept, 1e-30)
         self.support = window.support / max(1 - window.kept, 1e-30)
         self.mass = float(topics.scales @ topics.totals)
-        self._n_docs_with = np.bincount(self.documents.rows)
-        self._tokens = np.bincount(self.documents.rows, self.documents.counts)
-        self.n_tokens = float(self._tokens.sum())
+        tally = np.zeros((topics.n_rows, 3), np.float32)
+        for part in window.parts:
+            _tally(part.rows, part.counts, tally)
+        self._n_docs_with, self._tokens, self._capped = tally.T
+        self.n_tokens = float(self._tokens.sum(dtype=np.float64))
         self.weight = (1 - window.kept) * self.mass / self.n_tokens  # in N, of one of its tokens
+
+    @cached_property
+    def documents(self) -> Counts:
+        return Counts.stacked(self._parts)
 
     def counts_before(self, slots: Ints) -> Floats:
         """(slots, K) N, with each word's row shrunk by what the window added to it."""
-        counts = self._topics.counts(slots)
-        now = counts.sum(axis=1) + 1e-30
-        before = np.maximum(now - self.weight * self._tokens[slots], 0) / max(self._kept, 1e-30)
-        counts *= (before / now).astype(np.float32)[:, None]
-        return counts
+        now = self._topics.word_totals(slots) + 1e-30
+        shrinkage = (self._before(slots, now) / now).astype(np.float32)
+        return self._topics.counts(slots) * shrinkage[:, None]
 
     def new_subjects(self, smoothing: float) -> Iterator[Subject]:
         """Groups of documents that share rising words. `smoothing` is η summed over the topics."""
-        seeds = np.flatnonzero(self._n_docs_with >= _SEED_DOCS)
-        if self._evidence(seeds, self._tokens[seeds], smoothing).sum() < _LEAST_EVIDENCE:
+        if self._rising(_SEED_DOCS, smoothing)[1].max(initial=0) < _LEAST_EVIDENCE:
             return  # which spares most windows the rest
-        docs, slots = self.documents, np.flatnonzero(self._n_docs_with >= _RISING_DOCS)
-        capped = np.bincount(docs.rows, np.minimum(docs.counts, _MOST_PER_DOCUMENT))
-        evidence = np.zeros(len(capped))
-        evidence[slots] = self._evidence(slots, capped[slots], smoothing)
-        rising = docs.with_counts(docs.counts * (evidence[docs.rows] > 0))
+        docs, (slots, evidence) = self.documents, self._rising(_RISING_DOCS, smoothing)
+        places = np.full(len(self._tokens), -1)
+        places[slots] = np.arange(len(slots))
+        rising, tokens = docs.renumbered(places), self._tokens[slots]
         owners, lengths = rising.document_numbers(), docs.document_sums(docs.counts) + 1
         free = np.ones(docs.n_docs, bool)
         for _ in range(_MOST_SUBJECTS):
-            seed = evidence.argmax()
-            members = np.isin(np.arange(docs.n_docs), owners[rising.rows == seed]) & free
+            seed, members = evidence.argmax(), np.zeros_like(free)
+            members[owners[rising.rows == seed]] = True
             for _ in range(_ROUNDS):
-                inside = np.bincount(rising.rows, rising.counts * members[owners], len(evidence))
-                inside /= self._tokens + 1e-30
+                inside = rising.word_sums(rising.counts * (members & free)[owners], len(slots))
+                inside /= tokens
                 novelty = rising.document_sums(rising.counts * inside[rising.rows]) / lengths
                 members = (novelty > _MEMBER_ABOVE) & free
-            words = np.flatnonzero(inside > 0.5)
-            evidence[words] = evidence[seed] = 0
+            own = inside > 0.5
+            evidence[own] = evidence[seed] = 0
             if np.count_nonzero(members) >= _SEED_DOCS:
                 free &= ~members
-                yield Subject(docs.selected(members), words, float(np.mean(novelty * members)))
+                yield Subject(docs.selected(members), slots[own], float(np.mean(novelty * members)))
 
-    def _evidence(self, slots: Ints, tokens: Doubles, smoothing: float) -> Doubles:
-        """The log likelihood ratio of a Poisson rate that has risen, counted in documents."""
-        expected = (self.counts_before(slots).sum(axis=1) + smoothing) * (self.n_tokens / self.mass)
-        ratios = tokens / expected
-        rising: Flags = ratios > _RISING_RATIO
-        return np.asarray(rising * self._n_docs_with[slots] * (np.log(ratios) - 1 + 1 / ratios))
+    def _before(self, slots: Ints, now: Doubles) -> Doubles:
+        return np.asarray(np.maximum(now - self.weight * self._tokens[slots], 0) / self._kept)
+
+    def _rising(self, least_docs: int, smoothing: float) -> tuple[Ints, Doubles]:
+        """Words, and the log likelihood ratio, in documents, that their Poisson rate has risen."""
+        slots = np.flatnonzero(self._n_docs_with >= least_docs)
+        before = self._before(slots, self._topics.word_totals(slots)) + smoothing
+        ratios = self._capped[slots] / before * (self.mass / self.n_tokens)
+        slots, ratios = slots[ratios > _RISING_RATIO], ratios[ratios > _RISING_RATIO]
+        return slots, self._n_docs_with[slots] * (np.log(ratios) - 1 + 1 / ratios)

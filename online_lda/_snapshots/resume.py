@@ -59,7 +59,7 @@ def resume_tensors(learner: Learner) -> Tensors:
     )
     used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
     window = Counts.stacked(rebirth.window.parts)
-    tensors = {
+    tensors: Tensors = {
         "state": np.frombuffer(to_json(state), np.uint8),
         "counts": topics.stored[used],
         "totals": topics.totals,
@@ -95,7 +95,7 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
 
     stored = np.zeros((n_slots, settings.n_topics), np.float32)
     stored[:used] = tensor("counts", np.float32, used, settings.n_topics)
-    topics = Topics(stored, *map(by_topic, ("totals", "scales", "start_weights")), n_rows=used)
+    topics = Topics(stored, by_topic("totals"), by_topic("scales"), by_topic("start_weights"), used)
     candidates = Words.unpack(tensor("candidates", np.uint8, None).tobytes())
     spare = (0, n_slots - used)
     vocabulary = Vocabulary(

@@ -132,7 +132,7 @@ class Snapshot:
         tensor = self.tensors.get(name)
         if (
             tensor is None
-            or (tensor.dtype, tensor.ndim) != (dtype, len(shape))
+            or (tensor.dtype, tensor.ndim) != (np.dtype(dtype), len(shape))
             or any(size not in (None, n) for size, n in zip(shape, tensor.shape, strict=True))
         ):
             raise DamagedSnapshotError(f"{self.path} has no tensor {name!r} of shape {shape}.")
