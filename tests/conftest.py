@@ -18,3 +18,8 @@ def _compiled_kernels():
     """Fills the kernels' cache once, so that no test's subprocess waits for the compiler."""
     texts = planted_texts(30)
     online_lda.evaluate(online_lda.OnlineLDA(2).fit(texts).model, texts)
+
+
+@pytest.fixture
+def model(tmp_path):
+    return tmp_path / "model"

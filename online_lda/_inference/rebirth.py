@@ -196,7 +196,8 @@ def _for_new_subjects(
             break
         topic = queue[len(chosen)]
         least = _WORTH_A_FREE_TOPIC if lives.unused[topic] else _STRONG
-        if subject.novelty > max(least, usefulness[topic] / _WORTH_OF_NOVELTY):
+        is_worth_it = subject.novelty > max(least, usefulness[topic] / _WORTH_OF_NOVELTY)
+        if is_worth_it and not lives.knows(subject.documents):
             chosen[topic] = Reason.UNUSED if lives.unused[topic] else Reason.DISPLACED
             subjects.append(subject)
     if not subjects:

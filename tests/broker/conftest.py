@@ -85,8 +85,3 @@ def broker(tmp_path_factory):
             yield Broker(process, port, secure_port, certificate, admin)
         process.send_signal(signal.SIGTERM)
         process.wait(60)
-
-
-@pytest.fixture
-def model(tmp_path):
-    return tmp_path / "model"

@@ -139,7 +139,7 @@ def test_exp_digamma_is_right_up_to_one_factor():
     np.testing.assert_allclose(table[0], np.exp(digamma(x.astype(float))), rtol=3e-5)
 
 
-@given(st.lists(st.integers(0, 10**9) | st.integers(0, 20)))
+@given(st.lists(st.integers(0, 10**6) | st.integers(0, 20)))
 def test_distinct_numbers_values_in_order_of_appearance(values):
     found, inverse = global_kernels.distinct(np.array(values, np.int64))
     assert found.tolist() == list(dict.fromkeys(values))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from online_lda import LDAError, OnlineLDA, load
+from online_lda import LDAError, OnlineLDA, evaluate, load
 from online_lda._batches import MAX_DOCUMENT_TOKENS, MAX_WORD_COUNT, capped
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner
@@ -186,6 +186,11 @@ def test_one_documents_weight_is_capped():
 def test_a_huge_count_leaves_the_themes_standing():
     docs = planted_tokens(5000)
     assert recovery(OnlineLDA(5).fit([*docs, {WORDS[0]: 10**400}]).model).min() > 0.9
+    clean, hit = (
+        evaluate(OnlineLDA(5).fit([*docs[:4000], *odd, *docs[4000:]]).model, planted_tokens(500, 1))
+        for odd in ([], [{WORDS[0]: 10**6}])
+    )
+    assert hit.perplexity == pytest.approx(clean.perplexity, rel=0.01)
 
 
 @every_algorithm

@@ -13,12 +13,12 @@ def assert_consistent(lda):
 
 
 def test_a_late_word_reaches_its_themes_top_words():
-    lda = OnlineLDA(20, batch_size=32).fit(planted_tokens(32 * 200))
+    lda = OnlineLDA(100, eta=0.01, batch_size=32).fit(planted_tokens(32 * 200))
     late = planted_tokens(32 * 50, seed=1)
     lda.partial_fit([doc + ["comet"] * (sum("astro" in w for w in doc) // 6) for doc in late])
     home = lda.model.transform([["comet"]]).argmax()
-    top = [word for word, _ in lda.model.top_words(3)[home]]
-    assert sorted(word[:5] for word in top) == ["astro", "astro", "comet"]
+    top = [word for word, _ in lda.model.top_words(5)[home]]
+    assert sorted(word[:5] for word in top) == [*["astro"] * 4, "comet"]
 
 
 def test_words_seen_once_use_bounded_memory_and_a_recurring_one_gets_in():

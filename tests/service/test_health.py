@@ -13,8 +13,8 @@ from tests.corpus import assert_same_model, planted_texts
 
 
 class Watched:
-    def __init__(self, n_topics=5):
-        self.learner = Learner.create(Settings.create({"n_topics": n_topics}))
+    def __init__(self, n_topics=5, **settings):
+        self.learner = Learner.create(Settings.create({"n_topics": n_topics, **settings}))
         self.registry = CollectorRegistry()
         self.watcher = watching.Watcher(self.learner, Metrics(self.registry))
 
@@ -65,8 +65,9 @@ def test_a_change_of_subject_shows_before_it_is_learned():
 
 
 def test_unknown_tokens_and_spare_topics_are_counted():
-    texts = [f"{text} w{i}" for i, text in enumerate(planted_texts(30_000))]
-    metric = Watched(40).learn([t for t in texts if t.count("astro") + t.count("bake") > 25])
+    texts = [f"{text} w{i:x}" for i, text in enumerate(planted_texts(30_000))]
+    metric = Watched(40, max_words=200)
+    metric.learn([t for t in texts if t.count("astro") + t.count("bake") > 25])
     assert metric("unknown_token_ratio") == pytest.approx(1 / 31, rel=0.1)
     assert metric("unused_topics") > 0
     assert metric("duplicate_topics") > 0

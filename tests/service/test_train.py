@@ -14,11 +14,6 @@ from tests.processes import COMMAND, background, consumed, info, refusal, run, w
 
 
 @pytest.fixture
-def model(tmp_path):
-    return tmp_path / "model"
-
-
-@pytest.fixture
 def docs(tmp_path):
     return write_lines(tmp_path / "docs.jsonl", planted_records(600))
 
