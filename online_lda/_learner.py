@@ -21,8 +21,9 @@ from online_lda._inference.e_step import (
 )
 from online_lda._inference.lives import Lives
 from online_lda._inference.opening import with_clusters
+from online_lda._inference.plans import Priors, Reason
 from online_lda._inference.priors import stepped_alpha, stepped_eta
-from online_lda._inference.rebirth import Birth, Priors, Reason, Rebirth
+from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
 from online_lda._model import TopicModel

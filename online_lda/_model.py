@@ -69,7 +69,7 @@ class TopicModel:
 
     @property
     def generations(self) -> tuple[int, ...]:
-        """How often each topic has been recycled. When that changes, so does what it means."""
+        """A number for each topic, which changes when its id takes another meaning."""
         return self._generations
 
     def top_words(self, n: int = 10) -> list[list[tuple[str, float]]]:

@@ -70,7 +70,13 @@ def test_unknown_tokens_and_spare_topics_are_counted():
     metric.learn([t for t in texts if t.count("astro") + t.count("bake") > 25])
     assert metric("unknown_token_ratio") == pytest.approx(1 / 31, rel=0.1)
     assert metric("unused_topics") > 0
-    assert metric("duplicate_topics") > 0
+
+
+def test_a_copy_of_a_topic_is_a_duplicate():
+    metric = Watched().learn(planted_texts(5000))
+    metric.learner.topics.stored[:, 1] = metric.learner.topics.stored[:, 0]
+    metric.watcher.saved(metric.learner.model())
+    assert metric("duplicate_topics") == 1
 
 
 def test_work_rests_in_proportion_to_its_cost(monkeypatch):
