@@ -54,12 +54,13 @@ def test_evaluate_gives_the_librarys_figures_and_counts_bad_records(saved, tmp_p
     docs = write_lines(tmp_path / "docs", [b"{bad", b"", *planted_records(300, seed=1)])
     expected = dataclasses.asdict(evaluate(model, planted_texts(300, seed=1)))
     expected |= {"topic_npmi": list(expected["topic_npmi"]), "snapshot": 1, "rejected": 1}
+    expected["generations"] = [0] * 5
     assert json.loads(run("evaluate", folder, docs, "--json").stdout) == expected
 
     result = run("evaluate", folder, "-", stdin=docs.read_text())
     assert "left out 1 of 302 records" in result.stderr
     assert f"perplexity  {expected['perplexity']:.0f}, against" in result.stdout
-    shown = [float(line.split()[1]) for line in result.stdout.splitlines()[1:6]]
+    shown = [float(line.split()[2]) for line in result.stdout.splitlines()[1:6]]
     assert shown == pytest.approx(sorted(expected["topic_npmi"], reverse=True), abs=5e-4)
 
 

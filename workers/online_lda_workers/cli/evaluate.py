@@ -49,7 +49,7 @@ def evaluate(
         with console.announcing_compilation():
             found, n_rejected = evaluating.evaluate_sources(snapshot.model(), opened, decoder, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}
-    result["rejected"] = n_rejected
+    result |= {"generations": snapshot.generations, "rejected": n_rejected}
     click.echo(
         json.dumps(result) if as_json else _report(result, topics.describe(snapshot, TOP_WORDS))
     )
@@ -57,10 +57,10 @@ def evaluate(
 
 def _report(result: dict[str, Any], rows: list[dict[str, Any]]) -> str:
     """The summary comes last, where a long table does not push it off the screen."""
-    lines = ["topic    NPMI  share  top words"]
+    lines = ["topic  gen    NPMI  share  top words"]
     for npmi, row in sorted(zip(result["topic_npmi"], rows, strict=True), key=lambda p: -p[0]):
         words = console.printable(" ".join(entry["word"] for entry in row["words"]))
-        lines.append(f"{row['topic']:5} {npmi:7.3f} {row['share']:6.1%}  {words}")
+        lines.append("{topic:5} {generation:4} {0:7.3f} {share:6.1%}  ".format(npmi, **row) + words)
     unknown = result["unknown_tokens"] / (result["known_tokens"] + result["unknown_tokens"])
     summary = """
 documents   {documents:,}, in which {unknown:.1%} of the tokens are unknown and left out
