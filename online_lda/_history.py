@@ -11,7 +11,8 @@ _PERIOD_DOCS = 512
 _MOST_PERIODS, _MERGED_AT_ONCE = 256, 32
 _LATELY_DOCS, _BEFORE_DOCS = 1024, 20_000
 # A rising topic has grown by this factor, and by this many standard errors.
-_RISING_FACTOR, _RISING_ERRORS = 1.5, 3.0
+_RISING_FACTOR, _RISING_ERRORS = 1.4, 3.0
+_LEAST_VARIANCE = 0.6  # of that of a count of whole documents
 
 
 class Trend(NamedTuple):
@@ -54,9 +55,10 @@ class History:
         lately, before = self._mean(is_late), self._mean(is_before)
         if not is_before.any():
             return Trend(lately, lately, np.zeros(len(lately), bool))
-        # A topic's tokens come in whole documents, so its share varies at least as a count of them.
-        spread = sizes[is_before] @ (self.shares[is_before] - before) ** 2 / is_before.sum()
-        error = np.sqrt(np.maximum(spread, lately) / sizes[is_late].sum())
+        # From absolute deviations, so that one earlier burst does not hide the next.
+        deviation = np.sqrt(sizes[is_before]) @ abs(self.shares[is_before] - before)
+        variance = np.pi / 2 * (deviation / is_before.sum()) ** 2  # of one document
+        error = np.sqrt(np.maximum(variance, _LEAST_VARIANCE * lately) / sizes[is_late].sum())
         rising = (lately > _RISING_FACTOR * before) & (lately - before > _RISING_ERRORS * error)
         return Trend(lately, before, rising)
 
