@@ -30,7 +30,7 @@ class History:
     ends: Ints  # (periods,) documents that the model had learned by the end of each
     times: Doubles  # (periods,) when that was, in seconds since 1970
     tokens: Doubles  # (periods,)
-    shares: Doubles  # (periods, K) of those tokens; zero before a topic's present generation
+    shares: Doubles  # (periods, K) of those tokens; zero before a topic last started afresh
 
     @classmethod
     def new(cls, n_topics: int) -> "History":

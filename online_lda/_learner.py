@@ -195,13 +195,13 @@ class Learner:
     def _recycle(self) -> list[Birth]:
         settings, alpha = self.settings, self.alpha.astype(np.float32)
         priors = Priors(alpha, float(self.alpha.mean()), self.eta, self.vocabulary.n_active)
-        forgets = settings.half_life_docs is not None
-        births = self.rebirth.review(self.topics, self.lives, priors, forgets)
+        births = self.rebirth.review(self.topics, self.lives, priors, settings)
         for birth in births:
             self.lives.born[birth.topic] = self.documents_stepped
-            self.history.forget(birth.topic)
-            if settings.alpha == AUTO and birth.reason != Reason.TURNED:
-                self.alpha[birth.topic] = priors.newborn_alpha
+            if birth.reason != Reason.TURNED:
+                self.history.forget(birth.topic)
+                if settings.alpha == AUTO:
+                    self.alpha[birth.topic] = priors.newborn_alpha
         return births
 
     def _corpus_size(self) -> float:

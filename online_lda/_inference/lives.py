@@ -31,7 +31,7 @@ class Lives:
     shares: Doubles  # of the recent tokens
     support: Doubles  # recent
     usual_support: Doubles  # over the memory of the topic itself
-    first_words: Ints  # (K, TOP_WORDS) the slots by which this generation was first known
+    first_words: Ints  # (K, TOP_WORDS) the slots by which this generation was first known, or -1
     first_mass: Doubles  # their probability then, or zero while the topic has not settled
 
     @classmethod
@@ -44,7 +44,7 @@ class Lives:
             shares=np.full(n_topics, 1 / n_topics),
             support=np.zeros(n_topics),
             usual_support=np.zeros(n_topics),
-            first_words=np.zeros((n_topics, TOP_WORDS), np.int64),
+            first_words=np.full((n_topics, TOP_WORDS), -1),
             first_mass=np.zeros(n_topics),
         )
 
@@ -60,7 +60,7 @@ class Lives:
     def knows(self, documents: Counts) -> bool:
         """Whether these documents are of a subject that some topic is known for."""
         tokens = documents.word_sums(documents.counts, int(self.first_words.max()) + 1)
-        masses = tokens[self.first_words].sum(axis=1) / documents.n_tokens
+        masses = tokens[self.first_words].sum(1, where=self.first_words >= 0) / documents.n_tokens
         bars = np.maximum(_KNOWN_ABOVE * self.first_mass, _LEAST_KNOWN_MASS)
         return bool(np.any((masses > bars) & (self.first_mass > 0)))
 
@@ -83,5 +83,5 @@ class Lives:
         self.first_mass[topics] = 0
 
     def forget(self, slots: Ints) -> None:
-        """A topic that has lost one of its first words to the vocabulary will take new ones."""
-        self.first_mass[np.isin(self.first_words, slots).any(axis=1)] = 0
+        """Their words have left the vocabulary, so the topics that were known by them lose them."""
+        self.first_words[np.isin(self.first_words, slots)] = -1

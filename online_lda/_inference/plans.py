@@ -19,6 +19,8 @@ _BACKGROUND = 0.5  # of a newborn's counts follow the stream's words, so that it
 
 # The stream is moving when this much of the model has lost its support. A steady one stays at 0.03.
 MOVING_ABOVE, _LEFT_BEHIND_BELOW = 0.12, 0.6
+_FLOOD_BELOW = 2.0  # nats under the entropy of the model's words: a seventh of their variety
+_WORTH_A_MOVE = 0.05  # nats a token
 _STALE_BELOW = 0.5
 _MIN_DOCS_PER_CLUSTER = 4
 
@@ -71,18 +73,62 @@ def free_topics(topics: Topics, lives: Lives, grown_up: Flags) -> dict[int, Reas
     return {k: reason for k in order for reason, holds in tests.items() if holds[k]}
 
 
-def after_a_move(review: Review, topics: Topics, lives: Lives, grown_up: Flags) -> Plan | None:
+class _Stage:
+    """Candidates are made from one half of a window, and judged on the other."""
+
+    def __init__(self, review: Review, topics: Topics, priors: Priors) -> None:
+        self.slots, self.docs = review.documents.compacted()
+        odd = np.arange(self.docs.n_docs) % 2 == 1
+        self.taught, self.tested = self.docs.selected(~odd), self.docs.selected(odd)
+        self._priors, self._beta = priors, review.counts_before(self.slots) + np.float32(priors.eta)
+        self._beta /= topics.lambda_sums(priors.eta, priors.n_words).astype(np.float32)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.taught.n_docs and self.tested.n_docs)
+
+    def clusters(self, docs: Counts, n_clusters: int) -> Floats:
+        """(U, clusters) distributions over the window's words."""
+        counts, whole = clustered_counts(docs, len(self.slots), n_clusters), self.docs
+        background = whole.word_sums(whole.counts, len(counts)) / whole.n_tokens
+        beta = (1 - _BACKGROUND) * counts / (counts.sum(axis=0) + np.float32(1e-30))
+        beta += (_BACKGROUND * background[:, None]).astype(np.float32)
+        return np.asarray(beta / beta.sum(axis=0), np.float32)
+
+    def elbos(self, docs: Counts) -> Doubles:
+        return e_step(docs, WordWeights.of(self._beta), self._priors.alpha, LEARNING).elbos()
+
+    def tried(self, candidates: Floats, instead_of: Ints) -> tuple[Doubles, Floats]:
+        """For each tested document, the change in its ELBO, and its tokens in each candidate."""
+        n_candidates, priors = candidates.shape[1], self._priors
+        beta = np.hstack([np.delete(self._beta, instead_of, axis=1), candidates])
+        alpha = np.append(
+            np.delete(priors.alpha, instead_of), [priors.newborn_alpha] * n_candidates
+        )
+        weights = WordWeights.of(np.ascontiguousarray(beta))
+        after = e_step(self.tested, weights, alpha.astype(np.float32), LEARNING)
+        return after.elbos() - self.elbos(self.tested), after.shares[:, -n_candidates:]
+
+
+def after_a_move(
+    review: Review, topics: Topics, lives: Lives, priors: Priors, grown_up: Flags
+) -> Plan | None:
     """Topics that were left behind start from clusters of the window, as a new model's would."""
     relevance = review.support / (lives.usual_support + 1e-30)
     left = np.flatnonzero(grown_up & (relevance < _LEFT_BEHIND_BELOW))
     if topics.masses()[left].sum() < MOVING_ABOVE:
         return None  # new subjects have come, and the old ones have stayed
-    slots, docs = review.documents.compacted()
+    stage, n_slots = _Stage(review, topics, priors), topics.n_rows
+    variety = _entropy(review.documents.word_sums(review.documents.counts, n_slots))
+    if stage.is_empty or variety < _entropy(topics.word_totals(np.arange(n_slots))) - _FLOOD_BELOW:
+        return None  # a few messages flood the stream, and a few topics will do for them
     left = left[np.argsort(relevance[left], kind="stable")]
-    left = left[: max(1, docs.n_docs // _MIN_DOCS_PER_CLUSTER)]
-    beta = _with_background(clustered_counts(docs, len(slots), len(left)), docs)
-    shares = np.full(len(left), 1 / len(grown_up))
-    return Plan(left, [Reason.MOVED] * len(left), slots, beta, shares)
+    left = left[: max(1, stage.docs.n_docs // _MIN_DOCS_PER_CLUSTER)]
+    change, _ = stage.tried(stage.clusters(stage.taught, len(left)), instead_of=left)
+    if change.sum() / stage.tested.n_tokens < _WORTH_A_MOVE:
+        return None  # the topics are only less used, and still fit their documents
+    beta, shares = stage.clusters(stage.docs, len(left)), np.full(len(left), 1 / len(grown_up))
+    return Plan(left, [Reason.MOVED] * len(left), stage.slots, beta, shares)
 
 
 def for_new_subjects(review: Review, lives: Lives, priors: Priors, grown_up: Flags) -> Plan | None:
@@ -114,38 +160,24 @@ def by_audition(
     review: Review, topics: Topics, free: dict[int, Reason], priors: Priors
 ) -> Plan | None:
     """Clusters of one half's worst documents are born if they raise the other half's ELBO."""
-    slots, docs = review.documents.compacted()
-    odd = np.arange(docs.n_docs) % 2 == 1
-    taught, tested = docs.selected(~odd), docs.selected(odd)
-    if not (free and taught.n_docs and tested.n_docs):
+    if not free or (stage := _Stage(review, topics, priors)).is_empty:
         return None
-    beta = review.counts_before(slots) + np.float32(priors.eta)
-    beta /= topics.lambda_sums(priors.eta, priors.n_words).astype(np.float32)
-
-    fit = e_step(taught, WordWeights.of(beta), priors.alpha, LEARNING).elbos()
-    fit /= taught.document_sums(taught.counts)
+    taught, n_tokens = stage.taught, stage.tested.n_tokens
+    fit = stage.elbos(taught) / taught.document_sums(taught.counts)
     worst = taught.selected(fit <= np.quantile(fit, _BADLY_EXPLAINED))
-    n_candidates = min(len(free) + 1, _MOST_AUDITIONING)
-    candidates = _with_background(clustered_counts(worst, len(slots), n_candidates), docs)
-
-    newborn_alpha = np.full(n_candidates, priors.newborn_alpha, np.float32)
-    both = WordWeights.of(np.hstack([beta, candidates])), np.append(priors.alpha, newborn_alpha)
-    after = e_step(tested, *both, LEARNING)
-    change = after.elbos() - e_step(tested, WordWeights.of(beta), priors.alpha, LEARNING).elbos()
-    taken = after.shares[:, -n_candidates:].astype(np.float64)
+    candidates = stage.clusters(worst, min(len(free) + 1, _MOST_AUDITIONING))
+    change, taken = stage.tried(candidates, instead_of=np.zeros(0, np.int64))
     credit = taken / (taken.sum(axis=1, keepdims=True) + 1) * change[:, None]
-    gains = (credit.sum(axis=0) - credit.max(axis=0)) / tested.n_tokens  # one document is no proof
+    gains = (credit.sum(axis=0) - credit.max(axis=0)) / n_tokens  # one document is no proof
     best = np.argsort(-gains, kind="stable")[: min(len(free), np.sum(gains > _LEAST_GAIN))]
     if not len(best):
         return None
-    recycled, shares = list(free)[: len(best)], taken[:, best].sum(axis=0) / tested.n_tokens
+    recycled = list(free)[: len(best)]
+    shares = taken[:, best].sum(axis=0, dtype=np.float64) / n_tokens
     reasons = [free[k] for k in recycled]
-    return Plan(np.array(recycled), reasons, slots, candidates[:, best], shares)
+    return Plan(np.array(recycled), reasons, stage.slots, candidates[:, best], shares)
 
 
-def _with_background(counts: Floats, docs: Counts) -> Floats:
-    """(U, clusters) distributions over the words of `docs`."""
-    background = docs.word_sums(docs.counts, len(counts)) / docs.n_tokens
-    beta = (1 - _BACKGROUND) * counts / (counts.sum(axis=0) + np.float32(1e-30))
-    beta += (_BACKGROUND * background[:, None]).astype(np.float32)
-    return np.asarray(beta / beta.sum(axis=0), np.float32)
+def _entropy(counts: Doubles) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-shares @ np.log(shares))

@@ -18,10 +18,16 @@ from online_lda._inference.plans import (
     for_new_subjects,
     free_topics,
 )
+from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics
 from online_lda._inference.window import WINDOW_DOCS, Review, Window
+from online_lda._settings import Settings
 
-_GROWN_UP = 8 * WINDOW_DOCS  # a younger topic adapts quickly by itself, and is left alone
+# A topic that is younger, or remembers fewer documents, adapts quickly by itself and is left alone.
+_GROWN_UP, _SHORTEST_MEMORY = 8 * WINDOW_DOCS, 1400
+_NAMED_AT = 4 * WINDOW_DOCS  # before that, a topic is still finding its meaning
+_MOVE_AFTER = 0.2  # half-lives, so that a burst is no move
+_FEWEST_REVIEWS, _MOST_REVIEWS = 2, 8  # the first window of a move still has the old subjects
 _TURNED_BELOW = 0.2  # of the probability that a topic's first words had
 _FIRST_WAIT, _LONGEST_WAIT = 16, 128  # windows between auditions
 
@@ -39,17 +45,19 @@ class Rebirth:
     window: Window = field(default_factory=Window)
     wait: int = _FIRST_WAIT
     waited: int = 0
-    moving: bool = False
+    moving: int = 0  # for this many reviews running
 
-    def review(self, topics: Topics, lives: Lives, priors: Priors, forgets: bool) -> list[Birth]:
+    def review(
+        self, topics: Topics, lives: Lives, priors: Priors, settings: Settings
+    ) -> list[Birth]:
         """Empty the window, and recycle topics if it calls for that."""
         window, self.window = self.window, Window()
         self.waited += 1
-        grown_up = lives.ages >= _GROWN_UP
+        grown_up, half_life = _grown_up(lives, settings), settings.half_life_docs
         births = []
         if grown_up.any() and any(len(part.rows) for part in window.parts):
             review = Review(window, topics)
-            if plan := self._plan(review, topics, lives, priors, grown_up, forgets):
+            if plan := self._plan(review, topics, lives, priors, grown_up, half_life):
                 births = _carry_out(plan, review, topics, lives, priors)
         return births + _follow_meanings(topics, lives)
 
@@ -60,14 +68,15 @@ class Rebirth:
         lives: Lives,
         priors: Priors,
         grown_up: Flags,
-        forgets: bool,
+        half_life: float | None,
     ) -> Plan | None:
         plan = None
-        was_moving, self.moving = self.moving, forgets and _is_moving(topics, lives, grown_up)
-        if was_moving and self.moving:  # the first window of a move still has the old subjects
-            plan = after_a_move(review, topics, lives, grown_up)
-        if forgets and plan is None:
-            plan = for_new_subjects(review, lives, priors, grown_up)
+        if half_life:
+            self.moving = self.moving + 1 if _is_moving(topics, lives, grown_up) else 0
+            needed = round(_MOVE_AFTER * half_life / WINDOW_DOCS)
+            if self.moving >= min(max(needed, _FEWEST_REVIEWS), _MOST_REVIEWS):
+                plan = after_a_move(review, topics, lives, priors, grown_up)
+            plan = plan or for_new_subjects(review, lives, priors, grown_up)
         if plan is None and self.waited >= self.wait:
             plan = by_audition(review, topics, free_topics(topics, lives, grown_up), priors)
             self.waited, self.wait = 0, _FIRST_WAIT if plan else min(2 * self.wait, _LONGEST_WAIT)
@@ -102,20 +111,32 @@ def _follow_meanings(topics: Topics, lives: Lives) -> list[Birth]:
     """A topic can also come to mean something else gradually, and readers must know that too."""
     turned = np.flatnonzero(topics.mass_of(lives.first_words) < _TURNED_BELOW * lives.first_mass)
     lives.next_generation(turned)
-    unnamed = np.flatnonzero((lives.first_mass == 0) & (lives.ages >= _GROWN_UP))
+    unnamed = np.flatnonzero((lives.first_mass == 0) & (lives.ages >= _NAMED_AT))
     if not len(turned) + len(unnamed):
         return []
     top, first = topics.top_slots(), lives.first_words.tolist()
     _note_first_words(unnamed, top, topics, lives)
     return [
-        Birth(k, int(lives.generations[k]), Reason.TURNED, first[k], top[k].tolist())
+        Birth(
+            k,
+            int(lives.generations[k]),
+            Reason.TURNED,
+            [s for s in first[k] if s >= 0],
+            top[k].tolist(),
+        )
         for k in turned.tolist()
     ]
 
 
 def _note_first_words(which: Ints, top: Ints, topics: Topics, lives: Lives) -> None:
+    lives.first_words[which] = -1
     lives.first_words[which, : top.shape[1]] = top[which]
     lives.first_mass[which] = topics.mass_of(lives.first_words)[which]
+
+
+def _grown_up(lives: Lives, settings: Settings) -> Flags:
+    memory = min(_SHORTEST_MEMORY, settings.half_life_docs or np.inf)
+    return (lives.ages >= _GROWN_UP) & (step_sizes(lives.ages, 1, settings) < 1 / memory)
 
 
 def _is_moving(topics: Topics, lives: Lives, grown_up: Flags) -> bool:

@@ -75,9 +75,9 @@ class Topics:
         return top_rows(self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows))
 
     def mass_of(self, slots: Ints) -> Doubles:
-        """(K,) the fraction of each topic that is in its own row of `slots`."""
+        """(K,) the fraction of each topic that is in its own row of `slots`, where -1 is none."""
         counts = self.stored[slots, np.arange(len(slots))[:, None]]
-        return np.asarray(counts.sum(axis=1, dtype=np.float64) / (self.totals + 1e-30))
+        return np.asarray(counts.sum(1, np.float64, where=slots >= 0) / (self.totals + 1e-30))
 
     def counts(self, slots: Ints) -> Floats:
         """(slots, K) N itself."""

@@ -38,7 +38,7 @@ class _State(msgspec.Struct, frozen=True):
     window_kept: float
     audition_wait: int
     audition_waited: int
-    moving: bool
+    moving: int
 
 
 def resume_tensors(learner: Learner) -> Tensors:

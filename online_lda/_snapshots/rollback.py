@@ -1,11 +1,12 @@
 """Makes an earlier snapshot the newest again."""
 
 import os
+from contextlib import suppress
 
-import numpy as np
-
+from online_lda._arrays import Ints
+from online_lda._errors import DamagedSnapshotError, SnapshotError
 from online_lda._snapshots import store
-from online_lda._snapshots.snapshot import Header
+from online_lda._snapshots.snapshot import Header, Snapshot
 
 
 def roll_back(location: str | os.PathLike[str], number: int, replay: bool) -> Header:
@@ -15,8 +16,20 @@ def roll_back(location: str | os.PathLike[str], number: int, replay: bool) -> He
         learner = store.read_numbered(location, number).learner()
         newest = store.read_newest(location)
         if not replay:
+            if newest.model_id != learner.model_id:
+                raise SnapshotError(
+                    f"snapshot {number} is of another model than the newest, so it can only go on "
+                    "from its own place in the input. Pass --replay."
+                )
             learner.progress = newest.header.progress
-        if newest.model_id == learner.model_id:  # a generation must never get a second meaning
-            highest = learner.lives.highest_generations
-            np.maximum(highest, newest.learner().lives.highest_generations, out=highest)
+        learner.lives.highest_generations = _highest_generations(location, learner.model_id)
         return folder.publish(learner).header
+
+
+def _highest_generations(location: str | os.PathLike[str], model_id: str) -> Ints:
+    """Those of the model's last whole snapshot. A generation must never get a second meaning."""
+    for file in reversed(store.retained(location).values()):
+        with suppress(DamagedSnapshotError):
+            if (snapshot := Snapshot.read(file)).model_id == model_id:
+                return snapshot.learner().lives.highest_generations
+    raise SnapshotError(f"the snapshots in {location} have changed meanwhile.")

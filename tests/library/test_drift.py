@@ -100,6 +100,26 @@ def test_the_themes_that_stay_keep_their_topics_when_others_go(old):
     assert min(nearest(after, theme)[1] for theme in (10, 11)) > 0.9
 
 
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_a_flood_of_one_message_costs_few_topics(old, share):
+    before, docs = old.model, stream(8192, equally(range(8)), 1).toarray()
+    docs[np.random.default_rng(0).random(len(docs)) < share] = 6 * (np.arange(len(WORDS)) >= 715)
+    old.partial_fit(sp.csr_array(docs), words=WORDS)
+    after = old.partial_fit(stream(4096, equally(range(8)), 2), words=WORDS).model
+    assert np.count_nonzero(np.not_equal(before.generations, after.generations)) <= 2
+    assert np.sum(cosines(before, after) > 0.9) >= 8
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_words": 150}])
+def test_no_topic_changes_its_meaning_and_keeps_its_generation(settings):
+    lda = OnlineLDA(4, **settings).fit([{WORDS[0]: 1}])
+    before = lda.partial_fit(stream(5000, equally(range(4))), words=WORDS).model
+    after = lda.partial_fit(stream(20_000, equally(range(10, 14)), 1), words=WORDS).model
+    changed = cosines(before, after) < 0.3
+    assert changed.any()
+    assert np.not_equal(before.generations, after.generations)[changed].all()
+
+
 def test_a_subject_that_surges_keeps_its_topic():
     lda = grown().partial_fit(stream(100_000, equally(range(8)) | {3: 0.1}, 1), words=WORDS)
     before = lda.model
@@ -138,6 +158,7 @@ def test_a_topic_that_turns_to_other_words_gets_a_new_generation():
     lda = OnlineLDA(1, half_life_docs=None).fit(stream(10_000, {0: 1}))
     assert lda.model.generations == (0,)
     assert lda.partial_fit(stream(30_000, {1: 1})).model.generations == (1,)
+    assert lda._learner.history.shares.all()  # so it does not seem to rise from nothing
 
 
 def test_restarts_change_neither_the_topics_nor_their_generations(old, tmp_path):

@@ -66,8 +66,9 @@ def test_a_rollback_gives_no_generation_a_second_meaning_and_deletes_nothing(tmp
         for _ in range(7):
             folder.publish(learner)
             learner.lives.next_generation(np.array([0]))
-    roll_back(tmp_path, 2, replay=False)
-    assert list(store.retained(tmp_path)) == [1, 2, 3, 4, 5, 6, 7, 8]
+        folder.publish(OnlineLDA(3).fit(planted_texts(20))._learner)
+    roll_back(tmp_path, 2, replay=True)
+    assert list(store.retained(tmp_path)) == [1, 2, 3, 4, 5, 6, 7, 8, 9]
     lives = store.read_newest(tmp_path).learner().lives
     assert lives.generations.tolist() == [1, 0]
     lives.next_generation(np.array([0, 1]))
@@ -82,3 +83,4 @@ def test_what_cannot_be_done_is_named(spammed, tmp_path):
         assert "being written" in refusal("snapshots", "rollback", spammed, 1)
     OnlineLDA(2).fit(planted_texts(20)).save(spammed)
     assert "different models" in refusal("snapshots", "diff", spammed)
+    assert "Pass --replay" in refusal("snapshots", "rollback", spammed, 1)
