@@ -32,7 +32,7 @@ class Lives:
     support: Doubles  # recent
     usual_support: Doubles  # over the memory of the topic itself
     first_words: Ints  # (K, TOP_WORDS) the slots by which this generation was first known, or -1
-    first_mass: Doubles  # their probability then, or zero while the topic has not settled
+    first_beta: Doubles  # their probabilities then, or zeros while the topic has not settled
 
     @classmethod
     def new(cls, n_topics: int) -> "Lives":
@@ -45,12 +45,16 @@ class Lives:
             support=np.zeros(n_topics),
             usual_support=np.zeros(n_topics),
             first_words=np.full((n_topics, TOP_WORDS), -1),
-            first_mass=np.zeros(n_topics),
+            first_beta=np.zeros((n_topics, TOP_WORDS)),
         )
 
     @property
     def unused(self) -> Flags:
         return unused(self.shares)
+
+    @property
+    def first_mass(self) -> Doubles:
+        return np.asarray(self.first_beta.sum(axis=1))
 
     @property
     def relevance(self) -> Doubles:
@@ -80,7 +84,7 @@ class Lives:
     def next_generation(self, topics: Ints) -> None:
         self.highest_generations[topics] += 1
         self.generations[topics] = self.highest_generations[topics]
-        self.first_mass[topics] = 0
+        self.first_beta[topics] = 0
 
     def forget(self, slots: Ints) -> None:
         """Their words have left the vocabulary, so the topics that were known by them lose them."""

@@ -29,6 +29,7 @@ _NAMED_AT = 4 * WINDOW_DOCS  # before that, a topic is still finding its meaning
 _MOVE_AFTER = 0.2  # half-lives, so that a burst is no move
 _FEWEST_REVIEWS, _MOST_REVIEWS = 2, 8  # the first window of a move still has the old subjects
 _TURNED_BELOW = 0.2  # of the probability that a topic's first words had
+_STILL_THE_SAME = 5  # of its first words among its top words: it has only grown broader
 _FIRST_WAIT, _LONGEST_WAIT = 16, 128  # windows between auditions
 
 
@@ -102,36 +103,35 @@ def _carry_out(
     if plan.subjects:  # the other newborns are still vague
         _note_first_words(plan.topics, top, topics, lives)
     return [
-        Birth(k, int(lives.generations[k]), reason, retired[k].tolist(), top[k].tolist())
+        _birth(k, reason, retired, top, lives)
         for k, reason in zip(plan.topics.tolist(), plan.reasons, strict=True)
     ]
 
 
 def _follow_meanings(topics: Topics, lives: Lives) -> list[Birth]:
     """A topic can also come to mean something else gradually, and readers must know that too."""
-    turned = np.flatnonzero(topics.mass_of(lives.first_words) < _TURNED_BELOW * lives.first_mass)
-    lives.next_generation(turned)
-    unnamed = np.flatnonzero((lives.first_mass == 0) & (lives.ages >= _NAMED_AT))
-    if not len(turned) + len(unnamed):
+    kept = np.minimum(topics.fractions(lives.first_words), lives.first_beta).sum(axis=1)
+    fading = kept < _TURNED_BELOW * lives.first_mass
+    unnamed = (lives.first_mass == 0) & (lives.ages >= _NAMED_AT)
+    if not (fading.any() or unnamed.any()):
         return []
-    top, first = topics.top_slots(), lives.first_words.tolist()
-    _note_first_words(unnamed, top, topics, lives)
-    return [
-        Birth(
-            k,
-            int(lives.generations[k]),
-            Reason.TURNED,
-            [s for s in first[k] if s >= 0],
-            top[k].tolist(),
-        )
-        for k in turned.tolist()
-    ]
+    top, first = topics.top_slots(), lives.first_words.copy()
+    n_still_on_top = (top[:, :, None] == first[:, None, :]).sum(axis=(1, 2))
+    turned = np.flatnonzero(fading & (n_still_on_top < _STILL_THE_SAME))
+    lives.next_generation(turned)
+    _note_first_words(np.flatnonzero(fading | unnamed), top, topics, lives)
+    return [_birth(k, Reason.TURNED, first, top, lives) for k in turned.tolist()]
+
+
+def _birth(topic: int, reason: Reason, retired: Ints, top: Ints, lives: Lives) -> Birth:
+    old = [slot for slot in retired[topic].tolist() if slot >= 0]
+    return Birth(topic, int(lives.generations[topic]), reason, old, top[topic].tolist())
 
 
 def _note_first_words(which: Ints, top: Ints, topics: Topics, lives: Lives) -> None:
     lives.first_words[which] = -1
     lives.first_words[which, : top.shape[1]] = top[which]
-    lives.first_mass[which] = topics.mass_of(lives.first_words)[which]
+    lives.first_beta[which] = topics.fractions(lives.first_words)[which]
 
 
 def _grown_up(lives: Lives, settings: Settings) -> Flags:

@@ -74,10 +74,10 @@ class Topics:
         """(K, up to TOP_WORDS) each topic's most probable words."""
         return top_rows(self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows))
 
-    def mass_of(self, slots: Ints) -> Doubles:
-        """(K,) the fraction of each topic that is in its own row of `slots`, where -1 is none."""
-        counts = self.stored[slots, np.arange(len(slots))[:, None]]
-        return np.asarray(counts.sum(1, np.float64, where=slots >= 0) / (self.totals + 1e-30))
+    def fractions(self, slots: Ints) -> Doubles:
+        """Of each topic in each word of its own row of `slots`, where -1 is no word."""
+        counts = self.stored[slots, np.arange(len(slots))[:, None]] * (slots >= 0)
+        return np.asarray(counts / (self.totals[:, None] + 1e-30))
 
     def counts(self, slots: Ints) -> Floats:
         """(slots, K) N itself."""

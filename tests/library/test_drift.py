@@ -133,7 +133,7 @@ def test_a_duplicate_is_recycled_towards_a_topic_with_two_themes():
     topics = lda._learner.topics
     start = np.array([THEMES[0], THEMES[0], THEMES[1] + THEMES[2]], np.float32).T
     topics.replace(np.arange(3), np.arange(len(WORDS)), 1000 * start)
-    lda._learner.lives.first_mass[:] = 0
+    lda._learner.lives.first_beta[:] = 0
     model = lda.partial_fit(stream(40_000, equally(range(3)), 1)).model
     beta = model.beta / np.linalg.norm(model.beta, axis=1, keepdims=True)
     assert (THEMES[:3] @ beta.T).max(axis=1).min() > 0.95 * np.linalg.norm(THEMES[0])
