@@ -12,7 +12,7 @@ from online_lda._learner import Learner
 from online_lda._model import TopicModel
 from online_lda_workers.metrics import Metrics
 
-_SCORING_SHARE, _TOPICS_SHARE = 0.02, 0.01  # of the time
+_SCORING_SHARE, _TOPICS_SHARE = 0.01, 0.005  # of the time
 _LONGEST_REST_SECONDS = 10.0  # or else compiling a kernel would be followed by minutes of rest
 
 
