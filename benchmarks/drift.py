@@ -26,13 +26,15 @@ from benchmarks.gibbs import sampled_topics
 from benchmarks.trial import BATCH_SIZE, Figure, Trial, timed
 from online_lda import OnlineLDA
 from online_lda._comparison import cosines
+from online_lda._input.entries import Layout
 from online_lda._input.messages import Decoder
 from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
+from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.files import FileSink, FileSource
 from online_lda_workers.metrics import Metrics
 from online_lda_workers.reporting import Reporter
-from online_lda_workers.trainer import Trainer
+from online_lda_workers.trainer import Policy, Trainer
 
 _N_TOPICS, _OLD_DOCS, _NEW_DOCS = 50, 500_000, 25_000
 _OLD_GROUPS = "comp.", "rec.", "misc."
@@ -132,8 +134,9 @@ class _Streams:
         learner, registry = trial.learner()._learner, CollectorRegistry()
         reporter = Reporter(learner, Metrics(registry), lambda line: None)
         with store.writing(trial.folder / f"model-{trial.seed}") as folder:
-            sources = [FileSource(path, "utf-8")]
-            trainer = Trainer(learner, sources, Decoder(), folder, FileSink(None), reporter, None)
+            sources = [FileSource(path, Layout())]
+            letters = DeadLetters(FileSink(None))
+            trainer = Trainer(learner, sources, Decoder(), folder, letters, reporter, Policy())
             whole = timed(lambda: trainer.run(1, lambda: False), time.perf_counter)
         part = registry.get_sample_value("online_lda_stage_seconds_sum", {"stage": "health"})
         yield Figure("Seconds on health metrics, in 200,000 posts", part, "the whole run", whole)

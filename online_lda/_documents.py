@@ -14,6 +14,7 @@ Checked = str | Mapping[str, float]  # text, or words that each have a positive 
 MAX_TOKEN_LENGTH = 1024
 # The kernels work in float32. A smaller count is taken as zero, and a larger one as the limit.
 MIN_COUNT, MAX_COUNT = 1e-6, 1e12
+_GOOD_COUNTS = "counts are finite and not negative"
 
 
 def check_document(document: Document) -> Checked:
@@ -24,7 +25,7 @@ def check_document(document: Document) -> Checked:
         check_words(list(document))
         for word, count in document.items():
             if not (isinstance(count, float | int | Real) and 0 <= cast(float, count) < inf):
-                raise InputError(bad_count(word, count))
+                raise InputError(bad_count(word, count), impersonal=_GOOD_COUNTS)
         return {word: min(n, MAX_COUNT) for word, n in document.items() if n >= MIN_COUNT}
     if isinstance(document, bytes | bytearray) or not isinstance(document, Iterable):
         raise InputError(
@@ -37,7 +38,7 @@ def check_document(document: Document) -> Checked:
 
 
 def bad_count(word: str, count: object) -> str:
-    return f"the count of {word[:40]!r} is {count!r:.40}; counts are finite and not negative"
+    return f"the count of {word[:40]!r} is {count!r:.40}; {_GOOD_COUNTS}"
 
 
 def check_words(words: list[Any]) -> None:

@@ -12,6 +12,10 @@ class SettingError(LDAError, ValueError):
 class InputError(LDAError, ValueError):
     """A document, or a whole collection of them, cannot be used."""
 
+    def __init__(self, message: str, impersonal: str | None = None) -> None:
+        super().__init__(message)
+        self.impersonal = impersonal or message  # the reason, with nothing quoted from the record
+
 
 class NotReadyError(LDAError):
     """There is no model yet."""
@@ -19,6 +23,10 @@ class NotReadyError(LDAError):
 
 class SnapshotError(LDAError):
     """A snapshot cannot be read or written."""
+
+
+class LockedError(SnapshotError):
+    """Another process writes in the model folder."""
 
 
 class DamagedSnapshotError(SnapshotError):

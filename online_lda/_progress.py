@@ -31,7 +31,11 @@ class DocumentCounts(Struct):
 class Progress(Struct):
     documents: DocumentCounts = field(default_factory=DocumentCounts)
     positions: dict[str, Position] = {}
+    gaps: int = 0  # that were skipped in a partition
+    skipped_offsets: int = 0  # in those of them whose size is known
 
     def advance(self, more: "Progress") -> None:
         self.documents.add(more.documents)
         self.positions.update(more.positions)
+        self.gaps += more.gaps
+        self.skipped_offsets += more.skipped_offsets

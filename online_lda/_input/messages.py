@@ -1,56 +1,72 @@
 """The one decoder: from a record's bytes to a document. docs/messages.md states the rules."""
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+import regex
 
-from online_lda._errors import InputError
+from online_lda._errors import InputError, SettingError
+from online_lda._input.entries import MAX_RECORD_BYTES, TOO_LARGE, Message
+from online_lda._input.fields import Field, listed
 
-FORMATS = ("auto", "json", "text")
-MAX_RECORD_BYTES = 16 * 2**20
+FORMATS = ("auto", "json", "text", "csv", "tsv", "ldac", "uci", "mm")
+MAX_NESTING = 200
 
 _REGISTRY_HEADER = 5  # a zero byte and a schema's id
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
-_FIELDS_SHOWN = 8
+_NESTING = frozenset((dict, list))
+_STRIP_SECONDS = 2.0
+_JSON = msgspec.json.Decoder(dict[str, Any], float_hook=float)
+_TOO_DEEP = f"the record's JSON is nested more than {MAX_NESTING} deep"
 
 
-class Message(msgspec.Struct, frozen=True):
-    document: Any  # text, tokens or counts as the record had them, or None if it is empty
-    id: str | None = None
-
-    def encode(self) -> bytes:
-        """The record that a decoder with default settings reads as this message."""
-        kind = next((k for k, (t, _) in _KINDS.items() if isinstance(self.document, t)), "text")
-        return msgspec.json.encode({"id": self.id, kind: self.document})
-
-
-@dataclass(frozen=True, slots=True)
 class Decoder:
-    format: str = "auto"
-    text_field: str = "text"
-    id_field: str = "id"
+    def __init__(
+        self,
+        format: str = "auto",
+        text_fields: Sequence[str] = ("text",),
+        id_field: str = "id",
+        strip: Sequence[str] = (),
+    ) -> None:
+        self._format, self._id = format, Field(id_field)
+        self._fields, self._is_standard = [*map(Field, text_fields)], [*text_fields] == ["text"]
+        self._patterns = [_compiled(pattern) for pattern in strip]
+        # The fields that no record has had so far. One that is alone is missed at once.
+        self.unseen = dict.fromkeys(text_fields if len(text_fields) > 1 else ())
+        self.has_no_options = (
+            self._is_standard and id_field == "id" and not strip and format not in ("json", "text")
+        )
 
     def decode(self, record: bytes | None) -> Message:
         """Raises `InputError` with the reason."""
         if record is None:
             return Message(None)
         if len(record) > MAX_RECORD_BYTES:
-            raise InputError(f"the record is larger than {MAX_RECORD_BYTES // 2**20} MiB")
+            raise InputError(TOO_LARGE)
         if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
             record = record[_REGISTRY_HEADER:]
         if 0 in record:
-            raise InputError("the record is binary (Avro, Protobuf or UTF-16?), not UTF-8 text")
+            raise InputError(
+                "the record is binary, such as Avro or Protobuf; a file in UTF-16 needs --encoding"
+            )
         try:
             text = record.removeprefix(codecs.BOM_UTF8).decode().strip()
         except UnicodeDecodeError as error:
-            raise InputError(f"the record is not valid UTF-8, at byte {error.start}") from None
+            raise InputError(
+                f"the record is not valid UTF-8, at byte {error.start}; a file may need --encoding"
+            ) from None
         if not text:
             return Message(None)
-        if self.format == "text" or (self.format == "auto" and not text.startswith("{")):
-            return Message(text)
+        if self._format == "text" or (self._format != "json" and not text.startswith("{")):
+            return Message(self._stripped(text))
         return self._from_json(text)
+
+    def cleaned(self, message: Message) -> Message:
+        """For a message that a file's format has settled."""
+        is_text = isinstance(message.document, str)
+        return Message(self._stripped(message.document), message.id) if is_text else message
 
     def _from_json(self, text: str) -> Message:
         try:
@@ -58,27 +74,69 @@ class Decoder:
         except msgspec.DecodeError as error:
             raise InputError(f"the record is not a valid JSON object ({error})") from None
         except RecursionError:
-            raise InputError("the record's JSON is nested too deeply") from None
-        name = fields.get(self.id_field)
-        return Message(self._document(fields), str(name) if type(name) in (str, int) else None)
+            raise InputError(_TOO_DEEP) from None
+        if not _NESTING.isdisjoint(map(type, fields.values())):
+            _check_nesting(fields)
+        document = self._standard(fields) if self._is_standard else self._joined(fields)
+        name, *_ = self._id.find(fields) or [None]
+        return Message(document, str(name) if type(name) in (str, int) and name != "" else None)
 
-    def _document(self, fields: dict[str, Any]) -> Any:
-        # A field that the user named is the document, whatever else the record has.
-        kinds = _KINDS if self.text_field == "text" else {self.text_field: _KINDS["text"]}
-        filled = [name for name in kinds if fields.get(name) is not None]
+    def _standard(self, fields: dict[str, Any]) -> Any:
+        filled = [name for name in _KINDS if fields.get(name) is not None]
         if len(filled) > 1:
             raise InputError(f'the record has both "{filled[0]}" and "{filled[1]}"; send one')
-        if filled:
-            kind, noun = kinds[filled[0]]
-            if not isinstance(fields[filled[0]], kind):
-                raise InputError(f'"{filled[0]}" is not {noun}')
-            return fields[filled[0]]
-        if fields.keys().isdisjoint(kinds):
-            found = ", ".join(name[:40] for name in list(fields)[:_FIELDS_SHOWN]) or "none"
-            raise InputError(
-                f'no field named "{self.text_field}" (found: {found}); name it with --text-field'
-            )
-        return None
+        if not filled:
+            return self._joined(fields) if fields.keys().isdisjoint(_KINDS) else None
+        (kind, noun), document = _KINDS[filled[0]], fields[filled[0]]
+        if not isinstance(document, kind):
+            raise InputError(f'"{filled[0]}" is not {noun}')
+        return self._stripped(document) if isinstance(document, str) else document
+
+    def _joined(self, fields: dict[str, Any]) -> str | None:
+        """The fields that the user named are the document, whatever else the record has.
+
+        Among several, one that holds a number is left out, as the analysis would leave it out.
+        """
+        found = {field.name: values for field in self._fields if (values := field.find(fields))}
+        if not found:
+            reason = f'no field named "{self._fields[0].name}"; name it with --text-field'
+            raise InputError(f"{reason} (found: {listed(fields)})", impersonal=reason)
+        parts = []
+        for name, values in found.items():
+            self.unseen.pop(name, None)
+            for part in (part for v in values for part in (v if isinstance(v, list) else [v])):
+                if isinstance(part, str):
+                    parts.append(self._stripped(part))
+                elif part is not None and (len(self._fields) == 1 or isinstance(part, dict | list)):
+                    raise InputError(f'"{name}" is not a string')
+        return "\n".join(parts) or None
+
+    def _stripped(self, text: str) -> str:
+        try:
+            for pattern in self._patterns:
+                text = pattern.sub(_gap, text, timeout=_STRIP_SECONDS)
+        except (TimeoutError, MemoryError):
+            raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
+        return text
 
 
-_JSON = msgspec.json.Decoder(dict[str, Any], float_hook=float)
+def _gap(match: regex.Match[str]) -> str:
+    """A pattern that can match nothing must not put a space between every two letters."""
+    return " " if match[0] else ""
+
+
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except (regex.error, RecursionError) as error:
+        raise SettingError(f"--strip {pattern!r} is not a regular expression: {error}.") from None
+
+
+def _check_nesting(fields: dict[str, Any]) -> None:
+    level: list[Any] = [fields]
+    for _ in range(MAX_NESTING):
+        children = (item.values() if type(item) is dict else item for item in level)
+        level = [child for own in children for child in own if type(child) in _NESTING]
+        if not level:
+            return
+    raise InputError(_TOO_DEEP)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from online_lda._errors import DamagedSnapshotError, NotReadyError, SnapshotError
+from online_lda._errors import DamagedSnapshotError, LockedError, NotReadyError, SnapshotError
 from online_lda._learner import Learner
 from online_lda._snapshots.snapshot import Published, Snapshot, write_snapshot
 
@@ -113,9 +113,7 @@ def writing(location: str | os.PathLike[str], keep: int = KEEP) -> Iterator[Stor
             lock.acquire(blocking=False)
         except filelock.Timeout:
             name = holder.read_text() if holder.exists() else "another process"
-            raise SnapshotError(
-                f"{folder} is being written by {name}. Stop it, or use another folder."
-            ) from None
+            raise LockedError(f"{folder} is being written by {name}.") from None
     try:
         with _errors_as(f"cannot write in {folder}"):
             holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")

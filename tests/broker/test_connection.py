@@ -43,9 +43,9 @@ def test_a_refused_connection_gives_its_cause(broker, model, tmp_path, changes, 
     assert "hunter2" not in message
 
 
-def test_an_address_where_nothing_listens(model):
+def test_only_a_trainer_waits_at_an_address_where_nothing_listens():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        message = refusal("train", f"kafka://{address}/docs", "--model", model)
+        message = refusal("feed", "-", "--to", f"kafka://{address}/docs")
     assert f"cannot connect to Kafka at {address}" in message

@@ -201,10 +201,12 @@ def test_a_gap_stops_the_trainer_unless_it_may_skip(broker, model, loss):
         message = f"topic {topic} is not the one"
     assert message in refusal("train", broker.url(topic), "--model", model)
     assert message in drain(broker.url(topic), model, "--on-gap", "skip").stderr
-    assert consumed(model) == 12
+    facts = info(model)
+    assert (consumed(model), facts["gaps"]) == (12, 1)
+    assert facts["skipped_offsets"] == (3 if loss == "retention" else 0)
 
 
 def test_a_wrong_topic_is_named_and_not_created(broker, model):
     assert "no topic 'typo'" in refusal("train", broker.url("typo"), "--model", model)
     assert "typo" not in broker.admin.list_topics()
-    assert not model.exists()
+    assert consumed(model) == 0

@@ -1,29 +1,43 @@
 """What is kept of a record that could not be learned."""
 
 import base64
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
-from online_lda_workers.streams import Record
+from online_lda._errors import InputError
+from online_lda_workers.streams import Record, Sink
 
 # Escaped as JSON this can grow sixfold, and must still fit in one Kafka message.
 _MAX_PAYLOAD_BYTES = 128 * 1024
 _MAX_KEY_BYTES = 1024
 
 
-def dead_letter(record: Record, reason: str) -> bytes:
+@dataclass(frozen=True, slots=True)
+class DeadLetters:
+    sink: Sink
+    with_payload: bool = True
+
+    def send(self, record: Record, error: InputError) -> str:
+        """Returns the reason, in a form that may be logged."""
+        reason = str(error) if self.with_payload else error.impersonal
+        letter = {"source": record.place, "error": reason, "time": datetime.now(UTC)}
+        self.sink.send(
+            msgspec.json.encode(letter | (_payload(record) if self.with_payload else {}))
+        )
+        return reason
+
+
+def _payload(record: Record) -> dict[str, Any]:
     value = record.value or b""
     payload = value[:_MAX_PAYLOAD_BYTES]
-    letter = {
-        "source": record.place,
-        "error": reason,
-        "time": datetime.now(UTC),
+    fields = {
         "key": record.key and record.key[:_MAX_KEY_BYTES].decode(errors="backslashreplace"),
         "truncated": len(payload) < len(value),
     }
     try:
-        letter["record"] = payload.decode()
+        return fields | {"record": payload.decode()}
     except UnicodeDecodeError:
-        letter["record_base64"] = base64.b64encode(payload).decode()
-    return msgspec.json.encode(letter)
+        return fields | {"record_base64": base64.b64encode(payload).decode()}

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from online_lda._input.messages import Message
+from online_lda._input.entries import Message
 from online_lda_workers.console import ShowProgress
 
 _MIN_WORDS = 20

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from online_lda._input.entries import Layout
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.files import FileSink, open_file_source
 from online_lda_workers.kafka.address import Address, is_address
@@ -22,10 +23,10 @@ class Endpoints:
         self._stack = stack
         self._config = read_config(kafka_config)
 
-    def files(self, names: Sequence[str], format: str, encoding: str) -> list[Source]:
+    def files(self, names: Sequence[str], layout: Layout) -> list[Source]:
         """The files among the names, in order, and each of them once."""
         distinct = {Path(name).resolve(): name for name in names if not is_address(name)}
-        return [open_file_source(name, format, encoding) for name in distinct.values()]
+        return [open_file_source(name, layout) for name in distinct.values()]
 
     def topics(self, names: Sequence[str], reading: Reading) -> list[Source]:
         """One source for all the Kafka addresses among the names, if there are any."""
@@ -55,6 +56,5 @@ def overlap(sources: Sequence[str], destination: str) -> bool:
     if is_address(destination):
         topics = {t for name in sources if is_address(name) for t in Address.parse(name).topics}
         return not topics.isdisjoint(Address.parse(destination).topics)
-    return destination != "-" and Path(destination).resolve() in {
-        Path(s).resolve() for s in sources
-    }
+    written = Path(destination).resolve()
+    return destination != "-" and any(written.is_relative_to(Path(s).resolve()) for s in sources)

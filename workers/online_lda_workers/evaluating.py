@@ -26,7 +26,7 @@ def evaluate_sources(
         nonlocal n_read, n_rejected, first_reject
         for record in read_through(sources):
             try:
-                yield check_document(decoder.decode(record.value).document)
+                yield check_document(record.decoded(decoder).document)
             except InputError as error:
                 n_rejected += 1
                 first_reject = first_reject or f"{record.place}: {error}"

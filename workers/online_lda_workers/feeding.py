@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from online_lda._documents import check_document
 from online_lda._errors import InputError
 from online_lda._input.messages import Decoder
 from online_lda_workers.console import ShowProgress
-from online_lda_workers.streams import Sink, Source, read_through
+from online_lda_workers.streams import Record, Sink, Source, read_through
 
 log = logging.getLogger(__name__)
 
@@ -33,34 +34,37 @@ def feed(
     try:
         for record in read_through(sources, should_stop):
             if record.value and record.value.strip():
-                _send(record.value, record.place, decoder, sink, fed)
+                _send(record, decoder, sink, fed)
             show(lambda: f"{fed.sent:,} records sent")
     finally:
         sink.confirm()
     return fed
 
 
-def _send(value: bytes, place: str, decoder: Decoder, sink: Sink, fed: Fed) -> None:
+def _send(record: Record, decoder: Decoder, sink: Sink, fed: Fed) -> None:
     try:
-        sink.send(*_message(value, place, decoder, fed))
+        sink.send(*_message(record, decoder, fed))
     except InputError as error:
         fed.left_out += 1
         if fed.left_out <= _PROBLEMS_LOGGED:
-            log.warning("%s was not sent: %s", place, error)
+            log.warning("%s was not sent: %s", record.place, error)
     else:
         fed.sent += 1
 
 
-def _message(value: bytes, place: str, decoder: Decoder, fed: Fed) -> tuple[bytes, bytes | None]:
+def _message(record: Record, decoder: Decoder, fed: Fed) -> tuple[bytes, bytes | None]:
     """The value and key, such that the trainer needs none of the options that we were given."""
-    as_it_is = decoder == Decoder()
+    value = record.value or b""
+    as_it_is = decoder.has_no_options and not (record.message or record.problem)
     try:
-        message = decoder.decode(value)
+        message = record.decoded(decoder)
+        if not as_it_is:
+            check_document(message.document)  # JSON has no NaN
     except InputError as error:
         if not as_it_is:
             raise  # the trainer might read it differently, and learn it
         fed.malformed += 1
         if fed.malformed <= _PROBLEMS_LOGGED:
-            log.warning("%s: %s", place, error)
+            log.warning("%s: %s", record.place, error)
         return value, None
     return value if as_it_is else message.encode(), message.id.encode() if message.id else None

@@ -1,7 +1,9 @@
 """Files, pipes and the standard streams as sources and sinks."""
 
+import logging
 import os
 import queue
+import stat
 import sys
 import threading
 import time
@@ -9,32 +11,49 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from online_lda import LDAError
-from online_lda._input.lines import check_file, read_lines
+from online_lda._input.entries import Entry, Layout
+from online_lda._input.files import check, read_entries
 from online_lda._progress import Position
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Sink, Source
+
+log = logging.getLogger(__name__)
 
 _POLL_RECORDS = 256
 _POLL_BYTES = 2**20
 _WAITED_SECONDS = 0.02  # a shorter wait for a pipe may be for our own reader, not for its writer
 
 
-def open_file_source(name: str, format: str, encoding: str) -> Source:
+def open_file_source(name: str, layout: Layout) -> Source:
+    """A file that cannot be read at all is refused here, before anything is learned."""
     if name == "-":
-        return PipeSource(None, encoding)
+        return PipeSource(None, layout)
     path = Path(name)
-    check_file(path, format, encoding)
-    return FileSource(path, encoding) if path.is_file() else PipeSource(path, encoding)
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise ServiceError(f"cannot read {path}: {error.strerror}.") from None
+    if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+        check(path, layout)
+        return FileSource(path, layout)
+    return PipeSource(path, layout)
+
+
+def _record(entry: Entry, stream: str, after: Position | None) -> Record:
+    return Record(entry.value, None, stream, entry.number, after, ":", entry.message, entry.problem)
 
 
 class FileSource(Source):
-    """A position is a number of lines and their checksum, so a file may grow but not change."""
+    """A position is a number of records and their checksum, so a file may grow but not change.
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+    It also has the last record's length, because a writer may have been in the middle of that line.
+    """
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._path, self._layout = path, layout
         self._stream = os.fsencode(path.resolve()).decode(errors="backslashreplace")
         self._records: Iterator[Record] = iter(())
 
@@ -42,12 +61,13 @@ class FileSource(Source):
         saved = positions.get(self._stream)
         self.finished = this_pass.skips(saved)
         start = this_pass.continues(saved)
-        self._records = self._read(start.pass_number if start else this_pass.number)
-        if start and not self.finished:
-            self._skip_to(start)
+        self._records = self._read(start or Position(0, "", this_pass.number))
+        if self.finished:
+            self._records = iter(())
 
     def poll(self) -> Poll:
-        records, size = [], 0
+        records: list[Record] = []
+        size = 0
         for record in self._records:
             records.append(record)
             size += len(record.value or b"")
@@ -56,20 +76,34 @@ class FileSource(Source):
         self.finished = True
         return Poll(records)
 
-    def _read(self, pass_number: int) -> Iterator[Record]:
-        checksum = 0
-        for number, line in enumerate(read_lines(self._path, self._encoding), 1):
-            checksum = zlib.crc32(line + b"\n", checksum)
-            after = Position(number, f"{checksum:08x}", pass_number)
-            yield Record(line, None, self._stream, number, after)
+    def _read(self, start: Position) -> Iterator[Record]:
+        checksum = offset = 0
+        for offset, entry in enumerate(read_entries(self._path, self._layout), 1):
+            before, checksum = checksum, zlib.crc32(entry.value, zlib.crc32(b"\n", checksum))
+            if offset >= start.offset:
+                identity = f"{checksum:08x}:{len(entry.value)}"
+                if offset == start.offset and identity == start.identity:
+                    continue
+                if offset == start.offset:
+                    self._require_completion(entry, before, start)
+                yield _record(entry, self._stream, Position(offset, identity, start.pass_number))
+        if offset < start.offset:
+            self._refuse(f"it has {offset:,} records, and this model has learned {start.offset:,}")
 
-    def _skip_to(self, start: Position) -> None:
-        reached = (record.after for record in self._records if record.after)
-        if next((after for after in reached if after.offset == start.offset), None) != start:
-            raise ServiceError(
-                f"{self._path} has changed within the {start.offset:,} lines that this model has "
-                "learned. Give the new file another name, or pass --overwrite to start afresh."
-            )
+    def _require_completion(self, entry: Entry, checksum_before: int, start: Position) -> None:
+        length = start.identity.partition(":")[2]
+        part = b"\n" + entry.value[: int(length) if length.isdecimal() else None]
+        if f"{zlib.crc32(part, checksum_before):08x}:{length}" != start.identity:
+            self._refuse(f"its first {start.offset:,} records are not those that were learned")
+        log.warning(
+            "%s:%d was half written when it was read; reading it whole", self._path, entry.number
+        )
+
+    def _refuse(self, difference: str) -> NoReturn:
+        raise ServiceError(
+            f"{self._path} has changed: {difference}. Give the new input another name, or pass "
+            "--overwrite to start afresh."
+        )
 
 
 class PipeSource(Source):
@@ -77,9 +111,9 @@ class PipeSource(Source):
 
     replayable = False
 
-    def __init__(self, path: Path | None, encoding: str) -> None:
+    def __init__(self, path: Path | None, layout: Layout) -> None:
         self._name = str(path or "stdin")
-        self._lines = read_lines(path, encoding)
+        self._entries = read_entries(path, layout)
         self._queue: queue.Queue[Record | LDAError | None] = queue.Queue(_POLL_RECORDS)
         self._error: LDAError | None = None
 
@@ -105,8 +139,8 @@ class PipeSource(Source):
 
     def _read(self) -> None:
         try:
-            for number, line in enumerate(self._lines, 1):
-                self._queue.put(Record(line, None, self._name, number, None))
+            for entry in self._entries:
+                self._queue.put(_record(entry, self._name, None))
         except LDAError as error:
             self._queue.put(error)
         else:

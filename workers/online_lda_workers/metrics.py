@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from online_lda._health import TopicHealth
 from online_lda._inference.lives import Lives
 from online_lda._learner import Learner, Statistics, Step
-from online_lda._progress import DocumentCounts
+from online_lda._progress import Progress
 from online_lda._snapshots.snapshot import Header
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -32,6 +32,9 @@ class Metrics:
         self._step_size = gauge("step_size", "The last global step's size.")
         self._words = gauge("vocabulary_words", "Words in the topics.")
         self._lag = gauge("kafka_lag_records", "Offsets not yet read.", "topic", "partition")
+        self._reachable = gauge("kafka_up", "0 while the trainer waits for a broker, and else 1.")
+        self._gaps = counter("kafka_gaps", "Gaps in a partition that were skipped.")
+        self._skipped = counter("kafka_skipped_offsets", "Offsets in them, where that is known.")
         self._saved_at = gauge("snapshot_timestamp_seconds", "When the newest snapshot was made.")
         self._perplexity = gauge("held_out_perplexity", "Of arriving documents, before learning.")
         self._unigram = gauge("unigram_perplexity", "Of the same tokens, without topics.")
@@ -54,12 +57,16 @@ class Metrics:
         self.fitting(nan, nan, nan)
         for unmeasured in (self._elbo, self._coherence, self._movement):
             unmeasured.set(nan)  # zero would be a measurement
-        self.consumed(DocumentCounts())
+        self.consumed(Progress())
+        self.reaching(True)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
         return self._stages.labels(name).time()
 
-    def consumed(self, documents: DocumentCounts) -> None:
+    def consumed(self, progress: Progress) -> None:
+        documents = progress.documents
+        self._gaps.inc(progress.gaps)
+        self._skipped.inc(progress.skipped_offsets)
         self._documents.labels("learned").inc(documents.learned)
         self._documents.labels("empty").inc(documents.empty)
         self._documents.labels("rejected").inc(documents.rejected)
@@ -92,6 +99,9 @@ class Metrics:
 
     def sized(self, learner: Learner) -> None:
         self._words.set(learner.vocabulary.n_active)
+
+    def reaching(self, reachable: bool) -> None:
+        self._reachable.set(reachable)
 
     def lagging(self, lag: Mapping[tuple[str, int], int]) -> None:
         for (topic, partition), records in lag.items():

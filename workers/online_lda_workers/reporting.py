@@ -2,12 +2,13 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from online_lda._births import log_births
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner, Statistics, Step
-from online_lda._progress import DocumentCounts
+from online_lda._progress import DocumentCounts, Progress
 from online_lda._snapshots.snapshot import Published
 from online_lda._text.stop_words import missing_language
 from online_lda_workers.console import ShowProgress
@@ -27,7 +28,6 @@ class Reporter:
     def __init__(self, learner: Learner, metrics: Metrics, show: ShowProgress) -> None:
         self._learner, self._metrics, self._show = learner, metrics, show
         self.documents = DocumentCounts()  # of this process alone
-        self.first_reject: str | None = None
         self._n_rejects = 0
         self._elbo: float | None = None
         self._started = time.monotonic()
@@ -41,7 +41,6 @@ class Reporter:
 
     def rejected(self, record: Record, reason: str) -> None:
         self._n_rejects += 1
-        self.first_reject = self.first_reject or f"{record.place}: {reason}"
         if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
             log.warning("rejected %s: %s (%d so far)", record.place, reason, self._n_rejects)
 
@@ -55,13 +54,17 @@ class Reporter:
         if statistics.n_docs:
             self._elbo = statistics.elbo_per_token
 
-    def consumed(self, documents: DocumentCounts) -> None:
-        self._metrics.consumed(documents)
-        self.documents.add(documents)
+    def waiting_for_broker(self) -> None:
+        self._metrics.reaching(False)
+
+    def consumed(self, progress: Progress) -> None:
+        self._metrics.consumed(progress)
+        self.documents.add(progress.documents)
 
     def polled(self, source: Source, this_pass: Pass) -> None:
         lag = source.lag()
         self._metrics.lagging(lag)
+        self._metrics.reaching(source.reachable)
         self._show(lambda: self._progress(sum(lag.values()) if lag else None, this_pass))
 
     def saved(self, published: Published) -> None:
@@ -81,7 +84,7 @@ class Reporter:
                 "en" if language == "en" else f"en,{language}",
             )
 
-    def finished(self, dead_letters: str) -> None:
+    def finished(self, dead_letters: str, unseen_fields: Iterable[str]) -> None:
         documents, learner = self.documents, self._learner
         log.info(
             f"{documents.total:,} records in {time.monotonic() - self._started:.1f} s: "
@@ -90,6 +93,8 @@ class Reporter:
         )
         if documents.rejected:
             log.warning("the rejected records are in %s, each with its reason", dead_letters)
+        for name in unseen_fields if documents.learned else ():
+            log.warning('no record had the field "%s"', name)
         learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
         if learned == 0:
             log.warning("no document had a word to learn from, so there is no model yet")

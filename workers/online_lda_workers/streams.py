@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from online_lda._errors import InputError
+from online_lda._input.entries import Message
+from online_lda._input.messages import Decoder
 from online_lda._progress import Position
 
 POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
@@ -18,6 +21,14 @@ class Record(Struct, frozen=True, gc=False):
     number: int  # its offset in a partition, or its line in a file
     after: Position | None  # where the stream goes on after this record, if it can be replayed
     separator: str = ":"
+    message: Message | None = None  # these two are an `Entry`'s
+    problem: str | None = None
+
+    def decoded(self, decoder: Decoder) -> Message:
+        """Raises `InputError` with the reason."""
+        if self.problem:
+            raise InputError(self.problem)
+        return decoder.cleaned(self.message) if self.message else decoder.decode(self.value)
 
     @property
     def place(self) -> str:
@@ -30,6 +41,7 @@ class Poll:
     records: list[Record]
     # Where streams stand once all of these records are taken, if the records do not tell.
     reached: Mapping[str, Position] = field(default_factory=dict)
+    gaps: Sequence[int] = ()  # the offsets in each gap that was skipped, or 0 if that is unknown
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +64,7 @@ class Source(ABC):
     replayable = True
     finished = False  # nothing more will come in this pass
     caught_up = False  # all that has arrived has been handed over; an empty poll does not say so
+    reachable = True
     starts_now = False  # its starting points would be others after a restart
 
     def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:

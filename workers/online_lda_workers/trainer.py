@@ -1,9 +1,11 @@
 """The one trainer loop: read, analyse, learn, and now and then checkpoint."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from online_lda._batches import Batch
 from online_lda._documents import Checked, check_document
@@ -11,17 +13,27 @@ from online_lda._errors import InputError, LDAError
 from online_lda._inference.threads import Overlap
 from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
-from online_lda._progress import Progress
+from online_lda._progress import Position, Progress
 from online_lda._snapshots.store import Store
 from online_lda_workers.batching import Pending
-from online_lda_workers.dead_letters import dead_letter
+from online_lda_workers.dead_letters import DeadLetters
+from online_lda_workers.errors import UnreachableError
+from online_lda_workers.patience import patiently
+from online_lda_workers.rejects import RejectGuard
 from online_lda_workers.reporting import Reporter
-from online_lda_workers.streams import Pass, Poll, Record, Sink, Source
+from online_lda_workers.streams import Pass, Poll, Record, Source
 
 _LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
 # Without --snapshot-every, a first snapshot comes soon and the wait doubles.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
-_TELLING_REJECTS = 100
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    snapshot_every: float | None = None
+    stops_on_rejects: bool = True
 
 
 class Trainer:
@@ -31,25 +43,20 @@ class Trainer:
         sources: Sequence[Source],
         decoder: Decoder,
         store: Store,
-        dead_letters: Sink,
+        dead_letters: DeadLetters,
         reporter: Reporter,
-        snapshot_every: float | None,
+        policy: Policy,
     ) -> None:
         self._learner, self._sources, self._decoder = learner, sources, decoder
         self._store, self._dead_letters, self._reporter = store, dead_letters, reporter
         self._pending = Pending(learner.settings.stop_words)
+        self._guard = RejectGuard(learner.progress.positions, policy.stops_on_rejects)
         self._steps = Overlap(learner.threads)  # wait for it before relying on the learner
-        self._snapshot_every = snapshot_every
-        self._wait = _FIRST_WAIT_SECONDS if snapshot_every is None else snapshot_every
-        self._saved_at = time.monotonic()
+        self._snapshot_every = every = policy.snapshot_every
+        self._wait = _FIRST_WAIT_SECONDS if every is None else every
+        self._saved_at, self._saved_updates = time.monotonic(), learner.updates
+        self._has_unreplayable = False  # documents, learned since the newest snapshot
         self.unsaved = False  # whether the learner is ahead of the newest snapshot
-
-    @property
-    def misreading(self) -> bool:
-        """Whether all that was read was rejected. Saving would make a corrected run skip it."""
-        documents = self._reporter.documents
-        enough = _TELLING_REJECTS if self._learner.updates else 1
-        return documents.learned == 0 and documents.rejected >= enough
 
     def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
@@ -60,7 +67,7 @@ class Trainer:
 
     def _run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         for source in self._sources:
-            points = source.starting_points(self._learner.progress.positions)
+            points = self._patiently(source.starting_points, should_stop)
             self._learner.progress.positions.update(points)
             if points and source.starts_now:
                 self.checkpoint()
@@ -69,25 +76,28 @@ class Trainer:
                 self._consume(source, Pass(number, is_last=number == passes), should_stop)
                 if not source.finished:
                     return self._finish()
+                with self._saving_on_error():
+                    self._guard.source_ended()
             self._learn()
         return self._finish()
 
     def checkpoint(self) -> None:
         self._steps.wait()
         with self._reporter.stage("checkpoint"):
-            self._dead_letters.confirm()
+            self._dead_letters.sink.confirm()
             published = self._store.publish(self._learner)
             for source in self._sources:  # safe to lose: a restart seeks from the snapshot
                 source.report_progress(published.header.progress.positions)
         self._reporter.saved(published)
-        self.unsaved, self._saved_at = False, time.monotonic()
+        self.unsaved = self._has_unreplayable = False
+        self._saved_at, self._saved_updates = time.monotonic(), self._learner.updates
         if self._snapshot_every is None:
             self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
 
     def _consume(self, source: Source, this_pass: Pass, should_stop: Callable[[], bool]) -> None:
         self._steps.wait()
         with self._saving_on_error():
-            source.begin(self._learner.progress.positions, this_pass)
+            self._patiently(partial(source.begin, this_pass=this_pass), should_stop)
         stopping = False
         while not (source.finished or stopping):
             stopping = should_stop()
@@ -99,30 +109,51 @@ class Trainer:
             waited = time.monotonic() - self._pending.since
             if not self._pending.n_docs or (source.caught_up and waited >= _LINGER_SECONDS):
                 self._learn()
-            self._checkpoint_if_due()
+            self._checkpoint_if_due(source.caught_up)
             self._reporter.polled(source, this_pass)
+
+    def _patiently(
+        self, ask: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
+    ) -> _Result:
+        asking, waiting = (
+            partial(ask, self._learner.progress.positions),
+            self._reporter.waiting_for_broker,
+        )
+        return patiently(asking, UnreachableError, should_stop, waiting)
 
     def _take(self, poll: Poll) -> None:
         pending, size, taken = self._pending, self._learner.settings.batch_size, 0
         while records := poll.records[taken : taken + size - pending.n_docs]:
             taken += len(records)
             with self._saving_on_error(), self._reporter.stage("analyse"):
-                pending.add(records, list(self._documents(records)))
+                pending.add(records, self._documents(records))
             if pending.n_docs == size:
                 self._learn()
                 self._checkpoint_if_due()
-        pending.progress.positions.update(poll.reached)
+        pending.progress.advance(
+            Progress(
+                positions={**poll.reached}, gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps)
+            )
+        )
 
-    def _documents(self, records: Sequence[Record]) -> Iterator[Checked]:
+    def _documents(self, records: Sequence[Record]) -> list[Checked]:
+        documents, accepted, rejected = [], [], []
         for record in records:
             try:
-                yield check_document(self._decoder.decode(record.value).document)
+                documents.append(document := check_document(record.decoded(self._decoder).document))
             except InputError as error:
-                self._dead_letters.send(dead_letter(record, str(error)))
-                self._reporter.rejected(record, str(error))
+                reason = self._dead_letters.send(record, error)
+                self._reporter.rejected(record, reason)
+                rejected.append((record.stream, f"{record.place}: {reason}"))
+            else:
+                if document:
+                    accepted.append(record.stream)
+        self._guard.note(accepted, rejected)
+        return documents
 
     def _learn(self) -> None:
         """Move all that is pending into the learner: documents, counts and positions together."""
+        self._has_unreplayable |= not self._pending.replayable and self._pending.n_docs > 0
         batch, progress = self._pending.take()
         if progress.documents.total or progress.positions:
             self._steps.start(partial(self._step, batch, progress))
@@ -142,15 +173,19 @@ class Trainer:
                 step = learner.global_step(statistics, time.time())
             self._reporter.stepped(statistics, step, n_unknown)
         learner.progress.advance(progress)
-        self._reporter.consumed(progress.documents)
+        self._reporter.consumed(progress)
 
-    def _checkpoint_if_due(self) -> None:
-        if time.monotonic() - self._saved_at >= self._wait and self._worth_saving():
+    def _checkpoint_if_due(self, caught_up: bool = False) -> None:
+        if time.monotonic() - self._saved_at >= self._wait and self._worth_saving(caught_up):
             self.checkpoint()
 
-    def _worth_saving(self) -> bool:
+    def _worth_saving(self, caught_up: bool = False) -> bool:
         self._steps.wait()
-        return self.unsaved and self._learner.updates > 0 and not self.misreading
+        if self._guard.suspects and not self._has_unreplayable:
+            # Saving would make a corrected run skip the rejects. But on a live stream the suspicion
+            # can last, and must not hold up what the other topics teach.
+            return caught_up and self._learner.updates > self._saved_updates
+        return self.unsaved and self._learner.updates > 0
 
     def _finish(self) -> None:
         # A partial batch is left for the restart, which then cuts the same batches as we would.

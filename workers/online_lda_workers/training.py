@@ -3,29 +3,36 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from prometheus_client import CollectorRegistry
 
-from online_lda._errors import InputError, NotReadyError, SettingError
+from online_lda._errors import LockedError, NotReadyError, SettingError
+from online_lda._input.entries import Layout
 from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
 from online_lda._settings import Settings
 from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
 from online_lda_workers import console, monitoring
+from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.endpoints import Endpoints, overlap
+from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading
 from online_lda_workers.metrics import Metrics
+from online_lda_workers.patience import patiently
 from online_lda_workers.reporting import Reporter
 from online_lda_workers.streams import Source
-from online_lda_workers.trainer import Trainer
+from online_lda_workers.trainer import Policy, Trainer
 
 log = logging.getLogger(__name__)
+
+_STANDBY_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,21 +41,25 @@ class Job:
     model: Path
     settings: Mapping[str, Any]  # only those that the user gave
     decoder: Decoder = field(default_factory=Decoder)
-    encoding: str = "utf-8"
+    layout: Layout = field(default_factory=Layout)
+    policy: Policy = field(default_factory=Policy)
     reading: Reading = field(default_factory=Reading)
     kafka_config: Path | None = None
     threads: int = 1
     passes: int = 1
     overwrite: bool = False
-    snapshot_every: float | None = None
+    standby: bool = False
     keep_snapshots: int | None = None
     dead_letters: str | None = None
+    dead_letter_payload: bool = True
     host: str = "127.0.0.1"
     metrics_port: int | None = None
 
 
 def train(job: Job, should_stop: Callable[[], bool]) -> None:
     dead_letters = job.dead_letters or str(job.model / "dead-letters.jsonl")
+    if overlap(job.sources, str(job.model)):
+        raise SettingError(f"{job.model} is a source or in one. Give --model another place.")
     if overlap(job.sources, dead_letters):
         raise SettingError(f"{dead_letters} is a source. Give --dead-letters another place.")
     given = dict(job.settings)
@@ -57,41 +68,55 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
     fresh = Settings.create(given)  # a wrong option fails before anything opens
     registry, ready = CollectorRegistry(), threading.Event()
     metrics = Metrics(registry)
-    with ExitStack() as stack:
+    with suppress(StoppedError), ExitStack() as stack:
         endpoints = Endpoints(stack, job.kafka_config)
         if job.metrics_port is not None:
             stack.enter_context(
                 monitoring.serving(registry, job.host, job.metrics_port, ready.is_set)
             )
-        sources = _sources(job, endpoints)
-        folder = stack.enter_context(store.writing(job.model, job.keep_snapshots or store.KEEP))
-        sink = endpoints.sink(dead_letters)
+        sources = _files(job, endpoints)  # they come first, since a topic may never end
+        folder = _folder(job, stack, should_stop)
         learner, changed = _learner(job, given, fresh, metrics)
         learner.threads = job.threads
+        topics = partial(endpoints.topics, job.sources, job.reading)
+        sources += patiently(
+            topics, UnreachableError, should_stop, partial(metrics.reaching, False)
+        )
+        letters = DeadLetters(endpoints.sink(dead_letters), job.dead_letter_payload)
+        metrics.reaching(True)
         with console.progress() as show, console.announcing_compilation():
             reporter = Reporter(learner, metrics, show)
-            trainer = Trainer(
-                learner, sources, job.decoder, folder, sink, reporter, job.snapshot_every
-            )
+            trainer = Trainer(learner, sources, job.decoder, folder, letters, reporter, job.policy)
             trainer.unsaved = changed
             ready.set()
             trainer.run(job.passes, should_stop)
-        sink.confirm()
-    if trainer.misreading and not should_stop():
-        raise InputError(f"no record could be learned. {reporter.first_reject}.")
-    reporter.finished(dead_letters)
+        letters.sink.confirm()
+        reporter.finished(dead_letters, job.decoder.unseen)
 
 
-def _sources(job: Job, endpoints: Endpoints) -> list[Source]:
-    """Files come first, since a topic may never end."""
-    files = endpoints.files(job.sources, job.decoder.format, job.encoding)
+def _files(job: Job, endpoints: Endpoints) -> list[Source]:
+    files = endpoints.files(job.sources, job.layout)
     if job.passes > 1:
         if not all(source.replayable for source in files):
             raise SettingError("--passes needs input that can be read again, and a pipe cannot.")
         has_end = job.reading.until_end and job.reading.start != "latest"
         if any(map(is_address, job.sources)) and not has_end:
             raise SettingError("--passes on Kafka needs --until-end, and not --start latest.")
-    return files + endpoints.topics(job.sources, job.reading)
+    return files
+
+
+def _folder(job: Job, stack: ExitStack, should_stop: Callable[[], bool]) -> store.Store:
+    def lock() -> store.Store:
+        return stack.enter_context(store.writing(job.model, job.keep_snapshots or store.KEEP))
+
+    if job.standby:
+        return patiently(lock, LockedError, should_stop, longest_wait=_STANDBY_SECONDS)
+    try:
+        return lock()
+    except LockedError as error:
+        raise LockedError(
+            f"{error} Stop it, or pass --standby to take over when it ends."
+        ) from None
 
 
 def _learner(

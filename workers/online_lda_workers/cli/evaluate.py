@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from online_lda._input.messages import Decoder
 from online_lda_workers import console
 from online_lda_workers.cli import options, topics
 from online_lda_workers.kafka.reading import Reading, Start
@@ -23,10 +22,7 @@ def evaluate(
     model: str,
     sources: tuple[str, ...],
     as_json: bool,
-    format: str,
-    encoding: str,
-    text_field: str,
-    id_field: str,
+    input: options.Input,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -43,9 +39,9 @@ def evaluate(
     snapshot = read_newest(model)
     with ExitStack() as stack, console.progress() as show:
         endpoints = Endpoints(stack, kafka_config)
-        opened = endpoints.files(sources, format, encoding)
+        opened = endpoints.files(sources, input.layout)
         opened += endpoints.topics(sources, Reading(start=start, until_end=True))
-        decoder = Decoder(format, text_field, id_field)
+        decoder = input.decoder
         with console.announcing_compilation():
             found, n_rejected = evaluating.evaluate_sources(snapshot.model(), opened, decoder, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from online_lda._errors import InputError
-from online_lda._input.messages import Decoder
 from online_lda_workers import console, feeding, signals
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import option
@@ -28,15 +27,12 @@ def feed(
     files: tuple[str, ...],
     to: str,
     partitions: int | None,
-    format: str,
-    encoding: str,
-    text_field: str,
-    id_field: str,
+    input: options.Input,
     kafka_config: Path | None,
 ) -> None:
-    """Put each line of each FILE on a Kafka topic, which is created if it is missing.
+    """Put the documents of each FILE on a Kafka topic, which is created if it is missing.
 
-    A FILE is JSON Lines or text, plain or compressed, or - for standard input.
+    A FILE is a file, a folder or -, as for train.
     """
     from online_lda_workers.endpoints import Endpoints
 
@@ -45,11 +41,10 @@ def feed(
         raise click.UsageError("feed reads files. The Kafka address goes after --to.")
     with ExitStack() as stack:
         endpoints = Endpoints(stack, kafka_config)
-        sources = endpoints.files(files, format, encoding)
+        sources = endpoints.files(files, input.layout)
         sink = endpoints.sink(to, partitions)
         with console.progress() as show, signals.stop_requests() as should_stop:
-            decoder = Decoder(format, text_field, id_field)
-            fed = feeding.feed(sources, decoder, sink, show, should_stop)
+            fed = feeding.feed(sources, input.decoder, sink, show, should_stop)
     log.info(f"sent {fed.sent:,} records to topic {topic}")
     if fed.malformed:
         log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")

@@ -29,6 +29,8 @@ def info(model: str, as_json: bool) -> None:
         "generations": snapshot.generations,
         "alpha": snapshot.tensors["alpha"].tolist(),
         "documents": header["progress"]["documents"],
+        "gaps": header["progress"]["gaps"],
+        "skipped_offsets": header["progress"]["skipped_offsets"],
         "positions": {stream: position.offset for stream, position in positions},
         "settings": header["settings"],
     }

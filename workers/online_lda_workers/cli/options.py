@@ -1,13 +1,16 @@
 """Options that several commands share, and the kinds of value that they take."""
 
+import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
+from online_lda._input.entries import Layout
 from online_lda._input.messages import FORMATS, Decoder
 from online_lda_workers.kafka.reading import Reading, Start
 
@@ -17,7 +20,7 @@ Decorator = Callable[[Any], Any]
 def option(*names: str, **attributes: Any) -> Decorator:
     """An option with its OLDA_ variable, which is the same in every command."""
     flag = next(name for name in names if name.startswith("--"))
-    variable = "OLDA" + flag[1:].replace("-", "_").upper()
+    variable = "OLDA" + flag[1:].partition("/")[0].replace("-", "_").upper()
     return click.option(*names, envvar=variable, show_default=True, **attributes)
 
 
@@ -76,25 +79,72 @@ def start_option(help: str) -> Decorator:
     )
 
 
-input_options = together(
+class _Lines(click.types.StringParamType):
+    envvar_list_splitter = "\n"  # in a variable, several values stand on lines of their own
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    layout: Layout
+    decoder: Decoder
+
+
+def input_options(command: Callable[..., None]) -> Any:
+    """The options of every command that takes a SOURCE. They reach it as `input`."""
+
+    @functools.wraps(command)
+    def gathered(
+        format: str,
+        encoding: str,
+        text_field: tuple[str, ...],
+        id_field: str,
+        strip: tuple[str, ...],
+        vocabulary: Path | None,
+        **rest: Any,
+    ) -> None:
+        names = (name.strip() for given in text_field for name in given.split(","))
+        if not (fields := tuple(dict.fromkeys(filter(None, names)))):
+            raise click.UsageError("--text-field is empty.")
+        decoder = Decoder(format, fields, id_field, strip)
+        command(input=Input(Layout(format, encoding, fields, vocabulary), decoder), **rest)
+
+    return _input_options(gathered)
+
+
+_input_options = together(
     option(
         "--format",
         type=choice(*FORMATS),
-        default=Decoder().format,
-        help="What a record is. With auto, one that starts with { is JSON, and any other is text.",
+        default="auto",
+        help="With auto, a file's name and first line tell, and a record with { first is JSON.",
     ),
     option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="Of files."),
     option(
         "--text-field",
-        default=Decoder().text_field,
-        metavar="NAME",
-        help="The JSON field that holds the text.",
+        type=_Lines(),
+        multiple=True,
+        default=["text"],
+        metavar="NAME,...",
+        help="The columns or JSON paths that hold the text, as in subject,comments[].body.",
     ),
     option(
         "--id-field",
-        default=Decoder().id_field,
+        default="id",
         metavar="NAME",
-        help="The JSON field that names the document.",
+        help="The column or JSON path that names the document.",
+    ),
+    option(
+        "--strip",
+        type=_Lines(),
+        multiple=True,
+        metavar="REGEX",
+        help="Remove what matches from each text. ^ and $ match at each line. It can be repeated.",
+    ),
+    option(
+        "--vocabulary",
+        type=path,
+        metavar="FILE",
+        help="The words of an ldac, uci or mm file.  [default: the one beside it]",
     ),
 )
 kafka_config_option = option(

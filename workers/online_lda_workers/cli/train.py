@@ -2,7 +2,6 @@ from typing import Any
 
 import click
 
-from online_lda._input.messages import Decoder
 from online_lda._settings import ALGORITHMS, AUTO, DEFAULTS
 from online_lda_workers import signals
 from online_lda_workers.cli import options
@@ -47,6 +46,18 @@ def _half_life(text: str) -> float | str:
     metavar="DEST",
     help="A file, - or kafka://… for bad records.  [default: DIR/dead-letters.jsonl]",
 )
+@option(
+    "--dead-letter-payload/--no-dead-letter-payload",
+    default=True,
+    help="Whether dead letters and logs may quote a bad record.",
+)
+@option(
+    "--on-rejects",
+    type=choice("stop", "skip"),
+    default="stop",
+    help="What to do when nearly every record of a file or topic is rejected.",
+)
+@option("--standby", is_flag=True, help="If another trainer has DIR, wait and take over.")
 @option("--metrics-port", type=click.IntRange(0, 65535), help="Serve /metrics, /healthz, /readyz.")
 @option("--host", default="127.0.0.1", help="The address that the metrics port binds.")
 @options.input_options
@@ -77,9 +88,9 @@ def _half_life(text: str) -> float | str:
 @_setting("--max-words", type=int, help="The largest size of the vocabulary.")
 @_setting("--seed", type=int, help="Of the random start.")
 def train(
-    format: str,
-    text_field: str,
-    id_field: str,
+    input: options.Input,
+    snapshot_every: float | None,
+    on_rejects: str,
     group: str,
     start: Start,
     until_end: bool,
@@ -88,19 +99,23 @@ def train(
 ) -> None:
     """Learn topics from each SOURCE, resuming from DIR if it has a snapshot.
 
-    A SOURCE is a file with one document on each line (JSON or text, plain or compressed), - for
-    standard input, or kafka://host:port[,host:port]/topic[,topic]. Training ends when the files
-    end. On Kafka it runs until SIGTERM or Ctrl-C, which save the model first.
+    A SOURCE is a file (JSON Lines, a JSON array, CSV, TSV, one document a line, LDA-C, UCI or
+    Matrix Market; plain or compressed), a folder of text files, - for standard input, or
+    kafka://host:port[,host:port]/topic[,topic]. Training ends when the files end. On Kafka it runs
+    until SIGTERM or Ctrl-C, which save the model first.
     """
     settings = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
     if settings.get("half_life_docs") == "none":
         settings["half_life_docs"] = None
     with signals.stop_requests() as should_stop:
         from online_lda_workers import training
+        from online_lda_workers.trainer import Policy
 
         job = training.Job(
             settings=settings,
-            decoder=Decoder(format, text_field, id_field),
+            decoder=input.decoder,
+            layout=input.layout,
+            policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop"),
             reading=Reading(group, start, until_end, skip_gaps=on_gap == "skip"),
             **given,
         )

@@ -1,6 +1,7 @@
 """Makes kafka-python's clients, and turns their failures into plain messages."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka import errors as kafka_errors
 
-from online_lda_workers.errors import ServiceError
+from online_lda_workers.errors import ServiceError, UnreachableError
 
 _PREFERRED = {
     "client_id": "online-lda",
@@ -37,6 +38,10 @@ _REQUIRED = {
     "transactional_id": None,
     "acks": -1,
 }
+# kafka-python has one class for these and for a broker that hangs up on a wrong login.
+_NO_ANSWER = re.compile(
+    r"DNS|unable to (connect|bootstrap)|ECONNREFUSED|UNREACH|time[d ]*out", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +75,8 @@ class Cluster:
         try:
             yield
         except kafka_errors.KafkaError as error:
-            raise ServiceError(f"{self}: cannot {action}: {self._describe(error)}.") from None
+            kind = UnreachableError if error.retriable else ServiceError
+            raise kind(f"{self}: cannot {action}: {self._describe(error)}.") from None
 
     def _connect(self, kind: Any) -> Any:
         settings = {**_PREFERRED, **self.config, **_REQUIRED, "bootstrap_servers": [*self.brokers]}
@@ -80,7 +86,11 @@ class Cluster:
             except (kafka_errors.KafkaConfigurationError, ValueError) as error:
                 raise ServiceError(f"--kafka-config: {self._describe(error)}.") from None
             except (kafka_errors.KafkaError, OSError) as error:
-                cause = self._describe(failures[0] if failures else error)
+                last = failures[-1] if failures else error
+                refusals = [f for f in (*failures, error) if not _NO_ANSWER.search(str(f))]
+        if not refusals:
+            raise UnreachableError(f"cannot connect to {self}: {self._describe(last)}.")
+        cause = self._describe(refusals[0])
         # A broker that refuses a login hangs up, and kafka-python often sees nothing but that.
         logs_in = self.config.get("security_protocol", "").startswith("SASL")
         advice = (

@@ -18,7 +18,7 @@ from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Source
 
 log = logging.getLogger(__name__)
 
-_REFRESH_SECONDS = 1.0
+_REFRESH_SECONDS, _LONGEST_REFRESH_SECONDS = 1.0, 8.0  # the wait doubles during an outage
 _REFRESH_TIMEOUT_MS = 3_000
 _POLL_RECORDS = 500
 _TOPICS_SHOWN = 10
@@ -37,7 +37,8 @@ class KafkaSource(Source):
         self._cluster, self._names, self._reading = cluster, topics, reading
         self._next: dict[TopicPartition, Position] = {}
         self._moved: set[TopicPartition] = set()  # since the last poll
-        self._refresh_at, self._reachable = 0.0, True
+        self._gaps: list[int] = []  # likewise
+        self._refresh_at, self._refresh_wait = 0.0, _REFRESH_SECONDS
         self._pass, self.starts_now = Pass(), reading.start == "latest"
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(topics)}"):
             self._admin = clients.enter_context(closing(cluster.admin()))
@@ -58,6 +59,7 @@ class KafkaSource(Source):
     def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
         self._pass, self._next, self.finished = this_pass, {}, False
         self._moved.clear()
+        self._gaps.clear()
         added, again = [], []
         for partition in self._partitions():
             saved = positions.get(_stream(partition))
@@ -74,15 +76,20 @@ class KafkaSource(Source):
             self._assign()
 
     def poll(self) -> Poll:
+        records = []
         with self._cluster.errors("read"):
             if time.monotonic() >= self._refresh_at:
                 self._refresh()
-            records = self._fetch()
+            if self.reachable:  # what comes back may be another cluster, so its ids come first
+                records = self._fetch()
+            else:
+                time.sleep(POLL_SECONDS)
         reached = {_stream(partition): self._next[partition] for partition in self._moved}
         self._moved.clear()
         self.caught_up = not any(self.lag().values())
         self.finished = self._reading.until_end and all(map(self._has_ended, self._next))
-        return Poll(records, reached)
+        gaps, self._gaps = self._gaps, []
+        return Poll(records, reached, gaps)
 
     def lag(self) -> dict[tuple[str, int], int]:
         return {
@@ -96,7 +103,7 @@ class KafkaSource(Source):
             for partition in self._next
             if _stream(partition) in positions
         }
-        for tries_left in reversed(range(_COMMIT_TRIES if self._reachable else 0)):
+        for tries_left in reversed(range(_COMMIT_TRIES if self.reachable else 0)):
             try:
                 results = self._admin.alter_group_offsets(self._reading.group, offsets)
                 for error in set(results.values()) - {kafka_errors.NoError}:
@@ -201,16 +208,17 @@ class KafkaSource(Source):
         except kafka_errors.KafkaError as error:
             if not error.retriable:
                 raise
-            if self._reachable:
+            if self.reachable:
                 log.warning(
                     "%s does not answer for %s; waiting", self._cluster, ", ".join(self._names)
                 )
-            self._reachable = False
+            self.reachable = False
+            self._refresh_wait = min(2 * self._refresh_wait, _LONGEST_REFRESH_SECONDS)
         else:
-            if not self._reachable:
+            if not self.reachable:
                 log.info("%s answers again", self._cluster)
-            self._reachable = True
-        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+            self.reachable, self._refresh_wait = True, _REFRESH_SECONDS
+        self._refresh_at = time.monotonic() + self._refresh_wait
 
     def _follow_topics(self) -> None:
         added = [
@@ -234,23 +242,29 @@ class KafkaSource(Source):
         firsts = _offsets(self._consumer.beginning_offsets, list(self._next))
         for partition, first in firsts.items():
             offset, name = self._next[partition].offset, _stream(partition)
+            size = 0
             if self._was_replaced(partition):
-                gap = f"topic {partition.topic} is not the one that this model was reading"
+                gap = (
+                    f"topic {partition.topic} is not the one that this model was reading: it or "
+                    f"its cluster was made again, and what {name} had from offset {offset} is lost"
+                )
             elif offset < first:
                 gap = f"offsets {offset} to {first - 1} of {name} were deleted before we read them"
+                size = first - offset
             elif offset > self._ends[partition]:
                 gap = f"{name} now ends at offset {self._ends[partition]}, before ours ({offset})"
             else:
                 continue
-            self._gap(gap)
+            self._gap(gap, size)
             self._start([partition], "earliest")
             if partition in self._stop_at:
                 self._stop_at[partition] = min(self._stop_at[partition], self._ends[partition])
 
-    def _gap(self, what: str) -> None:
+    def _gap(self, what: str, size: int = 0) -> None:
         if not self._reading.skip_gaps:
             raise ServiceError(f"{what}. Pass --on-gap skip to go on with what is there.")
         log.warning("%s; going on with what is there", what)
+        self._gaps.append(size)
 
 
 def _offsets(

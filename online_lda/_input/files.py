@@ -1,0 +1,135 @@
+"""Tells a file's format, and reads it or a whole folder. docs/files.md states the rules."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain, count
+from pathlib import Path
+
+from online_lda._errors import InputError
+from online_lda._input import bags, tables
+from online_lda._input.entries import MAX_RECORD_BYTES, TOO_LARGE, Entry, Layout, Message
+from online_lda._input.lines import as_bytes, is_unicode, lines, read_pieces, strictly
+from online_lda._input.values import read_values
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_BY_SUFFIX = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "auto"),
+    **dict.fromkeys((".tsv", ".tab"), "tsv"),
+    **dict.fromkeys((".ldac", ".lda-c"), "ldac"),
+    **dict.fromkeys((".mtx", ".mm"), "mm"),
+    ".csv": "csv",
+}
+# Read line by line these would train without complaint, on the wrong thing.
+_UNREADABLE = ".xls .xlsx .ods .doc .docx .pdf .parquet .zip .tar .tgz".split()  # noqa: SIM905
+_ARRAY_OR_INDENTED = re.compile(r'\s*(?:\[\s*(?:$|[{\["\]])|\{\s*$)')
+_LDAC = re.compile(r"\s*\d++(?:\s++\d++:[\d.]++)++\s*")
+_MOST_BLANK_LINES = 1000  # before the line that tells the format
+
+
+def read_entries(path: Path | None, layout: Layout) -> Iterator[Entry]:
+    """Of a file, a folder, or standard input if there is no path. Raises `InputError`."""
+    if path and os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises on a long path)
+        return _folder(path, layout)
+    return _file(path, layout)
+
+
+def check(path: Path, layout: Layout) -> None:
+    """Raises `InputError` unless the start of the file or folder can be read."""
+    next(_folder(path, layout) if path.is_dir() else _file(path, layout, sorts=False), None)
+
+
+def _file(path: Path | None, layout: Layout, sorts: bool = True) -> Iterator[Entry]:
+    name, stem = path or "standard input", _stem(path) if path else ""
+    pieces, head = read_pieces(path, layout.encoding), [""]
+    while not head[-1].strip() and len(head) < _MOST_BLANK_LINES and (piece := next(pieces, "")):
+        head.append(piece)
+    format = _format(name, stem.lower(), head[-1], layout)
+    pieces = chain(head[1:], pieces)
+    if format == "lines":
+        for number, line in enumerate(lines(pieces), 1):
+            yield Entry(number, as_bytes(line.removesuffix("\n")))
+        return
+    pieces = strictly(pieces, name, layout.encoding)
+    if format == "values":
+        yield from read_values(pieces, name)
+    elif format in ("csv", "tsv"):
+        likeliest = "," if format == "csv" else "\t"
+        yield from tables.read_table(lines(pieces), name, layout.columns, likeliest)
+    elif format == "ldac":
+        yield from bags.read_ldac(lines(pieces), bags.read_vocabulary(path, stem, layout))
+    else:
+        words = bags.read_vocabulary(path, stem, layout)
+        if sorts:
+            yield from bags.read_coordinates(lines(pieces), name, words)
+
+
+def _format(name: object, stem: str, first: str, layout: Layout) -> str:
+    """From the option, the file's name, or else its first line that is not blank."""
+    format, suffix = layout.format, Path(stem).suffix
+    if format == "auto":
+        if suffix in _UNREADABLE:
+            raise InputError(f"{name}: {suffix} is not read. Save it as CSV, JSON Lines or text.")
+        format = "uci" if stem.startswith("docword.") else _BY_SUFFIX.get(suffix, "auto")
+    if format in ("auto", "json") and _ARRAY_OR_INDENTED.match(first):
+        return "values"
+    if format != "auto":
+        return "lines" if format in ("json", "text") else format
+    if suffix in _BY_SUFFIX or not first.strip() or first.lstrip().startswith("{"):
+        return "lines"
+    if _LDAC.fullmatch(first):
+        return "ldac"
+    if first.lower().startswith("%%matrixmarket") or layout.vocabulary:
+        return "mm"
+    has_columns = layout.columns != Layout().columns or tables.is_header(first, layout.columns)
+    return "csv" if has_columns else "lines"
+
+
+def _stem(path: Path) -> str:
+    return path.stem if path.suffix.lower() in _COMPRESSED else path.name
+
+
+def _folder(folder: Path, layout: Layout) -> Iterator[Entry]:
+    """Each file is one document, unless its name or --format says that it holds records."""
+    numbers, empty = count(1), True
+    for path in _files_in(folder):
+        empty = False
+        if layout.format == "text" or (
+            layout.format == "auto" and Path(_stem(path)).suffix.lower() not in _BY_SUFFIX
+        ):
+            yield _whole(next(numbers), path, path.relative_to(folder), layout.encoding)
+        else:
+            for entry in _file(path, layout):
+                yield Entry(next(numbers), entry.value, entry.message, entry.problem)
+    if empty:
+        raise InputError(f"the folder {folder} has no files.")
+
+
+def _whole(number: int, path: Path, relative: Path, encoding: str) -> Entry:
+    pieces, size, name = [], 0, os.fsencode(relative).decode(errors="backslashreplace")
+    for piece in read_pieces(path, encoding):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_RECORD_BYTES:
+            return Entry(number, as_bytes("".join(pieces)), problem=f"{name}: {TOO_LARGE}")
+    text = "".join(pieces)
+    if "\0" in text or not is_unicode(text):
+        problem = f"{name} is not {encoding} text; if it is in another, pass --encoding"
+        return Entry(number, as_bytes(text), problem=problem)
+    return Entry.of(number, Message(text, name))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """In order of name, with 2 before 10. Hidden ones, and links to folders, are left out."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}.")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = _in_order(folders)
+        paths = (Path(parent, name) for name in _in_order(names))
+        yield from (path for path in paths if path.is_file())
+
+
+def _in_order(names: list[str]) -> list[str]:
+    shown = (name for name in names if not name.startswith("."))
+    return sorted(shown, key=lambda n: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), n), n))

@@ -1,0 +1,88 @@
+"""A JSON array, or indented JSON objects one after another, read one element at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from online_lda._errors import InputError
+from online_lda._input.entries import MAX_RECORD_BYTES, TOO_LARGE, Entry, Message
+from online_lda._input.lines import as_bytes, is_unicode
+
+# It only finds where an element ends. Whether that is a good record is for the decoder to say.
+_SCAN = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
+_NO_SEPARATOR = re.compile(r"[^\s,]")
+_LEAST_READ = 2**16  # characters
+_CUT_TOKEN = 16  # an error this near the end of the buffer may be the buffer's fault
+
+
+class _Buffer:
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self.text, self.at, self._lines_before = pieces, "", 0, 0
+
+    def extend(self) -> bool:
+        """Drop what has been used and read as much again as is left, unless the file has ended."""
+        parts, wanted = [self.text[self.at :]], max(len(self.text) - self.at, _LEAST_READ)
+        while wanted > 0 and (piece := next(self._pieces, "")):
+            parts.append(piece)
+            wanted -= len(piece)
+        if len(parts) > 1:
+            self._lines_before += self.text.count("\n", 0, self.at)
+            self.text, self.at = "".join(parts), 0
+        return len(parts) > 1
+
+    def line(self, place: int) -> int:
+        return self._lines_before + self.text.count("\n", 0, place) + 1
+
+    def peek(self) -> str:
+        """The next character that is no separator, or none at the end."""
+        while True:
+            found = _NO_SEPARATOR.search(self.text, self.at)
+            self.at = found.start() if found else len(self.text)
+            if found or not self.extend():
+                return self.text[self.at : self.at + 1]
+
+    def take(self) -> tuple[object, str]:
+        """The next value, and its text. Raises `ValueError`."""
+        while True:
+            try:
+                value, end = _SCAN(self.text, self.at)
+            except json.JSONDecodeError as error:
+                cut = error.pos > len(self.text) - _CUT_TOKEN or "Unterminated" in error.msg
+                if cut and len(self.text) - self.at > MAX_RECORD_BYTES:
+                    raise ValueError(f"{TOO_LARGE}, from line {self.line(self.at):,}") from None
+                if not (cut and self.extend()):
+                    raise ValueError(f"{error.msg}, line {self.line(error.pos):,}") from None
+            except RecursionError:
+                raise ValueError(f"it is nested too deeply, line {self.line(self.at):,}") from None
+            else:
+                if end < len(self.text) - _CUT_TOKEN or not self.extend():
+                    text, self.at = self.text[self.at : end], end
+                    return value, text
+
+
+def read_values(pieces: Iterator[str], name: object) -> Iterator[Entry]:
+    buffer, number, in_array = _Buffer(pieces), 0, False
+    while mark := buffer.peek():
+        if mark == "[]"[in_array]:
+            in_array, buffer.at = not in_array, buffer.at + 1
+            continue
+        number += 1
+        try:
+            value, text = buffer.take()
+        except ValueError as error:
+            raise InputError(
+                f"{name}: record {number:,} is not readable JSON ({error}). Mend it and run again."
+            ) from None
+        yield _entry(number, value, text)
+    if in_array:
+        raise InputError(f"{name} is cut short: its array has no end after {number:,} records.")
+
+
+def _entry(number: int, value: object, text: str) -> Entry:
+    if isinstance(value, dict):
+        return Entry(number, as_bytes(text))
+    words = value if isinstance(value, list) else [value]
+    if value is None or all(isinstance(word, str) and is_unicode(word) for word in words):
+        return Entry(number, as_bytes(text), Message(value))
+    problem = "the record is neither an object, nor text, nor a list of tokens"
+    return Entry(number, as_bytes(text), problem=problem)
