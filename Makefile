@@ -1,13 +1,16 @@
 PYTHON ?= python3
 DEV := .venv-dev/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test faults lint clean
 
 demo: .venv/.installed
 	@.venv/bin/online-lda demo
 
 test: lint
-	$(DEV)/pytest $(ARGS)
+	$(DEV)/pytest -n 2 --dist loadfile $(ARGS)
+
+faults: .venv-dev/.installed
+	$(DEV)/pytest tests/faults --long --timeout 1800 $(ARGS)
 
 lint: .venv-dev/.installed
 	$(DEV)/ruff check

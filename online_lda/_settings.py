@@ -76,6 +76,10 @@ class Settings:
             raise SettingError('eta can be learned only with the algorithm "vb". Give a number.')
         return settings
 
+    def check(self) -> None:
+        """For settings that come from a file. Raises `SettingError`."""
+        self.create({name: getattr(self, name) for name in DEFAULTS} | {"stop_words": None})
+
     @property
     def usual_alpha(self) -> float:
         """Where a learned alpha starts. Many topics must not outweigh a short document."""

@@ -30,9 +30,9 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
 
 
-def attempt(*arguments, env=None, stdin=""):
+def attempt(*arguments, env=None, stdin="", before=()):
     return subprocess.run(
-        [*COMMAND, *map(str, arguments)],
+        [*before, *COMMAND, *map(str, arguments)],
         input=stdin,
         capture_output=True,
         text=True,

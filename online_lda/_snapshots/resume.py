@@ -97,6 +97,9 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     stored[:used] = tensor("counts", np.float32, used, settings.n_topics)
     topics = Topics(stored, by_topic("totals"), by_topic("scales"), by_topic("start_weights"), used)
     candidates = Words.unpack(tensor("candidates", np.uint8, None).tobytes())
+    names = [*state.slot_words, *candidates.strings()]
+    if len(set(names)) < len(names):
+        raise ValueError("it has a word twice")
     spare = (0, n_slots - used)
     vocabulary = Vocabulary(
         words=state.slot_words,
@@ -111,6 +114,8 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     lives = Lives.new(settings.n_topics)
     for name, array in _arrays(lives).items():
         array[:] = tensor(f"lives.{name}", array.dtype.type, *array.shape)
+    if np.any((lives.first_words < -1) | (lives.first_words >= used)):
+        raise ValueError("its topics' first words are not among its words")
 
     starts, slots = tensor("window.starts", np.int64, None), tensor("window.slots", np.int64, None)
     is_sorted = np.all(np.diff(starts) >= 0) and [*starts[:1], *starts[-1:]] == [0, len(slots)]

@@ -10,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_lda._arrays import Doubles
-from online_lda._errors import DamagedSnapshotError, LDAError, NotReadyError, SnapshotError
+from online_lda._errors import (
+    DamagedSnapshotError,
+    LDAError,
+    NotReadyError,
+    SettingError,
+    SnapshotError,
+)
 from online_lda._history import History
 from online_lda._learner import Learner
 from online_lda._model import TopicModel
@@ -38,8 +44,6 @@ class Published(NamedTuple):
 def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
     """Changes nothing in the learner."""
     model, history = learner.model(), learner.history
-    if not (np.isfinite(model.beta).all() and np.isfinite(model.alpha).all()):
-        raise SnapshotError("the model is no longer finite, so it was not saved.")
     header = Header(number, datetime.now(UTC), learner.updates, learner.settings, learner.progress)
     tensors: container.Tensors = {
         "beta": model.beta,
@@ -53,6 +57,8 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
         "history.shares": history.shares,
         **resume_tensors(learner),
     }
+    if not all(map(_is_finite, tensors.values())):
+        raise SnapshotError("the model is no longer finite, so it was not saved.")
     metadata = {
         "model_id": learner.model_id,
         "words": container.to_json(model.words).decode(),
@@ -80,7 +86,8 @@ class Snapshot:
             header = msgspec.json.decode(metadata["header"], type=Header)
             words = msgspec.json.decode(metadata["words"], type=list[str])
             version, model_id = int(metadata["format_version"]), metadata["model_id"]
-        except (KeyError, msgspec.DecodeError) as error:
+            header.settings.check()
+        except (KeyError, msgspec.DecodeError, RecursionError, SettingError) as error:
             raise DamagedSnapshotError(f"{path} has bad or missing metadata: {error}.") from None
         snapshot = cls(path, version, model_id, header, words, tensors)
         k = header.settings.n_topics
@@ -88,6 +95,8 @@ class Snapshot:
         snapshot._require("alpha", np.float32, k)
         snapshot._require("shares", np.float64, k)
         snapshot._require("generations", np.int64, k)
+        if len(set(words)) < len(words):
+            raise DamagedSnapshotError(f"{path} has a word twice.")
         return snapshot
 
     @property
@@ -124,7 +133,7 @@ class Snapshot:
             return resumed(self._require, header.settings, self.history(), **rest)
         except LDAError:
             raise
-        except (ValueError, msgspec.DecodeError) as error:
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
             raise SnapshotError(f"{self.path} has no usable resume state: {error}.") from None
 
     def _require(self, name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
@@ -136,4 +145,10 @@ class Snapshot:
             or any(size not in (None, n) for size, n in zip(shape, tensor.shape, strict=True))
         ):
             raise DamagedSnapshotError(f"{self.path} has no tensor {name!r} of shape {shape}.")
+        if not _is_finite(tensor):
+            raise DamagedSnapshotError(f"{self.path}: the tensor {name!r} is not finite.")
         return tensor
+
+
+def _is_finite(tensor: NDArray[Any]) -> bool:
+    return tensor.dtype.kind != "f" or bool(np.isfinite(tensor).all())

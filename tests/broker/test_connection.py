@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.broker.conftest import PASSWORD
+from tests.brokers import PASSWORD
 from tests.processes import consumed, refusal, run
 
 

@@ -1,13 +1,14 @@
 import json
 import signal
 import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from kafka import TopicPartition
 
 from online_lda import OnlineLDA, load
-from tests.corpus import assert_same_model, planted_records, planted_texts, recovery, write_lines
+from tests.corpus import planted_records, planted_texts, recovery, write_lines
 from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
 
 
@@ -56,19 +57,6 @@ def test_killed_midway_it_counts_each_record_once(broker, model):
     assert info(model)["documents"] == {"learned": 6000, "empty": 4, "rejected": 4}
 
 
-def test_one_partition_gives_the_same_model_however_it_is_stopped(broker, model):
-    topic = broker.topic()
-    broker.send(topic, planted_records(5000))
-    for stop, after in [(signal.SIGKILL, 500), (signal.SIGTERM, 2000)]:
-        with live(broker.url(topic), model, "--batch-size", 30) as trainer:
-            wait_for(lambda after=after: consumed(model) > after)
-            trainer.send_signal(stop)
-            assert trainer.wait(30) == (0 if stop == signal.SIGTERM else -stop)
-        assert consumed(model) < 5000
-    drain(broker.url(topic), model, "--passes", 2)
-    assert_same_model(load(model), OnlineLDA(batch_size=30).fit(planted_texts(5000), 2).model)
-
-
 def test_several_topics_codecs_tombstones_and_dead_letters(broker, model):
     first, second, idle = broker.topic(3), broker.topic(), broker.topic(40)
     for codec in (None, "gzip", "snappy", "lz4", "zstd"):
@@ -97,7 +85,7 @@ def test_aborted_transactions_are_not_learned_and_the_end_is_reached(broker, mod
     assert consumed(model) == 1
 
 
-def test_a_live_stream_with_new_partitions_and_a_stalled_broker(broker, model):
+def test_a_live_stream_with_new_partitions(broker, model):
     topic = broker.topic()
     with live(broker.url(topic), model) as trainer:
         broker.send(topic, planted_records(3))
@@ -106,13 +94,6 @@ def test_a_live_stream_with_new_partitions_and_a_stalled_broker(broker, model):
         wait_for(lambda: "new partitions" in trainer.log())
         broker.send(topic, planted_records(4), partition=1)
         wait_for(lambda: consumed(model) == 7)
-        broker.process.send_signal(signal.SIGSTOP)
-        try:
-            wait_for(lambda: "does not answer" in trainer.log())
-        finally:
-            broker.process.send_signal(signal.SIGCONT)
-        broker.send(topic, planted_records(5))
-        wait_for(lambda: consumed(model) == 12)
         trainer.send_signal(signal.SIGINT)
         assert trainer.wait(30) == 0
 
@@ -209,4 +190,35 @@ def test_a_gap_stops_the_trainer_unless_it_may_skip(broker, model, loss):
 def test_a_wrong_topic_is_named_and_not_created(broker, model):
     assert "no topic 'typo'" in refusal("train", broker.url("typo"), "--model", model)
     assert "typo" not in broker.admin.list_topics()
+    assert consumed(model) == 0
+
+
+def test_a_compacted_topic_is_read_to_its_end(broker, model):
+    settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    layout = {"num_partitions": 1, "configs": settings}
+    broker.admin.create_topics({"squeezed": layout}, wait_for_metadata=True)
+    with broker.producer() as producer:
+        for key, value in [(b"a", b"old")] * 5 + [(b"a", b"recent"), (b"b", b"oil")]:
+            producer.send("squeezed", value, key).get(30)
+            time.sleep(0.01)  # so that each gets a segment, of which the last is never compacted
+    wait_for(lambda: len(broker.read("squeezed")) == 2)
+    drain(broker.url("squeezed"), model)
+    assert sorted(load(model).words) == ["oil", "recent"]
+    assert (consumed(model), info(model)["positions"]) == (2, {"squeezed/0": 7})
+
+
+def test_a_dead_letter_that_the_broker_refuses_holds_the_position(broker, model):
+    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+    broker.admin.create_topics({"closed": layout}, wait_for_metadata=True)
+    broker.send(topic := broker.topic(), [*planted_records(300), b"{bad", *planted_records(300)])
+    train = "train", broker.url(topic), "--model", model, "--until-end", "--snapshot-every", 0
+    assert "cannot write to topic closed" in refusal(*train, "--dead-letters", broker.url("closed"))
+    assert consumed(model) <= 300
+    run(*train)
+    assert info(model)["documents"] == {"learned": 600, "empty": 0, "rejected": 1}
+
+
+def test_a_live_topic_of_avro_stops_the_trainer_and_is_not_consumed(broker, model):
+    broker.send(topic := broker.topic(), [b"\0\0\0\0\7\6oil"] * 3000)
+    assert "Avro" in refusal("train", broker.url(topic), "--model", model, "--snapshot-every", 0)
     assert consumed(model) == 0

@@ -2,10 +2,13 @@ import errno
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -114,6 +117,55 @@ def test_a_tensor_of_the_wrong_shape_never_reaches_a_kernel(lda, tmp_path):
     container.write(tmp_path / "odd", {**tensors, "alpha": np.ones(9, "f")}, metadata)
     with pytest.raises(LDAError, match="alpha"):
         load(tmp_path / "odd")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    OnlineLDA(2, max_words=20, stop_words=None).fit(planted_texts(30)).save(folder)
+    return folder, *container.read(folder / LATEST)
+
+
+def changed_json(text, data):
+    """With one value somewhere inside it replaced."""
+    node = root = [json.loads(text)]
+    key = 0
+    while isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 9)):
+        node = node[key]
+        key = data.draw(st.sampled_from([*(node if isinstance(node, dict) else range(len(node)))]))
+    odd = [None, -1, 0, 10**30, 1e308, "", "astroaa", "\0", [], [0.5], {}, True]
+    node[key] = data.draw(st.sampled_from(odd))
+    return json.dumps(root[0])
+
+
+@settings(max_examples=400)
+@given(st.data())
+def test_any_contents_with_a_right_checksum_give_a_model_or_an_error(small, data):
+    folder, tensors, metadata = small[0], dict(small[1]), dict(small[2])
+    name = data.draw(st.sampled_from([*tensors]) | st.sampled_from(["header", "words", "state"]))
+    if name in metadata:
+        metadata[name] = changed_json(metadata[name], data)
+    elif name == "state":
+        text = changed_json(tensors["resume.state"].tobytes(), data)
+        tensors["resume.state"] = np.frombuffer(text.encode(), np.uint8)
+    else:
+        old, raw = tensors[name], bytearray(tensors[name].tobytes())
+        at, junk = data.draw(st.integers(0, len(raw))), data.draw(st.binary(max_size=8))
+        raw[at : at + len(junk)] = junk[: len(raw) - at]
+        noisy = np.frombuffer(raw, old.dtype).reshape(old.shape)
+        tensors[name] = data.draw(st.sampled_from([noisy, old[1:], old[None], old.astype("f2")]))
+    container.write(folder / "odd", tensors, metadata)
+    with suppress(LDAError):
+        assert load(folder / "odd").beta.shape[0] == 2
+        assert "2 topics" in repr(OnlineLDA.resume(folder / "odd"))
+
+
+@given(st.integers(0, 5000), st.integers(0, 50), st.binary(min_size=1, max_size=20))
+def test_any_other_bytes_give_an_error(small, at, n_removed, junk):
+    whole, file = (small[0] / LATEST).read_bytes(), small[0] / "cut"
+    file.write_bytes(whole[:at] + junk + whole[at + n_removed : -1 - len(junk)])
+    with pytest.raises(LDAError):
+        load(file)
 
 
 def test_no_snapshot_is_a_clear_error(tmp_path):

@@ -1,13 +1,11 @@
-"""One real Apache Kafka broker for all of these tests, with a plain and a secured listener."""
+"""Real Apache Kafka brokers, each with a plain and a secured listener."""
 
-import signal
 import subprocess
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.processes import ROOT, background, free_port, require
@@ -45,10 +43,15 @@ class Broker:
             partitions = [TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)]
             consumer.assign(partitions)
             consumer.seek_to_beginning()
-            return [next(consumer) for _ in range(sum(consumer.end_offsets(partitions).values()))]
+            ends, records = consumer.end_offsets(partitions), []
+            while any(consumer.position(partition) < end for partition, end in ends.items()):
+                records += [record for part in consumer.poll(200).values() for record in part]
+            return records
 
 
 def make_certificate(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "keys.p12").unlink(missing_ok=True)
     store = ["-keystore", folder / "keys.p12", "-storepass", PASSWORD, "-alias", "broker"]
     name = ["-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1", "-keyalg", "EC"]
     for action in (["-genkeypair", *name], ["-exportcert", "-rfc", "-file", folder / "ca.pem"]):
@@ -56,17 +59,21 @@ def make_certificate(folder):
     return folder / "ca.pem"
 
 
-@pytest.fixture(scope="session")
-def broker(tmp_path_factory):
+@contextmanager
+def running(folder, port):
+    """The same folder gives the same cluster again. The broker is killed after the block."""
     require("java", "keytool", "mvn")
-    script, folder = ROOT / "scripts" / "dev-kafka", tmp_path_factory.mktemp("kafka")
+    script = ROOT / "scripts" / "dev-kafka"
     subprocess.run([script, "--fetch-only"], check=True)
-    certificate, port, secure_port = make_certificate(folder), free_port(), free_port()
+    certificate, secure_port = make_certificate(folder), free_port()
     properties = [
         f"listeners=PLAINTEXT://127.0.0.1:{port},SASL_SSL://127.0.0.1:{secure_port},"
         "CONTROLLER://@CONTROLLER@",
         f"ssl.keystore.location={folder / 'keys.p12'}",
         f"ssl.keystore.password={PASSWORD}",
+        "log.cleaner.backoff.ms=200",
+        "broker.session.timeout.ms=3000",  # after a kill, its successor waits this long
+        "broker.heartbeat.interval.ms=500",
         "sasl.enabled.mechanisms=PLAIN",
         "listener.name.sasl_ssl.plain.sasl.jaas.config="
         f'org.apache.kafka.common.security.plain.PlainLoginModule required user_lda="{PASSWORD}";',
@@ -83,5 +90,3 @@ def broker(tmp_path_factory):
             print(process.log())  # shown if the broker did not start
         with admin:
             yield Broker(process, port, secure_port, certificate, admin)
-        process.send_signal(signal.SIGTERM)
-        process.wait(60)

@@ -1,0 +1,148 @@
+"""However the trainer dies, each record affects the model once."""
+
+import itertools
+import json
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from online_lda import OnlineLDA, load
+from online_lda._snapshots.snapshot import Snapshot
+from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
+from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
+
+OPTIONS = "-k", 5, "--batch-size", 10, "--snapshot-every", 0
+LATEST = "latest.safetensors"
+
+
+def stream(n_docs):
+    """One record in a hundred is bad, and one empty."""
+    good = planted_records(n_docs)
+    return [r for i in range(0, n_docs, 100) for r in (*good[i : i + 100], b"{bad", b"")]
+
+
+def assert_uninterrupted(model, n_docs):
+    odd = n_docs // 100
+    assert info(model)["documents"] == {"learned": n_docs, "empty": odd, "rejected": odd}
+    assert_same_model(load(model), OnlineLDA(5, batch_size=10).fit(planted_texts(n_docs)).model)
+    letters = (model / "dead-letters.jsonl").read_text().splitlines()
+    assert len({json.loads(letter)["source"] for letter in letters}) == odd
+
+
+@contextmanager
+def reading(model):
+    """Meanwhile a thread reads the newest snapshot, with no earlier one to fall back on."""
+    done, numbers, errors = threading.Event(), [], []
+
+    def read():
+        while not done.wait(0.003):
+            try:
+                if numbers or (model / LATEST).exists():
+                    numbers.append(Snapshot.read(model / LATEST).header.snapshot)
+            except Exception as error:  # noqa: BLE001
+                errors.append(error)
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    assert errors == []
+    assert numbers == sorted(numbers) != []
+
+
+@pytest.mark.parametrize("kind", ["file", "partition"])
+def test_killed_at_random_moments(kind, model, tmp_path, long, request):
+    n_kills, rng = 100 if long else 4, random.Random(kind)
+    n_docs = 1000 * n_kills
+    source = write_lines(tmp_path / "docs", stream(n_docs))
+    if kind == "partition":
+        broker = request.getfixturevalue("broker")
+        broker.send(topic := broker.topic(), stream(n_docs))
+        source = broker.url(topic)
+    train = "train", source, "--model", model, "--until-end", *OPTIONS
+    with reading(model):
+        for kill in range(n_kills):
+            before = consumed(model)
+            with background(*COMMAND, *train, "--threads", 1 + kill % 2) as trainer:
+                if rng.random() < 0.8:  # the others die while they start
+                    wait_for(lambda before=before: consumed(model) > before)
+                    time.sleep(rng.uniform(0, 0.1))
+                else:
+                    time.sleep(rng.uniform(0, 1))
+                trainer.kill()
+                assert trainer.wait() == -signal.SIGKILL, trainer.log()
+        run(*train, "--snapshot-every", 1)
+    assert_uninterrupted(model, n_docs)
+
+
+def test_killed_after_each_step_of_a_checkpoint(model, tmp_path):
+    train = "train", write_lines(tmp_path / "docs", stream(1000)), "--model", model, *OPTIONS
+    steps = []
+    with reading(model):
+        for fatal in itertools.count(1):
+            command = (
+                sys.executable,
+                "-m",
+                "tests.faults.dying",
+                fatal,
+                *train,
+                "--keep-snapshots=1",
+            )
+            result = subprocess.run([*map(str, command)], capture_output=True, text=True)
+            if result.returncode != -signal.SIGKILL:
+                break
+            steps.append(result.stdout.strip())
+    assert result.returncode == 0, result.stderr
+    assert {"confirm", "save_file", "link", "fsync", "unlink", "report_progress"} <= {*steps}
+    assert steps.count("replace") == 2
+    assert_uninterrupted(model, 1000)
+
+
+def test_a_damaged_newest_snapshot_is_replayed(model, tmp_path):
+    train = "train", tmp_path / "docs", "--model", model, *OPTIONS[:-2]
+    for n_docs in 200, 500:
+        write_lines(tmp_path / "docs", stream(500)[: n_docs * 102 // 100])
+        run(*train)
+    with (model / LATEST).open("r+b") as file:
+        file.truncate(1000)
+    assert "damaged" in run(*train).stderr
+    assert_uninterrupted(model, 500)
+
+
+def test_a_standby_takes_over_from_a_trainer_that_dies(model, tmp_path):
+    train = "train", write_lines(tmp_path / "docs", stream(3000)), "--model", model, *OPTIONS
+    with background(*COMMAND, *train) as first:
+        wait_for(lambda: consumed(model))
+        first.send_signal(signal.SIGSTOP)
+        assert f"process {first.pid}" in refusal(*train)
+        standby = *COMMAND, *train, "--standby", "--snapshot-every", 1
+        with background(*standby) as second, background(*standby) as third:
+            wait_for(lambda: "waiting" in second.log() and "waiting" in third.log())
+            third.terminate()
+            assert third.wait(30) == 0
+            first.kill()
+            assert second.wait(60) == 0, second.log()
+    assert_uninterrupted(model, 3000)
+
+
+@pytest.mark.parametrize("full", ["snapshots", "dead letters"])
+def test_a_full_disk_loses_nothing(model, tmp_path, full):
+    train = "train", write_lines(tmp_path / "docs", stream(500)[:100]), "--model", model, *OPTIONS
+    run(*train)
+    write_lines(tmp_path / "docs", stream(500))
+    if full == "snapshots":  # no file may grow past 8 KiB
+        assert "cannot write" in refusal(*train, before=["prlimit", "--fsize=8192"])
+    else:
+        assert "No space left" in refusal(*train, "--dead-letters", "/dev/full")
+    assert Snapshot.read(model / LATEST).header.progress.documents.total == 100
+    run(*train)
+    assert_uninterrupted(model, 500)
