@@ -172,7 +172,7 @@ class Learner:
         rho, weight = step_sizes(lives.ages, n_docs, settings), self._corpus_size() / n_docs
         support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
         support /= statistics.n_tokens
-        self.rebirth.window.add(statistics.batch, float(rho @ self.topics.masses()), support)
+        self.rebirth.window.add(statistics.batch, rho, support)
         self._learn_priors(statistics.shares, rho)
 
         shares = statistics.shares.sum(axis=0, dtype=np.float64)

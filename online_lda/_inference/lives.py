@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from online_lda._arrays import Doubles, Flags, Ints
-from online_lda._inference.counts import Counts
 from online_lda._inference.top_words import TOP_WORDS
 
 _RECENT = 10  # times as fast as the model forgets
 _UNUSED_BELOW = 0.1  # of an equal share
-_KNOWN_ABOVE, _LEAST_KNOWN_MASS = 0.5, 0.05  # of a topic's first mass; and whatever that was
 
 
 def unused(shares: Doubles) -> Flags:
@@ -60,13 +58,6 @@ class Lives:
     def relevance(self) -> Doubles:
         """About 1 on a steady stream, and towards 0 once the topic's subject has left it."""
         return (self.support + 1e-30) / (self.usual_support + 1e-30)
-
-    def knows(self, documents: Counts) -> bool:
-        """Whether these documents are of a subject that some topic is known for."""
-        tokens = documents.word_sums(documents.counts, int(self.first_words.max()) + 1)
-        masses = tokens[self.first_words].sum(1, where=self.first_words >= 0) / documents.n_tokens
-        bars = np.maximum(_KNOWN_ABOVE * self.first_mass, _LEAST_KNOWN_MASS)
-        return bool(np.any((masses > bars) & (self.first_mass > 0)))
 
     def observe(self, shares: Doubles, support: Doubles, rho: Doubles, half_lives: float) -> None:
         """Take in a batch, which was this many `half_lives` long."""

@@ -27,6 +27,7 @@ _MIN_DOCS_PER_CLUSTER = 4
 # A token of a rising word gains about this many times what one loses when its topic goes.
 _WORTH_OF_NOVELTY = 3.0
 _STRONG, _WORTH_A_FREE_TOPIC = 0.012, 0.005  # a subject's novelty
+_LEAST_SURPRISE = 1.0  # nats a token
 
 _BADLY_EXPLAINED, _MOST_AUDITIONING = 0.25, 16
 _LEAST_GAIN = 0.002  # nats a token
@@ -131,18 +132,24 @@ def after_a_move(
     return Plan(left, [Reason.MOVED] * len(left), stage.slots, beta, shares)
 
 
-def for_new_subjects(review: Review, lives: Lives, priors: Priors, grown_up: Flags) -> Plan | None:
+def is_known(subject: Subject, review: Review, priors: Priors) -> bool:
+    """Whether it is only a surge of topics that the model has."""
+    return review.surprise(subject, priors.eta, priors.n_words) < _LEAST_SURPRISE
+
+
+def for_new_subjects(
+    found: list[Subject], review: Review, lives: Lives, grown_up: Flags
+) -> Plan | None:
     usefulness = lives.shares * np.minimum(lives.relevance, 1)
     queue = [k for k in np.argsort(usefulness, kind="stable").tolist() if grown_up[k]]
     chosen: dict[int, Reason] = {}
     subjects = []
-    for subject in review.new_subjects(priors.eta * len(grown_up)):
+    for subject in found:
         if len(chosen) == len(queue):
             break
         topic = queue[len(chosen)]
         least = _WORTH_A_FREE_TOPIC if lives.unused[topic] else _STRONG
-        is_worth_it = subject.novelty > max(least, usefulness[topic] / _WORTH_OF_NOVELTY)
-        if is_worth_it and not lives.knows(subject.documents):
+        if subject.novelty > max(least, usefulness[topic] / _WORTH_OF_NOVELTY):
             chosen[topic] = Reason.UNUSED if lives.unused[topic] else Reason.DISPLACED
             subjects.append(subject)
     if not subjects:

@@ -1,6 +1,7 @@
 """After each window of documents, recycles topics and keeps their generations true."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,11 @@ from online_lda._inference.plans import (
     by_audition,
     for_new_subjects,
     free_topics,
+    is_known,
 )
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics
-from online_lda._inference.window import WINDOW_DOCS, Review, Window
+from online_lda._inference.window import WINDOW_DOCS, Review, Subject, Window
 from online_lda._settings import Settings
 
 # A topic that is younger, or remembers fewer documents, adapts quickly by itself and is left alone.
@@ -31,6 +33,7 @@ _FEWEST_REVIEWS, _MOST_REVIEWS = 2, 8  # the first window of a move still has th
 _TURNED_BELOW = 0.2  # of the probability that a topic's first words had
 _STILL_THE_SAME = 5  # of its first words among its top words: it has only grown broader
 _FIRST_WAIT, _LONGEST_WAIT = 16, 128  # windows between auditions
+_LONGEST_REST = 5
 
 
 class Birth(NamedTuple):
@@ -47,6 +50,8 @@ class Rebirth:
     wait: int = _FIRST_WAIT
     waited: int = 0
     moving: int = 0  # for this many reviews running
+    rest: int = 0  # in reviews, between searches for new subjects
+    resting: int = 0
 
     def review(
         self, topics: Topics, lives: Lives, priors: Priors, settings: Settings
@@ -57,7 +62,7 @@ class Rebirth:
         grown_up, half_life = _grown_up(lives, settings), settings.half_life_docs
         births = []
         if grown_up.any() and any(len(part.rows) for part in window.parts):
-            review = Review(window, topics)
+            review = Review(window, topics, grown_up)
             if plan := self._plan(review, topics, lives, priors, grown_up, half_life):
                 births = _carry_out(plan, review, topics, lives, priors)
         return births + _follow_meanings(topics, lives)
@@ -77,21 +82,31 @@ class Rebirth:
             needed = round(_MOVE_AFTER * half_life / WINDOW_DOCS)
             if self.moving >= min(max(needed, _FEWEST_REVIEWS), _MOST_REVIEWS):
                 plan = after_a_move(review, topics, lives, priors, grown_up)
-            plan = plan or for_new_subjects(review, lives, priors, grown_up)
+            plan = plan or for_new_subjects(self._search(review, priors), review, lives, grown_up)
         if plan is None and self.waited >= self.wait:
             plan = by_audition(review, topics, free_topics(topics, lives, grown_up), priors)
             self.waited, self.wait = 0, _FIRST_WAIT if plan else min(2 * self.wait, _LONGEST_WAIT)
         return plan
 
+    def _search(self, review: Review, priors: Priors) -> list[Subject]:
+        """A stream that comes in bursts has known subjects in every window, so it rests then."""
+        if self.resting:
+            self.resting -= 1
+            return []
+        found = list(review.new_subjects(priors.eta * len(priors.alpha)))
+        new = [subject for subject in found if not is_known(subject, review, priors)]
+        self.rest = self.resting = min(self.rest + 1, _LONGEST_REST) if found and not new else 0
+        return new
+
 
 def _carry_out(
     plan: Plan, review: Review, topics: Topics, lives: Lives, priors: Priors
 ) -> list[Birth]:
-    retired = topics.top_slots()
+    retired = topics.top_slots(plan.topics)
     for subject in plan.subjects:
         beta = topics.beta(priors.eta, priors.n_words)
         learned = e_step(subject.documents, beta, priors.alpha, LEARNING).expected_counts()
-        topics.subtract(learned.words, np.float32(review.weight) * learned.dense())
+        topics.subtract(learned.words, review.weights.astype(np.float32) * learned.dense())
         topics.evict(subject.words)
     if Reason.MOVED in plan.reasons:
         lives.ages[:] = 0  # the topics that stay have much to learn too
@@ -99,38 +114,35 @@ def _carry_out(
     topics.replace(plan.topics, plan.slots, counts)
     lives.restart(plan.topics, plan.shares)
     lives.next_generation(plan.topics)
-    top = topics.top_slots()
+    top = topics.top_slots(plan.topics)
     if plan.subjects:  # the other newborns are still vague
         _note_first_words(plan.topics, top, topics, lives)
-    return [
-        _birth(k, reason, retired, top, lives)
-        for k, reason in zip(plan.topics.tolist(), plan.reasons, strict=True)
-    ]
+    return list(map(partial(_birth, lives), plan.topics.tolist(), plan.reasons, retired, top))
 
 
 def _follow_meanings(topics: Topics, lives: Lives) -> list[Birth]:
     """A topic can also come to mean something else gradually, and readers must know that too."""
     kept = np.minimum(topics.fractions(lives.first_words), lives.first_beta).sum(axis=1)
     fading = kept < _TURNED_BELOW * lives.first_mass
-    unnamed = (lives.first_mass == 0) & (lives.ages >= _NAMED_AT)
-    if not (fading.any() or unnamed.any()):
+    which = np.flatnonzero(fading | (lives.first_mass == 0) & (lives.ages >= _NAMED_AT))
+    if not len(which):
         return []
-    top, first = topics.top_slots(), lives.first_words.copy()
+    top, first = topics.top_slots(which), lives.first_words[which]
     n_still_on_top = (top[:, :, None] == first[:, None, :]).sum(axis=(1, 2))
-    turned = np.flatnonzero(fading & (n_still_on_top < _STILL_THE_SAME))
-    lives.next_generation(turned)
-    _note_first_words(np.flatnonzero(fading | unnamed), top, topics, lives)
-    return [_birth(k, Reason.TURNED, first, top, lives) for k in turned.tolist()]
+    turned = np.flatnonzero(fading[which] & (n_still_on_top < _STILL_THE_SAME))
+    lives.next_generation(which[turned])
+    _note_first_words(which, top, topics, lives)
+    return [_birth(lives, int(which[i]), Reason.TURNED, first[i], top[i]) for i in turned]
 
 
-def _birth(topic: int, reason: Reason, retired: Ints, top: Ints, lives: Lives) -> Birth:
-    old = [slot for slot in retired[topic].tolist() if slot >= 0]
-    return Birth(topic, int(lives.generations[topic]), reason, old, top[topic].tolist())
+def _birth(lives: Lives, topic: int, reason: Reason, retired: Ints, top: Ints) -> Birth:
+    old = retired[retired >= 0].tolist()
+    return Birth(topic, int(lives.generations[topic]), reason, old, top.tolist())
 
 
 def _note_first_words(which: Ints, top: Ints, topics: Topics, lives: Lives) -> None:
     lives.first_words[which] = -1
-    lives.first_words[which, : top.shape[1]] = top[which]
+    lives.first_words[which, : top.shape[1]] = top
     lives.first_beta[which] = topics.fractions(lives.first_words)[which]
 
 

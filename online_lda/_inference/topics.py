@@ -9,6 +9,7 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels
 from online_lda._inference.counts import ExpectedCounts, WordWeights
+from online_lda._inference.simd import LANES
 from online_lda._inference.top_words import TOP_WORDS, top_rows
 from online_lda._settings import Settings
 
@@ -70,9 +71,12 @@ class Topics:
         self.stored[slots] -= gone
         self.totals = np.maximum(self.totals - gone.sum(0, dtype=np.float64), 0)
 
-    def top_slots(self) -> Ints:
-        """(K, up to TOP_WORDS) each topic's most probable words."""
-        return top_rows(self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows))
+    def top_slots(self, topics: Ints | None = None) -> Ints:
+        """(topics, up to TOP_WORDS) the most probable words of these, or of all."""
+        table, n = self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows)
+        if topics is not None and len(topics) * LANES < table.shape[1]:  # it reads less
+            return top_rows(table.take(topics, axis=1), n)
+        return top_rows(table, n)[slice(None) if topics is None else topics]
 
     def fractions(self, slots: Ints) -> Doubles:
         """Of each topic in each word of its own row of `slots`, where -1 is no word."""
@@ -83,9 +87,11 @@ class Topics:
         """(slots, K) N itself."""
         return WordWeights.of(self.stored, 0, self.scales).rows(slots)
 
-    def word_totals(self, slots: Ints) -> Doubles:
-        """(slots,) the row sums of N."""
-        return global_kernels.row_sums(self.stored, slots, self.scales.astype(np.float32))
+    def word_totals(self, slots: Ints, weights: Doubles | float = 1.0) -> Doubles:
+        """(slots,) the row sums of N, with each topic weighted."""
+        return global_kernels.row_sums(
+            self.stored, slots, (weights * self.scales).astype(np.float32)
+        )
 
     def masses(self) -> Doubles:
         """(K,) the fraction of all counts that each topic holds."""

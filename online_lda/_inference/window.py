@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Flags, Floats, Ints
 from online_lda._compiler import kernel
 from online_lda._inference.counts import Counts
 from online_lda._inference.topics import Topics
@@ -28,7 +27,7 @@ class Window:
     """Documents by slot, which have been learned and not yet reviewed."""
 
     parts: list[Counts] = field(default_factory=list)
-    kept: float = 1.0  # how much of the model is older than they are
+    kept: Doubles | float = 1.0  # (K,) how much of each topic is older than they are
     support: Doubles | float = 0.0  # (K,) summed over their batches, each by its weight in `kept`
     _n_docs: int = field(init=False)
     _n_entries: int = field(init=False)
@@ -41,13 +40,13 @@ class Window:
     def is_full(self) -> bool:
         return self._n_docs >= WINDOW_DOCS or self._n_entries >= _WINDOW_ENTRIES
 
-    def add(self, batch: Counts, step_size: float, support: Doubles) -> None:
+    def add(self, batch: Counts, rho: Doubles, support: Doubles) -> None:
         """Of a very large batch, it takes the first documents."""
         self.parts.append(part := batch.first(WINDOW_DOCS, _WINDOW_ENTRIES))
         self._n_docs += part.n_docs
         self._n_entries += len(part.rows)
-        self.kept *= 1 - step_size
-        self.support += step_size * (support - self.support)
+        self.kept = self.kept * (1 - rho)
+        self.support = self.support + rho * (support - self.support)
 
     def forget(self, slots: Ints) -> None:
         """Their words have left the topics."""
@@ -62,44 +61,51 @@ class Subject(NamedTuple):
 
 
 @kernel
-def _tally(rows: Ints, counts: Floats, out: Floats) -> None:
-    """For each word, add up its documents, its tokens, and those that count towards a rise."""
-    for e, row in enumerate(rows):
+def _tally(rows: Ints, counts: Floats, n_slots: int) -> tuple[Floats, Ints]:
+    """For each word, its documents, its tokens, and those that count towards a rise.
+
+    Other slots are left unset. Also returns the words that are in enough documents to be rising.
+    """
+    out, frequent, n_frequent = np.empty((n_slots, 3), np.float32), np.empty_like(rows), 0
+    for e in range(len(rows)):
+        row = np.uint64(rows[e])
+        out[row, 0] = out[row, 1] = out[row, 2] = 0
+    for e in range(len(rows)):
+        row = np.uint64(rows[e])
         out[row, 0] += 1
         out[row, 1] += counts[e]
         out[row, 2] += min(counts[e], np.float32(_MOST_PER_DOCUMENT))
+        frequent[n_frequent] = row
+        n_frequent += out[row, 0] == _RISING_DOCS
+    return out, frequent[:n_frequent]
 
 
 class Review:
     """A full window beside the model that has just learned it."""
 
-    def __init__(self, window: Window, topics: Topics) -> None:
-        self._parts, self._topics, self._kept = window.parts, topics, max(window.kept, 1e-30)
-        self.support = window.support / max(1 - window.kept, 1e-30)
-        self.mass = float(topics.scales @ topics.totals)
-        tally = np.zeros((topics.n_rows, 3), np.float32)
-        for part in window.parts:
-            _tally(part.rows, part.counts, tally)
+    def __init__(self, window: Window, topics: Topics, grown_up: Flags) -> None:
+        self.documents = docs = Counts.stacked(window.parts)
+        self._topics, self.support = topics, window.support / np.maximum(1 - window.kept, 1e-30)
+        self.mass, self.n_tokens = float(topics.scales @ topics.totals), docs.n_tokens
+        # What a young topic has learned from the window counts as known: it needs no help.
+        kept = np.where(grown_up, np.maximum(window.kept, 1e-30), 1)
+        self._renewed = -kept * np.log(kept)  # at least: as if by the window's oldest documents
+        self.weights = self._renewed * (self.mass / self.n_tokens)  # (K,) in N, of one token
+        tally, self._frequent = _tally(docs.rows, docs.counts, topics.n_rows)
         self._n_docs_with, self._tokens, self._capped = tally.T
-        self.n_tokens = float(self._tokens.sum(dtype=np.float64))
-        self.weight = (1 - window.kept) * self.mass / self.n_tokens  # in N, of one of its tokens
-
-    @cached_property
-    def documents(self) -> Counts:
-        return Counts.stacked(self._parts)
 
     def counts_before(self, slots: Ints) -> Floats:
         """(slots, K) N, with each word's row shrunk by what the window added to it."""
-        now = self._topics.word_totals(slots) + 1e-30
-        shrinkage = (self._before(slots, now) / now).astype(np.float32)
-        return self._topics.counts(slots) * shrinkage[:, None]
+        before, now = self._totals(slots)
+        return self._topics.counts(slots) * (before / now).astype(np.float32)[:, None]
 
     def new_subjects(self, smoothing: float) -> Iterator[Subject]:
         """Groups of documents that share rising words. `smoothing` is η summed over the topics."""
         if self._rising(_SEED_DOCS, smoothing)[1].max(initial=0) < _LEAST_EVIDENCE:
             return  # which spares most windows the rest
         docs, (slots, evidence) = self.documents, self._rising(_RISING_DOCS, smoothing)
-        places = np.full(len(self._tokens), -1)
+        places = np.empty(len(self._tokens), np.int64)
+        places[docs.rows] = -1
         places[slots] = np.arange(len(slots))
         rising, tokens = docs.renumbered(places), self._tokens[slots]
         owners, lengths = rising.document_numbers(), docs.document_sums(docs.counts) + 1
@@ -118,13 +124,25 @@ class Review:
                 free &= ~members
                 yield Subject(docs.selected(members), slots[own], float(np.mean(novelty * members)))
 
-    def _before(self, slots: Ints, now: Doubles) -> Doubles:
-        return np.asarray(np.maximum(now - self.weight * self._tokens[slots], 0) / self._kept)
+    def surprise(self, subject: Subject, eta: float, n_words: int) -> float:
+        """Nats a token by which its rising words are more frequent in it than in any topic."""
+        beta = self.counts_before(subject.words) + np.float32(eta)
+        beta /= self._topics.lambda_sums(eta, n_words).astype(np.float32)
+        tokens = self._tokens[subject.words].astype(np.float64)
+        ratios = tokens / subject.documents.n_tokens / beta.max(axis=1)
+        return float(tokens @ np.log(ratios) / (tokens.sum() + 1e-30))
+
+    def _totals(self, slots: Ints) -> tuple[Doubles, Doubles]:
+        """These words' row sums in N, before the window and now."""
+        now = self._topics.word_totals(slots) + 1e-30
+        renewed = self._topics.word_totals(slots, self._renewed) / now
+        added = renewed * self._tokens[slots] * (self.mass / self.n_tokens)
+        return np.maximum(now - added, 0) / (1 - renewed), now
 
     def _rising(self, least_docs: int, smoothing: float) -> tuple[Ints, Doubles]:
         """Words, and the log likelihood ratio, in documents, that their Poisson rate has risen."""
-        slots = np.flatnonzero(self._n_docs_with >= least_docs)
-        before = self._before(slots, self._topics.word_totals(slots)) + smoothing
+        slots = self._frequent[self._n_docs_with[self._frequent] >= least_docs]
+        before = self._totals(slots)[0] + smoothing
         ratios = self._capped[slots] / before * (self.mass / self.n_tokens)
         slots, ratios = slots[ratios > _RISING_RATIO], ratios[ratios > _RISING_RATIO]
         return slots, self._n_docs_with[slots] * (np.log(ratios) - 1 + 1 / ratios)

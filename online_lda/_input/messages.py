@@ -114,7 +114,7 @@ class Decoder:
     def _stripped(self, text: str) -> str:
         try:
             for pattern in self._patterns:
-                text = pattern.sub(_gap, text, timeout=_STRIP_SECONDS)
+                text = pattern.sub(_gap, text.replace("\r\n", "\n"), timeout=_STRIP_SECONDS)
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text

@@ -35,10 +35,7 @@ class _State(msgspec.Struct, frozen=True):
     frequency_unit: float
     frequency_of_all: float
     batches: int
-    window_kept: float
-    audition_wait: int
-    audition_waited: int
-    moving: int
+    rebirth: tuple[int, int, int, int, int]  # its counts of reviews
 
 
 def resume_tensors(learner: Learner) -> Tensors:
@@ -52,10 +49,7 @@ def resume_tensors(learner: Learner) -> Tensors:
         frequency_unit=vocabulary.unit,
         frequency_of_all=vocabulary.documents,
         batches=vocabulary.batches,
-        window_kept=rebirth.window.kept,
-        audition_wait=rebirth.wait,
-        audition_waited=rebirth.waited,
-        moving=rebirth.moving,
+        rebirth=(rebirth.wait, rebirth.waited, rebirth.moving, rebirth.rest, rebirth.resting),
     )
     used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
     window = Counts.stacked(rebirth.window.parts)
@@ -73,6 +67,7 @@ def resume_tensors(learner: Learner) -> Tensors:
         "window.starts": window.starts,
         "window.slots": window.rows,
         "window.counts": window.counts,
+        "window.kept": np.zeros_like(learner.alpha) + rebirth.window.kept,
         "window.support": np.zeros_like(learner.alpha) + rebirth.window.support,
         **{f"lives.{name}": array for name, array in _arrays(learner.lives).items()},
     }
@@ -122,7 +117,7 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     if not (is_sorted and np.all((slots >= 0) & (slots < used))):
         raise ValueError("its latest documents are malformed")
     documents = Counts(starts, slots, tensor("window.counts", np.float32, len(slots)))
-    window = Window([documents], state.window_kept, by_topic("window.support"))
+    window = Window([documents], by_topic("window.kept"), by_topic("window.support"))
     return Learner(
         settings,
         vocabulary,
@@ -131,7 +126,7 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
         state.eta,
         lives,
         history,
-        Rebirth(window, state.audition_wait, state.audition_waited, state.moving),
+        Rebirth(window, *state.rebirth),
         documents_stepped=state.documents_stepped,
         tokens_stepped=state.tokens_stepped,
         **rest,

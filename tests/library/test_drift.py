@@ -13,6 +13,7 @@ from online_lda import OnlineLDA, load
 from online_lda._comparison import cosines
 from online_lda._history import History
 from online_lda._inference.top_words import repeats, top_rows
+from online_lda._inference.window import Window
 from online_lda._settings import ALGORITHMS
 from tests.corpus import assert_same_model
 
@@ -44,6 +45,7 @@ def grown(n_topics=10, **settings):
     lda = OnlineLDA(n_topics, **settings).fit([{WORDS[0]: 1}])
     lda.partial_fit(stream(20_000, equally(range(8))), words=WORDS)
     lda._learner.lives.ages += 5_000_000
+    lda._learner.rebirth.window = Window()
     return lda
 
 
@@ -118,6 +120,13 @@ def test_no_topic_changes_its_meaning_and_keeps_its_generation(settings):
     changed = cosines(before, after) < 0.3
     assert changed.any()
     assert np.not_equal(before.generations, after.generations)[changed].all()
+
+
+def test_known_subjects_that_come_in_turns_cause_no_births(old):
+    before = old.model
+    for turn in range(48):
+        old.partial_fit(stream(512, {turn % 8: 1}, turn), words=WORDS)
+    assert old.model.generations == before.generations
 
 
 def test_a_subject_that_surges_keeps_its_topic():

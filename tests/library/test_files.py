@@ -146,7 +146,7 @@ def test_a_row_with_too_many_cells_is_rejected_alone(tmp_path):
             r'no column named "text" \(found: id, kind, body',
         ),
         ("a.csv", "text,text\na,b", "several columns"),
-        ("a.csv", 'text,n\n"a' + "b\n" * 9_000_000, "line 2 is never closed"),
+        ("a.csv", 'text,n\n"a' + ("b" * 99 + "\n") * 170_000, "line 2 is never closed"),
         ("a.csv", "text,n\n" + 'a","b\n' * 100_000, "never closed"),
         ("a.xlsx", "PK", "Save it as CSV"),
         ("a.json", '[{"text": "a"},\n{"text": b}]', "record 2 .* line 2"),

@@ -21,7 +21,7 @@ def test_a_spreadsheet_a_folder_and_an_array_give_the_model_of_clean_lines(tmp_p
         csv.writer(file, delimiter=";").writerows(rows)
     (tmp_path / "b").mkdir()
     for number, text in enumerate(signed[200:400]):
-        (tmp_path / "b" / f"{number}.txt").write_text(text)
+        (tmp_path / "b" / f"{number}.txt").write_bytes(text.encode())
     (tmp_path / "c.json").write_text(json.dumps([{"body": text} for text in signed[400:]]))
     sources = [tmp_path / name for name in ("a.csv", "b", "c.json")]
     options = "--model", model, "--text-field", "subject,body", "--strip", "(?s)^-- $.*"
@@ -39,7 +39,7 @@ def test_a_line_that_was_half_written_is_read_again(tmp_path, model):
     whole = write_lines(tmp_path / "docs", planted_records(100)).read_bytes()
     (tmp_path / "docs").write_bytes(whole[:-20])
     run("train", tmp_path / "docs", "--model", model)
-    (tmp_path / "docs").write_bytes(whole + b"more\n")
+    (tmp_path / "docs").write_bytes(whole + b"oil\n")
     assert "half written" in run("train", tmp_path / "docs", "--model", model).stderr
     assert info(model)["documents"] == {"learned": 101, "empty": 0, "rejected": 1}
     (tmp_path / "docs").write_bytes(whole)
