@@ -33,6 +33,7 @@ from online_lda._vocabulary import Vocabulary
 
 _COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
 _EXPORT_ROWS = 1024
+_ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
 _ETA_SAMPLE = 256  # words
 
 
@@ -175,7 +176,7 @@ class Learner:
         self.rebirth.window.add(statistics.batch, rho, support)
         self._learn_priors(statistics.shares, rho)
 
-        shares = statistics.shares.sum(axis=0, dtype=np.float64)
+        shares = statistics.shares.sum(axis=0).astype(np.float64)
         shares /= shares.sum()
         half_lives = n_docs / (settings.half_life_docs or np.inf)
         lives.observe(shares, support, rho, half_lives)
@@ -183,8 +184,9 @@ class Learner:
         return Step(float(rho.min()), self._recycle() if self.rebirth.window.is_full else [])
 
     def _learn_priors(self, shares: Floats, rho: Doubles) -> None:
-        if self.settings.alpha == AUTO:
-            self.alpha = stepped_alpha(self.alpha, shares, rho, self.settings.usual_alpha)
+        if self.settings.alpha == AUTO and self.updates % _ALPHA_EVERY == 1:
+            longer = 1 - (1 - rho) ** _ALPHA_EVERY
+            self.alpha = stepped_alpha(self.alpha, shares, longer, self.settings.usual_alpha)
         if self.settings.eta == AUTO:
             slots, topics = self.vocabulary.active_slots(), self.topics
             stride = -(-len(slots) // _ETA_SAMPLE)

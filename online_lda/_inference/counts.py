@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from online_lda._arrays import Doubles, Flags, Floats, Ints
 from online_lda._inference import global_kernels, threads
+from online_lda._inference.local_kernels import aligned_rows
 from online_lda._inference.simd import LANES
 
 _WORDS_PER_TASK = 1024  # fixed, so that sums over tasks do not depend on the thread count
@@ -35,7 +36,7 @@ class Counts(Struct, frozen=True):
 
     @property
     def n_tokens(self) -> float:
-        return float(self.counts.sum(dtype=np.float64))
+        return float(self.counts.sum())
 
     def document_numbers(self) -> Ints:
         """(entries,) the document that each belongs to."""
@@ -135,21 +136,23 @@ class ExpectedCounts(Struct, frozen=True):
     ) -> tuple[Doubles, Doubles]:
         """out[rows] += gains * S. Returns the column sums of that, and of S * the old out[rows]."""
         n_tasks = -(-len(rows) // _WORDS_PER_TASK)
-        sums = np.zeros((2, n_tasks, len(self.b.factors)), np.float32)
+        sums = aligned_rows(3 * n_tasks, len(self.b.factors))
+        sums = sums.reshape(3, n_tasks, len(self.b.factors))
+        sums[:] = 0
         arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
         target = padded(gains, out.shape[1], 0), out, rows
 
         def add(tasks: slice) -> None:
             span = tasks.start * _WORDS_PER_TASK, _WORDS_PER_TASK
-            global_kernels.add_expected(*arrays, *target, *span, sums[0, tasks], sums[1, tasks])
+            global_kernels.add_expected(*arrays, *target, *span, *sums[:, tasks])
 
         threads.share(add, n_tasks, n_threads)
-        gained, matched = sums.sum(axis=1, dtype=np.float64)[:, : out.shape[1]]
+        gained, matched = sums[:2].sum(axis=1, dtype=np.float64)[:, : out.shape[1]]
         return gained, matched
 
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:
     """`size` values, and then `fill` up to whole vectors."""
-    out = np.empty(-(-size // LANES) * LANES, np.float32)
+    out = aligned_rows(1, -(-size // LANES) * LANES)[0]
     out[:size], out[size:] = values, fill
     return out

@@ -59,15 +59,16 @@ def group_by_word(
 ) -> tuple[Ints, Ints, Floats]:
     """Like SciPy's `tocsc`: where each word starts, and its entries' owners and values."""
     ends = np.zeros(n_words + 2, np.int64)
-    for word in words:
-        ends[word + 2] += 1
+    for e in range(len(words)):
+        ends[u64(words[e] + 2)] += 1
     for word in range(n_words):
         ends[word + 2] += ends[word + 1]
     owners, grouped = np.empty_like(words), np.empty_like(values)
     for owner in range(len(starts) - 1):
-        for e in range(starts[owner], starts[owner + 1]):
-            place = ends[words[e] + 1]
-            owners[place], grouped[place], ends[words[e] + 1] = owner, values[e], place + 1
+        for e in range(u64(starts[owner]), u64(starts[owner + 1])):
+            cell = u64(words[e] + 1)  # an unsigned index is not tested for counting from the end
+            place = u64(ends[cell])
+            owners[place], grouped[place], ends[cell] = owner, values[e], place + u64(1)
     return ends[:-1], owners, grouped
 
 
@@ -88,14 +89,16 @@ def add_expected(
     task_size: int,
     gained: Floats,
     matched: Floats,
+    room: Floats,
 ) -> None:
     """out[rows] += gains * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
 
     It does a task of `task_size` words for each row of `gained`, from word `first` on, and adds to
     that row what each topic gained. `matched` gets S times what `out` had. `out` may be `table`.
     """
-    width, sums = len(factors), np.empty(len(factors), np.float32)
+    width = len(factors)
     for task in range(len(gained)):
+        sums = room[task]
         for u in range(first + task * task_size, min(first + (task + 1) * task_size, len(words))):
             e, coming = starts[u], rows[min(u + _AHEAD, len(rows) - 1)]
             for k in range(0, width, LANES):

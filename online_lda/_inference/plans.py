@@ -167,7 +167,7 @@ def by_audition(
     review: Review, topics: Topics, free: dict[int, Reason], priors: Priors
 ) -> Plan | None:
     """Clusters of one half's worst documents are born if they raise the other half's ELBO."""
-    if not free or (stage := _Stage(review, topics, priors)).is_empty:
+    if (stage := _Stage(review, topics, priors)).is_empty:
         return None
     taught, n_tokens = stage.taught, stage.tested.n_tokens
     fit = stage.elbos(taught) / taught.document_sums(taught.counts)

@@ -1,7 +1,8 @@
 """After each window of documents, recycles topics and keeps their generations true."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ _FEWEST_REVIEWS, _MOST_REVIEWS = 2, 8  # the first window of a move still has th
 _TURNED_BELOW = 0.2  # of the probability that a topic's first words had
 _STILL_THE_SAME = 5  # of its first words among its top words: it has only grown broader
 _FIRST_WAIT, _LONGEST_WAIT = 16, 128  # windows between auditions
-_LONGEST_REST = 5
+_SHORTEST_REST, _LONGEST_REST = 2, 5
 
 
 class Birth(NamedTuple):
@@ -59,17 +60,16 @@ class Rebirth:
         """Empty the window, and recycle topics if it calls for that."""
         window, self.window = self.window, Window()
         self.waited += 1
-        grown_up, half_life = _grown_up(lives, settings), settings.half_life_docs
-        births = []
+        grown_up, births = _grown_up(lives, settings), []
         if grown_up.any() and any(len(part.rows) for part in window.parts):
-            review = Review(window, topics, grown_up)
-            if plan := self._plan(review, topics, lives, priors, grown_up, half_life):
-                births = _carry_out(plan, review, topics, lives, priors)
+            review = cache(partial(Review, window, topics, grown_up))  # many windows need none
+            if plan := self._plan(review, topics, lives, priors, grown_up, settings.half_life_docs):
+                births = _carry_out(plan, review(), topics, lives, priors)
         return births + _follow_meanings(topics, lives)
 
     def _plan(
         self,
-        review: Review,
+        review: Callable[[], Review],
         topics: Topics,
         lives: Lives,
         priors: Priors,
@@ -81,21 +81,24 @@ class Rebirth:
             self.moving = self.moving + 1 if _is_moving(topics, lives, grown_up) else 0
             needed = round(_MOVE_AFTER * half_life / WINDOW_DOCS)
             if self.moving >= min(max(needed, _FEWEST_REVIEWS), _MOST_REVIEWS):
-                plan = after_a_move(review, topics, lives, priors, grown_up)
-            plan = plan or for_new_subjects(self._search(review, priors), review, lives, grown_up)
+                plan = after_a_move(review(), topics, lives, priors, grown_up)
+            if plan is None and (subjects := self._search(review, priors)):
+                plan = for_new_subjects(subjects, review(), lives, grown_up)
         if plan is None and self.waited >= self.wait:
-            plan = by_audition(review, topics, free_topics(topics, lives, grown_up), priors)
+            if free := free_topics(topics, lives, grown_up):
+                plan = by_audition(review(), topics, free, priors)
             self.waited, self.wait = 0, _FIRST_WAIT if plan else min(2 * self.wait, _LONGEST_WAIT)
         return plan
 
-    def _search(self, review: Review, priors: Priors) -> list[Subject]:
-        """A stream that comes in bursts has known subjects in every window, so it rests then."""
+    def _search(self, review: Callable[[], Review], priors: Priors) -> list[Subject]:
+        """It rests after finding nothing new, and longer if known subjects come in bursts."""
         if self.resting:
             self.resting -= 1
             return []
-        found = list(review.new_subjects(priors.eta * len(priors.alpha)))
-        new = [subject for subject in found if not is_known(subject, review, priors)]
-        self.rest = self.resting = min(self.rest + 1, _LONGEST_REST) if found and not new else 0
+        found = list(review().new_subjects(priors.eta * len(priors.alpha)))
+        new = [subject for subject in found if not is_known(subject, review(), priors)]
+        rest = min(max(self.rest + 1 if found else 0, _SHORTEST_REST), _LONGEST_REST)
+        self.resting = self.rest = 0 if new else rest
         return new
 
 
