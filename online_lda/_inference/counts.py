@@ -153,6 +153,6 @@ class ExpectedCounts(Struct, frozen=True):
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:
     """`size` values, and then `fill` up to whole vectors."""
-    out = aligned_rows(1, -(-size // LANES) * LANES)[0]
+    out: Floats = aligned_rows(1, -(-size // LANES) * LANES)[0]
     out[:size], out[size:] = values, fill
     return out
