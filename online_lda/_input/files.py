@@ -75,6 +75,8 @@ def _format(name: object, stem: str, first: str, layout: Layout) -> str:
         return "values"
     if format != "auto":
         return "lines" if format in ("json", "text") else format
+    if suffix == ".json" and not first.lstrip().startswith("{"):
+        return "values"
     if suffix in _BY_SUFFIX or not first.strip() or first.lstrip().startswith("{"):
         return "lines"
     if _LDAC.fullmatch(first):

@@ -50,7 +50,7 @@ def strictly(pieces: Iterable[str], name: object, encoding: str) -> Iterator[str
     """For formats in which no record stands alone: the first bytes that do not decode end it."""
     number = 1
     for piece in pieces:
-        if "\0" in piece or not is_unicode(piece):
+        if not is_unicode(piece) or (number == 1 and "\0" in piece):
             raise InputError(
                 f"{name} is not {encoding} text, at line {number:,}. Pass the right --encoding: "
                 "Excel and Windows often save in cp1252 or utf-16."

@@ -19,6 +19,7 @@ _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict
 _NESTING = frozenset((dict, list))
 _STRIP_SECONDS = 2.0
 _JSON = msgspec.json.Decoder(dict[str, Any], float_hook=float)
+_STRING_OR_NAN = regex.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _TOO_DEEP = f"the record's JSON is nested more than {MAX_NESTING} deep"
 
 
@@ -70,7 +71,7 @@ class Decoder:
 
     def _from_json(self, text: str) -> Message:
         try:
-            fields = _JSON.decode(text)
+            fields = _parsed(text)
         except msgspec.DecodeError as error:
             raise InputError(f"the record is not a valid JSON object ({error})") from None
         except RecursionError:
@@ -118,6 +119,16 @@ class Decoder:
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """Python and pandas write NaN for a missing value, which JSON lacks. It is taken as null."""
+    try:
+        return _JSON.decode(text)
+    except msgspec.DecodeError:
+        if "NaN" not in text and "Infinity" not in text:
+            raise
+    return _JSON.decode(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
 
 
 def _gap(match: regex.Match[str]) -> str:

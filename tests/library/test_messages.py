@@ -21,6 +21,7 @@ from online_lda._input.messages import MAX_NESTING, Decoder
         (b'\0\0\0\0\x07{"text": "oil"}', Message("oil")),
         (b"[1] A citation", Message("[1] A citation")),
         (b'{"ID": "a", "Text": "oil"}', Message("oil", "a")),
+        (b'{"id": NaN, "text": "\\"NaN", "x": -Infinity}', Message('"NaN')),
         (b'{"text": null}', Message(None)),
         (b" \t", Message(None)),
         (None, Message(None)),
