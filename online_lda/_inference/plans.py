@@ -20,7 +20,8 @@ _BACKGROUND = 0.5  # of a newborn's counts follow the stream's words, so that it
 # The stream is moving when this much of the model has lost its support. A steady one stays at 0.03.
 MOVING_ABOVE, _LEFT_BEHIND_BELOW = 0.12, 0.6
 _FLOOD_BELOW = 2.0  # nats under the entropy of the model's words: a seventh of their variety
-_WORTH_A_MOVE = 0.05  # nats a token
+# In nats a token. After a real move, raw clusters do about as well as the topics they replace.
+_CLUSTERS_MAY_LOSE = 0.15
 _STALE_BELOW = 0.5
 _MIN_DOCS_PER_CLUSTER = 4
 
@@ -126,7 +127,7 @@ def after_a_move(
     left = left[np.argsort(relevance[left], kind="stable")]
     left = left[: max(1, stage.docs.n_docs // _MIN_DOCS_PER_CLUSTER)]
     change, _ = stage.tried(stage.clusters(stage.taught, len(left)), instead_of=left)
-    if change.sum() / stage.tested.n_tokens < _WORTH_A_MOVE:
+    if change.sum() / stage.tested.n_tokens < -_CLUSTERS_MAY_LOSE:
         return None  # the topics are only less used, and still fit their documents
     beta, shares = stage.clusters(stage.docs, len(left)), np.full(len(left), 1 / len(grown_up))
     return Plan(left, [Reason.MOVED] * len(left), stage.slots, beta, shares)
