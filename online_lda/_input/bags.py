@@ -21,8 +21,11 @@ _OTHER_BANNER = re.compile(r"%%matrixmarket(?! matrix coordinate (real|integer|p
 _Numbered = Iterator[tuple[int, str]]
 
 
-def read_vocabulary(corpus: Path | None, stem: str, layout: Layout) -> list[str]:
-    """From --vocabulary, or from beside the corpus, whose name is `stem` without compression."""
+def read_vocabulary(corpus: Path | None, stem: str, layout: Layout, counted: bool) -> list[str]:
+    """From --vocabulary, or from beside the corpus, whose name is `stem` without compression.
+
+    Unless the corpus has `counted` its words, an empty line may or may not take up a number.
+    """
     path = layout.vocabulary
     if path is None and corpus:
         bare = Path(stem).stem
@@ -36,11 +39,14 @@ def read_vocabulary(corpus: Path | None, stem: str, layout: Layout) -> list[str]
             "with one word on each line."
         )
     words, size = [], 0
-    for line in lines(strictly(read_pieces(path, layout.encoding), path, layout.encoding)):
+    text = strictly(read_pieces(path, layout.encoding), path, layout.encoding)
+    for n_before, line in enumerate(lines(text)):
         size += len(line) + 64  # about what a string takes
         if "\t" in line.strip() or size > _MOST_VOCABULARY_CHARACTERS:
             raise InputError(f"{path} is not a vocabulary with one word on each line.")
         if word := line.strip():
+            if len(words) < n_before and not counted:
+                raise InputError(f"{path}: line {n_before:,} is empty. Remove it, or put a word.")
             words.append(word)
     return words
 
@@ -51,7 +57,7 @@ def read_ldac(text: Iterable[str], words: list[str]) -> Iterator[Entry]:
         try:
             if len(line) > MAX_RECORD_BYTES:
                 raise InputError(TOO_LARGE)
-            yield Entry.of(number, Message(_ldac_counts(line, words)))
+            yield Entry.of(number, Message(_ldac_counts(line, words)), line.strip())
         except InputError as error:
             yield Entry(number, line.strip().encode(), problem=str(error))
 

@@ -29,10 +29,11 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     value: bytes  # for the decoder, unless the format has settled one of the next two
     message: Message | None = None
     problem: str | None = None  # why it is rejected
+    original: bytes | None = None  # as the file has it, where `value` is in another form
 
     @classmethod
-    def of(cls, number: int, message: Message) -> "Entry":
-        return cls(number, message.encode(), message)
+    def of(cls, number: int, message: Message, original: str | None = None) -> "Entry":
+        return cls(number, message.encode(), message, None, original.encode() if original else None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from online_lda._errors import InputError
 from online_lda._input import bags, tables
@@ -24,7 +26,9 @@ _BY_SUFFIX = {
 _UNREADABLE = ".xls .xlsx .ods .doc .docx .pdf .parquet .zip .tar .tgz".split()  # noqa: SIM905
 _ARRAY_OR_INDENTED = re.compile(r'\s*(?:\[\s*(?:$|[{\["\]])|\{\s*$)')
 _LDAC = re.compile(r"\s*\d++(?:\s++\d++:[\d.]++)++\s*")
-_MOST_BLANK_LINES = 1000  # before the line that tells the format
+_TOKENS = re.compile(r'\s*\[\s*(?:".*"\s*)?\]\s*')
+_VOCABULARY = re.compile(r"(?:^|\.)vocab(?:\.|$)")
+_HEAD_LINES, _MOST_BLANK_LINES = 8, 1000  # that tell the format, and among them
 
 
 def read_entries(path: Path | None, layout: Layout) -> Iterator[Entry]:
@@ -41,50 +45,67 @@ def check(path: Path, layout: Layout) -> None:
 
 def _file(path: Path | None, layout: Layout, sorts: bool = True) -> Iterator[Entry]:
     name, stem = path or "standard input", _stem(path) if path else ""
-    pieces, head = read_pieces(path, layout.encoding), [""]
-    while not head[-1].strip() and len(head) < _MOST_BLANK_LINES and (piece := next(pieces, "")):
-        head.append(piece)
-    format = _format(name, stem.lower(), head[-1], layout)
-    pieces = chain(head[1:], pieces)
+    pieces, taken = read_pieces(path, layout.encoding), list[str]()
+
+    def filled() -> Iterator[str]:
+        for piece in islice(pieces, _MOST_BLANK_LINES):
+            taken.append(piece)
+            if not piece.isspace():
+                yield piece
+
+    head = [*islice(filled(), _HEAD_LINES if path and path.is_file() else 1)]  # a pipe may be slow
+    format = _format(name, stem.lower(), head or [""], layout)
+    unwrap = format == "values" and not (
+        _TOKENS.fullmatch(head[0]) and [*head[1:], *islice(filled(), 1)]
+    )
+    pieces = chain(taken, pieces)
     if format == "lines":
         for number, line in enumerate(lines(pieces), 1):
             yield Entry(number, as_bytes(line.removesuffix("\n")))
         return
     pieces = strictly(pieces, name, layout.encoding)
     if format == "values":
-        yield from read_values(pieces, name)
+        yield from read_values(pieces, name, unwrap)
     elif format in ("csv", "tsv"):
         likeliest = "," if format == "csv" else "\t"
         yield from tables.read_table(lines(pieces), name, layout.columns, likeliest)
     elif format == "ldac":
-        yield from bags.read_ldac(lines(pieces), bags.read_vocabulary(path, stem, layout))
+        words = bags.read_vocabulary(path, stem, layout, counted=False)
+        yield from bags.read_ldac(lines(pieces), words)
     else:
-        words = bags.read_vocabulary(path, stem, layout)
+        words = bags.read_vocabulary(path, stem, layout, counted=True)
         if sorts:
             yield from bags.read_coordinates(lines(pieces), name, words)
 
 
-def _format(name: object, stem: str, first: str, layout: Layout) -> str:
-    """From the option, the file's name, or else its first line that is not blank."""
-    format, suffix = layout.format, Path(stem).suffix
+def _format(name: object, stem: str, head: list[str], layout: Layout) -> str:
+    """From the option, the file's name, or else its first lines that are not blank."""
+    format, suffix, first = layout.format, Path(stem).suffix, head[0]
     if format == "auto":
         if suffix in _UNREADABLE:
             raise InputError(f"{name}: {suffix} is not read. Save it as CSV, JSON Lines or text.")
-        format = "uci" if stem.startswith("docword.") else _BY_SUFFIX.get(suffix, "auto")
+        format = _named_format(Path(stem)) or "auto"
     if format in ("auto", "json") and _ARRAY_OR_INDENTED.match(first):
         return "values"
     if format != "auto":
         return "lines" if format in ("json", "text") else format
-    if suffix == ".json" and not first.lstrip().startswith("{"):
+    is_object = first.lstrip().startswith("{")
+    goes_on = is_object and first.rstrip().endswith(",") and suffix not in (".jsonl", ".ndjson")
+    if goes_on or (suffix == ".json" and first and not is_object):
         return "values"
-    if suffix in _BY_SUFFIX or not first.strip() or first.lstrip().startswith("{"):
+    if suffix in _BY_SUFFIX or not first or is_object:
         return "lines"
-    if _LDAC.fullmatch(first):
+    if _LDAC.fullmatch(next((line for line in head if line.strip() != "0"), "")):
         return "ldac"
     if first.lower().startswith("%%matrixmarket") or layout.vocabulary:
         return "mm"
-    has_columns = layout.columns != Layout().columns or tables.is_header(first, layout.columns)
+    has_columns = layout.columns != Layout().columns or tables.has_header(head, layout.columns)
     return "csv" if has_columns else "lines"
+
+
+def _named_format(path: Path) -> str | None:
+    stem = _stem(path).lower()
+    return "uci" if stem.startswith("docword.") else _BY_SUFFIX.get(Path(stem).suffix)
 
 
 def _stem(path: Path) -> str:
@@ -94,15 +115,15 @@ def _stem(path: Path) -> str:
 def _folder(folder: Path, layout: Layout) -> Iterator[Entry]:
     """Each file is one document, unless its name or --format says that it holds records."""
     numbers, empty = count(1), True
+    has_fields = layout.columns != Layout().columns
     for path in _files_in(folder):
         empty = False
-        if layout.format == "text" or (
-            layout.format == "auto" and Path(_stem(path)).suffix.lower() not in _BY_SUFFIX
-        ):
+        has_records = _named_format(path) or (has_fields and not Path(_stem(path)).suffix)
+        if layout.format == "text" or (layout.format == "auto" and not has_records):
             yield _whole(next(numbers), path, path.relative_to(folder), layout.encoding)
         else:
             for entry in _file(path, layout):
-                yield Entry(next(numbers), entry.value, entry.message, entry.problem)
+                yield replace(entry, number=next(numbers))
     if empty:
         raise InputError(f"the folder {folder} has no files.")
 
@@ -114,10 +135,12 @@ def _whole(number: int, path: Path, relative: Path, encoding: str) -> Entry:
         if (size := size + len(piece)) > MAX_RECORD_BYTES:
             return Entry(number, as_bytes("".join(pieces)), problem=f"{name}: {TOO_LARGE}")
     text = "".join(pieces)
+    if path.suffix.lower() in _UNREADABLE:
+        return Entry(number, as_bytes(text), problem=f"{name}: {path.suffix} is not read")
     if "\0" in text or not is_unicode(text):
         problem = f"{name} is not {encoding} text; if it is in another, pass --encoding"
         return Entry(number, as_bytes(text), problem=problem)
-    return Entry.of(number, Message(text, name))
+    return Entry.of(number, Message(text, name), f"{name}\n{text}")
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -128,6 +151,8 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = _in_order(folders)
+        if {"ldac", "uci", "mm"} & {_named_format(Path(name)) for name in names}:
+            names = [name for name in names if not _VOCABULARY.search(name)]
         paths = (Path(parent, name) for name in _in_order(names))
         yield from (path for path in paths if path.is_file())
 

@@ -65,4 +65,7 @@ def is_unicode(text: str) -> bool:
 
 def as_bytes(text: str) -> bytes:
     """UTF-8, with the bytes that did not decode as they were."""
-    return text.encode(errors="surrogateescape")
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # a few encodings can spell half of a surrogate pair
+        return text.encode(errors="surrogatepass")

@@ -32,13 +32,12 @@ class _QuoteError(Exception):
     """Its argument is the line."""
 
 
-def is_header(line: str, columns: Sequence[str]) -> bool:
-    """Whether it names these columns and more, in a way that a sentence would not."""
-    rows = (next(_rows([line], separator)) for separator in _SEPARATORS)
-    return any(
-        row.width > 1 and _has(row, columns) and all(len(cell.split()) < 4 for cell in row.cells)
-        for row in rows
-    )
+def has_header(head: Sequence[str], columns: Sequence[str]) -> bool:
+    """Whether these first lines name the columns and more, in a way that sentences would not."""
+    tabbed = (row for line in head for row in _rows([line], "\t"))
+    others = (row for separator in _SEPARATORS for row in _rows(head[:1], separator))
+    terse = (row for row in others if all(len(cell.split()) < 4 for cell in row.cells))
+    return any(len(row.cells) > 1 and _has(row, columns) for row in chain(tabbed, terse))
 
 
 def read_table(
@@ -70,11 +69,12 @@ def _entries(
     names = [cell.strip() for cell in header.cells]
     while not names[-1]:
         names.pop()
+    repeat = header.text.strip("\n")
     for column in columns:
         if (names.count(column) or [*map(folded, names)].count(folded(column))) > 1:
             raise InputError(f'{name} has several columns named "{column}". Rename all but one.')
-    for row in _rows(chain(head, lines), separator):
-        if row.line > header.line and row.cells != header.cells and row.width:
+    for row in _rows(chain(head, lines), separator, len(header.cells)):
+        if row.line > header.line and row.width and row.text.strip("\ufeff\n") != repeat:
             yield _entry(row, names, separator)
 
 
@@ -90,23 +90,20 @@ def _entry(row: _Row, names: list[str], separator: str) -> Entry:
     fields = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
     if "text" in map(folded, names):  # beside it, these are numbers and not the document
         fields = {key: cell for key, cell in fields.items() if key not in ("tokens", "counts")}
-    return Entry(row.line, msgspec.json.encode(fields))
+    return Entry(row.line, msgspec.json.encode(fields), original=text.encode())
 
 
 def _header(
     readings: dict[str, list[_Row]], name: object, columns: Sequence[str]
 ) -> tuple[str, _Row]:
-    found = {
-        separator: header
-        for separator, rows in readings.items()
-        if (header := next((row for row in _openers(rows) if _has(row, columns)), None))
-    }
-    if found:
-        return max(found.items(), key=lambda pair: pair[1].width)
     separator = max(readings, key=lambda s: sum(len(row.cells) > 1 for row in readings[s]))
     widest = max(readings[separator][:10], key=lambda row: row.width)
     if all(column.isdecimal() and len(column) < 6 for column in columns):
-        return separator, _Row(0, [str(n + 1) for n in range(len(widest.cells))], "")
+        width = max(len(row.cells) for row in readings[separator])
+        return separator, _Row(0, [str(n + 1) for n in range(width)], "")
+    found = [(s, r) for s, rows in readings.items() for r in _openers(rows) if _has(r, columns)]
+    if found:
+        return max(found, key=lambda pair: pair[1].width)
     missing = next((column for column in columns if not _has(widest, [column])), columns[0])
     raise InputError(
         f'{name}: no column named "{missing}" (found: {listed(widest.cells)}). Name the text with '
@@ -127,8 +124,16 @@ def _has(row: _Row, columns: Sequence[str]) -> bool:
     return {*map(folded, columns)} <= {*map(folded, row.cells)}
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[_Row]:
-    """A quote that is never properly closed was no quote, so it swallows no other row."""
+def _require_one_row(lines: list[str], n_cells: int) -> None:
+    if all(line.count("\t") == n_cells - 1 for line in lines if line != "\n"):
+        raise csv.Error
+
+
+def _rows(lines: Iterable[str], separator: str, n_cells: int = 0) -> Iterator[_Row]:
+    """A quote that is never properly closed was no quote, so it swallows no other row.
+
+    Nor was one around lines that each have a whole row's tabs, for many programs never quote TSV.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     lines, again, number = iter(lines), deque[str](), 1
     credit = MAX_RECORD_BYTES  # of characters to read twice, which keeps the time linear
@@ -144,6 +149,8 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[_Row]:
         taken: list[str] = []
         try:
             cells = next(csv.reader(supply(taken), delimiter=separator, strict=True), None)
+            if separator == "\t" and min(len(taken), n_cells) > 1:
+                _require_one_row(taken, n_cells)
         except csv.Error:
             if len(taken) > 1 and (credit := credit - sum(map(len, taken))) < 0:
                 raise _QuoteError(number) from None

@@ -60,10 +60,11 @@ class _Buffer:
                     return value, text
 
 
-def read_values(pieces: Iterator[str], name: object) -> Iterator[Entry]:
+def read_values(pieces: Iterator[str], name: object, unwrap: bool) -> Iterator[Entry]:
+    """Unless it is to `unwrap` them, the outermost arrays are records: lists of tokens."""
     buffer, number, in_array = _Buffer(pieces), 0, False
     while mark := buffer.peek():
-        if mark == "[]"[in_array]:
+        if unwrap and mark == "[]"[in_array]:
             in_array, buffer.at = not in_array, buffer.at + 1
             continue
         number += 1

@@ -124,8 +124,15 @@ def test_tables_as_spreadsheets_save_them(tmp_path, separator, name, above):
         ),
         ("a.csv", "id,text\n1," + "a" * 200_000, "text", ["a" * 200_000]),
         ("a.csv", "\n,,\n", "text", []),
+        ("a.tsv", 'n\ttext\n1\t"Oil\n2\tgas\n3\t15"\n', "text", ['"Oil', "gas", '15"']),
+        ("a.csv", "2,oil\n3,gas", "2", ["oil", "gas"]),
+        ("a.csv", "Notes,\n,\nBy,Notes\nAnn,oil", "notes", ["oil"]),
+        ("a.txt", "A title\nid\ttext\tdate of the last update\n1\toil", "text", ["oil"]),
+        ("a", ",text\n0,oil\n\ufeff,text\n1,gas", "text", ["oil", "gas"]),
+        ("a.jsonl", '["oil", "gas"]\n[]\n["coal"]', "text", [["oil", "gas"], [], ["coal"]]),
+        ("a", '{"id": 1,\n "text": "oil"}', "text", ["oil"]),
     ],
-    ids=range(9),
+    ids=range(16),
 )
 def test_other_tables(tmp_path, name, text, columns, expected):
     found = read(saved(tmp_path, name, text), columns=tuple(columns.split(",")))
@@ -223,6 +230,8 @@ def market(matrix):
 def test_counts_with_a_vocabulary(tmp_path, name, vocabulary, text):
     saved(tmp_path, vocabulary, "\ufeffoil\r\ngas\r\ncoal\r\n\r\n")
     assert [bag or None for bag in read(saved(tmp_path, name, text))] == BAGS
+    if name not in ("a.dat", "by-column"):  # in a folder, only names tell
+        assert [bag or None for bag in read(tmp_path)] == BAGS
 
 
 @pytest.mark.parametrize(
@@ -240,6 +249,12 @@ def test_wrong_coordinates_are_named(tmp_path, text, message):
     words = saved(tmp_path, "words", "oil\ngas\ncoal")
     with pytest.raises(LDAError, match=message):
         read(saved(tmp_path, "a", text), format="uci", vocabulary=words)
+
+
+def test_an_empty_line_in_the_vocabulary_of_ldac_is_ambiguous(tmp_path):
+    saved(tmp_path, "vocab.txt", "oil\n\ngas")
+    with pytest.raises(LDAError, match="line 2 is empty"):
+        read(saved(tmp_path, "a.ldac", "1 1:1"))
 
 
 def test_a_wrong_line_of_ldac_is_rejected_alone(tmp_path):

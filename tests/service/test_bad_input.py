@@ -46,6 +46,19 @@ def test_a_line_that_was_half_written_is_read_again(tmp_path, model):
     assert "has 100 records" in refusal("train", tmp_path / "docs", "--model", model)
 
 
+def test_a_row_that_was_half_written_is_read_again(tmp_path, model):
+    for text in "text,n\noil,1\ncrude pri", "text,n\noil,1\ncrude price,2\n":
+        (tmp_path / "a.csv").write_text(text)
+        run("train", tmp_path / "a.csv", "--model", model)
+    assert "price" in load(model).words
+
+
+def test_a_pipe_is_saved_and_the_misread_file_after_it_is_not(tmp_path, model):
+    wrong = write_lines(tmp_path / "wrong", [WRONG] * 1800)
+    refusal("train", "-", wrong, "--model", model, stdin="oil\n" * 100)
+    assert (consumed(model), info(model)["positions"]) == (100, {})
+
+
 def test_a_misread_backlog_is_left_where_it_is(tmp_path, model):
     good = write_lines(tmp_path / "good", planted_records(600))
     wrong = write_lines(tmp_path / "wrong", ([WRONG] * 99 + [b"oil"]) * 300)

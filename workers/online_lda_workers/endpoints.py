@@ -26,7 +26,10 @@ class Endpoints:
     def files(self, names: Sequence[str], layout: Layout) -> list[Source]:
         """The files among the names, in order, and each of them once."""
         distinct = {Path(name).resolve(): name for name in names if not is_address(name)}
-        return [open_file_source(name, layout) for name in distinct.values()]
+        outer = (
+            name for path, name in distinct.items() if distinct.keys().isdisjoint(path.parents)
+        )
+        return [open_file_source(name, layout) for name in outer]
 
     def topics(self, names: Sequence[str], reading: Reading) -> list[Source]:
         """One source for all the Kafka addresses among the names, if there are any."""

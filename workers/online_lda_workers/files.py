@@ -13,7 +13,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from online_lda import LDAError
 from online_lda._input.entries import Entry, Layout
 from online_lda._input.files import check, read_entries
 from online_lda._progress import Position
@@ -79,9 +78,10 @@ class FileSource(Source):
     def _read(self, start: Position) -> Iterator[Record]:
         checksum = offset = 0
         for offset, entry in enumerate(read_entries(self._path, self._layout), 1):
-            before, checksum = checksum, zlib.crc32(entry.value, zlib.crc32(b"\n", checksum))
+            text = entry.original or entry.value
+            before, checksum = checksum, zlib.crc32(text, zlib.crc32(b"\n", checksum))
             if offset >= start.offset:
-                identity = f"{checksum:08x}:{len(entry.value)}"
+                identity = f"{checksum:08x}:{len(text)}"
                 if offset == start.offset and identity == start.identity:
                     continue
                 if offset == start.offset:
@@ -92,7 +92,9 @@ class FileSource(Source):
 
     def _require_completion(self, entry: Entry, checksum_before: int, start: Position) -> None:
         length = start.identity.partition(":")[2]
-        part = b"\n" + entry.value[: int(length) if length.isdecimal() else None]
+        part = (
+            b"\n" + (entry.original or entry.value)[: int(length) if length.isdecimal() else None]
+        )
         if f"{zlib.crc32(part, checksum_before):08x}:{length}" != start.identity:
             self._refuse(f"its first {start.offset:,} records are not those that were learned")
         log.warning(
@@ -101,8 +103,8 @@ class FileSource(Source):
 
     def _refuse(self, difference: str) -> NoReturn:
         raise ServiceError(
-            f"{self._path} has changed: {difference}. Give the new input another name, or pass "
-            "--overwrite to start afresh."
+            f"{self._path} has changed, or is read with another --encoding or --format: "
+            f"{difference}. Give new input another name, or pass --overwrite to start afresh."
         )
 
 
@@ -114,8 +116,8 @@ class PipeSource(Source):
     def __init__(self, path: Path | None, layout: Layout) -> None:
         self._name = str(path or "stdin")
         self._entries = read_entries(path, layout)
-        self._queue: queue.Queue[Record | LDAError | None] = queue.Queue(_POLL_RECORDS)
-        self._error: LDAError | None = None
+        self._queue: queue.Queue[Record | Exception | None] = queue.Queue(_POLL_RECORDS)
+        self._error: Exception | None = None
 
     def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
         threading.Thread(target=self._read, daemon=True).start()
@@ -141,7 +143,7 @@ class PipeSource(Source):
         try:
             for entry in self._entries:
                 self._queue.put(_record(entry, self._name, None))
-        except LDAError as error:
+        except Exception as error:  # noqa: BLE001  (poll raises it, or else it would wait)
             self._queue.put(error)
         else:
             self._queue.put(None)

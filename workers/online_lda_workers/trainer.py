@@ -78,6 +78,8 @@ class Trainer:
                     return self._finish()
                 with self._saving_on_error():
                     self._guard.source_ended()
+                if not source.replayable:
+                    self._finish()  # so that no fault of the next source can cost what it gave
             self._learn()
         return self._finish()
 
@@ -115,11 +117,8 @@ class Trainer:
     def _patiently(
         self, ask: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
     ) -> _Result:
-        asking, waiting = (
-            partial(ask, self._learner.progress.positions),
-            self._reporter.waiting_for_broker,
-        )
-        return patiently(asking, UnreachableError, should_stop, waiting)
+        asking = partial(ask, self._learner.progress.positions)
+        return patiently(asking, UnreachableError, should_stop, self._reporter.waiting_for_broker)
 
     def _take(self, poll: Poll) -> None:
         pending, size, taken = self._pending, self._learner.settings.batch_size, 0

@@ -49,7 +49,7 @@ def _half_life(text: str) -> float | str:
 @option(
     "--dead-letter-payload/--no-dead-letter-payload",
     default=True,
-    help="Whether dead letters and logs may quote a bad record.",
+    help="Whether dead letters, and their log lines, may quote a bad record.",
 )
 @option(
     "--on-rejects",
