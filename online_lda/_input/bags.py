@@ -38,7 +38,7 @@ def read_vocabulary(corpus: Path | None, stem: str, layout: Layout, counted: boo
             f"{corpus or 'standard input'} has numbers for its words. Pass --vocabulary FILE, "
             "with one word on each line."
         )
-    words, size = [], 0
+    words, size = list[str](), 0
     text = strictly(read_pieces(path, layout.encoding), path, layout.encoding)
     for n_before, line in enumerate(lines(text)):
         size += len(line) + 64  # about what a string takes
