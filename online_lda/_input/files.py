@@ -52,6 +52,8 @@ def _file(path: Path | None, layout: Layout, sorts: bool = True) -> Iterator[Ent
             taken.append(piece)
             if not piece.isspace():
                 yield piece
+            if not piece.endswith("\n"):
+                return  # the start of a very long line tells enough
 
     head = [*islice(filled(), _HEAD_LINES if path and path.is_file() else 1)]  # a pipe may be slow
     format = _format(name, stem.lower(), head or [""], layout)
