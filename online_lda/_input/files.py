@@ -43,24 +43,35 @@ def check(path: Path, layout: Layout) -> None:
     next(_folder(path, layout) if path.is_dir() else _file(path, layout, sorts=False), None)
 
 
+class _Lookahead:
+    """Shows the first lines that are not blank, and then gives all the pieces from the start."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces, self._taken = pieces, list[str]()
+
+    def next_lines(self, n_lines: int) -> list[str]:
+        found: list[str] = []
+        for piece in islice(self._pieces, _MOST_BLANK_LINES):
+            self._taken.append(piece)
+            if not piece.isspace():
+                found.append(piece)
+            if len(found) == n_lines or not piece.endswith("\n"):
+                break  # the start of a very long line tells enough
+        return found
+
+    def rewound(self) -> Iterator[str]:
+        return chain(self._taken, self._pieces)
+
+
 def _file(path: Path | None, layout: Layout, sorts: bool = True) -> Iterator[Entry]:
     name, stem = path or "standard input", _stem(path) if path else ""
-    pieces, taken = read_pieces(path, layout.encoding), list[str]()
-
-    def filled() -> Iterator[str]:
-        for piece in islice(pieces, _MOST_BLANK_LINES):
-            taken.append(piece)
-            if not piece.isspace():
-                yield piece
-            if not piece.endswith("\n"):
-                return  # the start of a very long line tells enough
-
-    head = [*islice(filled(), _HEAD_LINES if path and path.is_file() else 1)]  # a pipe may be slow
+    ahead = _Lookahead(read_pieces(path, layout.encoding))
+    head = ahead.next_lines(_HEAD_LINES if path and path.is_file() else 1)  # a pipe may be slow
     format = _format(name, stem.lower(), head or [""], layout)
     unwrap = format == "values" and not (
-        _TOKENS.fullmatch(head[0]) and [*head[1:], *islice(filled(), 1)]
+        _TOKENS.fullmatch(head[0]) and (head[1:] or ahead.next_lines(1))
     )
-    pieces = chain(taken, pieces)
+    pieces = ahead.rewound()
     if format == "lines":
         for number, line in enumerate(lines(pieces), 1):
             yield Entry(number, as_bytes(line.removesuffix("\n")))

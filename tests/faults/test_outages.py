@@ -1,11 +1,23 @@
 """The broker goes away, and comes back as it was or as another."""
 
+import shutil
 import signal
 import time
+from contextlib import ExitStack
 
 from tests import brokers
-from tests.corpus import planted_records
-from tests.processes import COMMAND, background, consumed, free_port, get, info, wait_for
+from tests.corpus import planted_records, write_lines
+from tests.processes import (
+    COMMAND,
+    background,
+    consumed,
+    free_port,
+    get,
+    info,
+    refusal,
+    run,
+    wait_for,
+)
 
 
 def test_down_at_the_start_restarted_hung_and_made_again(model, tmp_path, long):
@@ -40,6 +52,7 @@ def test_down_at_the_start_restarted_hung_and_made_again(model, tmp_path, long):
             with brokers.running(tmp_path / "first", port) as broker:
                 learns(broker, 30)
             assert info(model)["gaps"] == 0
+            shutil.copytree(model, tmp_path / "copy")
             with brokers.running(tmp_path / "second", port) as broker:
                 broker.send(broker.topic(name="docs"), planted_records(70))
                 wait_for(lambda: consumed(model) == 100, 90)
@@ -47,6 +60,42 @@ def test_down_at_the_start_restarted_hung_and_made_again(model, tmp_path, long):
                 assert "what docs/0 had from offset 30 is lost" in trainer.log()
                 trainer.terminate()
                 assert trainer.wait(30) == 0
+                strict = "train", broker.url("docs"), "--model", tmp_path / "copy"
+                assert "it or its cluster was made again" in refusal(*strict)
         finally:
             print(trainer.log())
     assert info(model)["documents"] == {"learned": 100, "empty": 0, "rejected": 0}
+
+
+def test_a_backlog_is_finished_after_a_restart_and_lost_dead_letters_hold_a_file(model, tmp_path):
+    port, other = free_port(), tmp_path / "other"
+    settings = [b"max.partition.fetch.bytes=1000", b"delivery.timeout.ms=3000"]
+    config = write_lines(tmp_path / "config", [*settings, b"request.timeout.ms=2000"])
+    common = "--kafka-config", config, "--snapshot-every", 0, "--batch-size", 10
+    file = write_lines(tmp_path / "docs", [*planted_records(2000), b"{bad", b"oil"])
+    from_file = "train", file, "--model", other, *common
+    with ExitStack() as stack:
+        with brokers.running(tmp_path / "kafka", port) as broker:
+            broker.send(broker.topic(name="docs"), planted_records(2000))
+            commands = {
+                model: ("train", broker.url("docs"), "--model", model, "--until-end", *common),
+                other: (*from_file, "--dead-letters", broker.url("dead")),
+            }
+            trainers = []
+            for folder, command in commands.items():
+                trainers.append(stack.enter_context(background(*COMMAND, *command)))
+                wait_for(lambda folder=folder: consumed(folder))
+                trainers[-1].send_signal(signal.SIGSTOP)
+        assert max(consumed(model), consumed(other)) < 1000
+        for trainer in trainers:
+            trainer.send_signal(signal.SIGCONT)
+        with_topic, with_file = trainers
+        assert with_file.wait(90) == 1
+        assert "cannot write to topic dead" in with_file.log()
+        assert consumed(other) <= 2000
+        wait_for(lambda: "does not answer" in with_topic.log())
+        with brokers.running(tmp_path / "kafka", port):
+            assert with_topic.wait(90) == 0, with_topic.log()
+    assert info(model)["documents"] == {"learned": 2000, "empty": 0, "rejected": 0}
+    run(*from_file)
+    assert info(other)["documents"] == {"learned": 2001, "empty": 0, "rejected": 1}

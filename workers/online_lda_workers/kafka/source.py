@@ -14,11 +14,12 @@ from online_lda._progress import Position
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.kafka.clients import Cluster, describe_topics
 from online_lda_workers.kafka.reading import Reading, Start
+from online_lda_workers.patience import Backoff
 from online_lda_workers.streams import POLL_SECONDS, Pass, Poll, Record, Source
 
 log = logging.getLogger(__name__)
 
-_REFRESH_SECONDS, _LONGEST_REFRESH_SECONDS = 1.0, 8.0  # the wait doubles during an outage
+_REFRESH_SECONDS = 1.0
 _REFRESH_TIMEOUT_MS = 3_000
 _POLL_RECORDS = 500
 _TOPICS_SHOWN = 10
@@ -38,7 +39,7 @@ class KafkaSource(Source):
         self._next: dict[TopicPartition, Position] = {}
         self._moved: set[TopicPartition] = set()  # since the last poll
         self._gaps: list[int] = []  # likewise
-        self._refresh_at, self._refresh_wait = 0.0, _REFRESH_SECONDS
+        self._refreshes = Backoff(_REFRESH_SECONDS)
         self._pass, self.starts_now = Pass(), reading.start == "latest"
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(topics)}"):
             self._admin = clients.enter_context(closing(cluster.admin()))
@@ -78,7 +79,7 @@ class KafkaSource(Source):
     def poll(self) -> Poll:
         records = []
         with self._cluster.errors("read"):
-            if time.monotonic() >= self._refresh_at:
+            if self._refreshes.is_due:
                 self._refresh()
             if self.reachable:  # what comes back may be another cluster, so its ids come first
                 records = self._fetch()
@@ -213,12 +214,11 @@ class KafkaSource(Source):
                     "%s does not answer for %s; waiting", self._cluster, ", ".join(self._names)
                 )
             self.reachable = False
-            self._refresh_wait = min(2 * self._refresh_wait, _LONGEST_REFRESH_SECONDS)
         else:
             if not self.reachable:
                 log.info("%s answers again", self._cluster)
-            self.reachable, self._refresh_wait = True, _REFRESH_SECONDS
-        self._refresh_at = time.monotonic() + self._refresh_wait
+            self.reachable = True
+        self._refreshes.tried(succeeded=self.reachable)
 
     def _follow_topics(self) -> None:
         added = [
