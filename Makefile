@@ -21,7 +21,7 @@ lint: .venv-dev/.installed
 clean:
 	rm -rf .venv .venv-dev online-lda-demo dist
 
-.venv/.installed: PACKAGE = .
+.venv/.installed: PACKAGE = .[serve]
 .venv-dev/.installed: PACKAGE = .[dev]
 .venv/.installed .venv-dev/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import footprint, quality, scaling, stages, stream, table
 from benchmarks.corpus import Corpus
 from benchmarks.race import race
+from benchmarks.serving import serving
 from benchmarks.trial import Figure, Trial
 from online_lda import OnlineLDA
 
@@ -25,6 +26,7 @@ _ON_TEXT: list[_Part] = [
     footprint.memory,
     footprint.start,
     stages.stages,
+    serving,
 ]
 _PARTS = {part.__name__: part for part in _ON_COUNTS + _ON_TEXT}
 _POSITIVE = click.IntRange(min=1)

@@ -32,7 +32,7 @@ from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
 from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.files import FileSink, FileSource
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.reporting import Reporter
 from online_lda_workers.trainer import Policy, Trainer
 

@@ -8,9 +8,18 @@ from online_lda._errors import LDAError
 if TYPE_CHECKING:
     from online_lda._evaluation import Evaluation, evaluate
     from online_lda._model import TopicModel
-    from online_lda._online import OnlineLDA, load
+    from online_lda._online import OnlineLDA
+    from online_lda._reader import SnapshotReader, load
 
-__all__ = ["Evaluation", "LDAError", "OnlineLDA", "TopicModel", "evaluate", "load"]
+__all__ = [
+    "Evaluation",
+    "LDAError",
+    "OnlineLDA",
+    "SnapshotReader",
+    "TopicModel",
+    "evaluate",
+    "load",
+]
 
 # These bring in numba, which `online-lda --help` and `feed` should not wait for.
 _LAZY = {
@@ -18,7 +27,8 @@ _LAZY = {
     "evaluate": "_evaluation",
     "OnlineLDA": "_online",
     "TopicModel": "_model",
-    "load": "_online",
+    "SnapshotReader": "_reader",
+    "load": "_reader",
 }
 
 

@@ -21,3 +21,11 @@ def with_room(array: _Array, size: int) -> _Array:
     larger = np.zeros((2 * size, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return cast(_Array, larger)
+
+
+def top_columns(scores: Floats | Doubles, n: int) -> Ints:
+    """The places of the `n` highest scores, highest first; among equals, the earlier first."""
+    if not 0 < n < len(scores):
+        return np.argsort(-scores, kind="stable")[:n]
+    best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    return best[np.argsort(-scores[best], kind="stable")[:n]]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._errors import InputError
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.e_step import fold_in
 from online_lda._inference.top_words import TOP_WORDS, repeats
 from online_lda._matrix import Documents
-from online_lda._model import TopicModel, top_columns
+from online_lda._model import TopicModel
 
 # The same for every model, so that a perplexity speaks of the topics alone.
 _FOLD_IN_ALPHA, _FOLD_IN_SWEEPS = 0.1, 50

@@ -61,9 +61,7 @@ class Health:
         shown, hidden = self._halver.halves(known.first(_SAMPLE_DOCS, _SAMPLE_ENTRIES))
         if not len(hidden.rows):
             return
-        beta, shares = self._learner.beta(), self._learner.lives.shares.astype(np.float32)
-        frequencies = np.einsum("ek,k->e", beta.rows(hidden.rows), shares)
-        unigram = np.sum(hidden.counts * np.log(frequencies), dtype=np.float64)
+        beta, unigram = self._learner.beta(), self._learner.unigram_log_likelihood(hidden)
         self._held_out *= 2 ** (-hidden.n_docs / _SAMPLE_HALF_LIFE)
         self._held_out += hidden.n_tokens, log_likelihood(beta, shown, hidden), unigram
 

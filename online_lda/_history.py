@@ -1,4 +1,4 @@
-"""Each topic's share of the stream over time, in bounded space."""
+"""Each topic's share of the stream over time, and the model's fit, in bounded space."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,10 +31,12 @@ class History:
     times: Doubles  # (periods,) when that was, in seconds since 1970
     tokens: Doubles  # (periods,)
     shares: Doubles  # (periods, K) of those tokens; zero before a topic last started afresh
+    fit: Doubles  # (periods, 3) sampled tokens, their ELBO, and their log likelihood without topics
 
     @classmethod
     def new(cls, n_topics: int) -> "History":
-        return cls(np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros((0, n_topics)))
+        by_period = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
+        return cls(*by_period, np.zeros((0, n_topics)), np.zeros((0, 3)))
 
     def add(self, documents: int, time: float, tokens: float, shares: Doubles) -> None:
         """Take in a batch, with which the model has learned this many `documents`."""
@@ -44,6 +46,9 @@ class History:
         self.ends[-1], self.times[-1] = documents, time
         self.tokens[-1] += tokens
         self.shares[-1] += tokens / self.tokens[-1] * (shares - self.shares[-1])
+
+    def add_fit(self, tokens: float, elbo: float, baseline: float) -> None:
+        self.fit[-1] += tokens, elbo, baseline
 
     def forget(self, topic: int) -> None:
         self.shares[:, topic] = 0
@@ -72,6 +77,7 @@ class History:
         self.ends, self.times = np.append(self.ends, 0), np.append(self.times, 0)
         self.tokens = np.append(self.tokens, 0)
         self.shares = np.concatenate([self.shares, np.zeros((1, self.shares.shape[1]))])
+        self.fit = np.concatenate([self.fit, np.zeros((1, 3))])
 
     def _merge(self) -> None:
         """Join the pairs that are shortest for their age, so that detail fades with distance."""
@@ -81,5 +87,7 @@ class History:
         self.tokens[first + 1] += self.tokens[first]
         weights = (self.tokens[first] / self.tokens[first + 1])[:, None]
         self.shares[first + 1] += weights * (self.shares[first] - self.shares[first + 1])
+        self.fit[first + 1] += self.fit[first]
+        self.fit = np.delete(self.fit, first, 0)
         self.ends, self.times = np.delete(self.ends, first), np.delete(self.times, first)
         self.tokens, self.shares = np.delete(self.tokens, first), np.delete(self.shares, first, 0)

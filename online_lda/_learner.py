@@ -26,7 +26,7 @@ from online_lda._inference.priors import stepped_alpha, stepped_eta
 from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
-from online_lda._model import TopicModel
+from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import AUTO, Settings
 from online_lda._vocabulary import Vocabulary
@@ -35,6 +35,7 @@ _COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way t
 _EXPORT_ROWS = 1024
 _ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
 _ETA_SAMPLE = 256  # words
+_CURVE_EVERY = 16  # steps, for the learning curve; the first are also at powers of two
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Statistics:
     n_docs: int  # with a known word
     n_tokens: float  # known ones
     elbo: float  # of the batch, before it is learned; NaN if it was not asked for
+    baseline: float  # its log likelihood without topics, at the steps of the learning curve
     n_capped: int  # documents whose weight was limited
     batch: Counts  # by slot
     shares: Floats  # (documents, K) expected tokens of each topic
@@ -133,6 +135,8 @@ class Learner:
     def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
         """Changes nothing."""
         counts, n_capped = capped(by_slot)
+        on_curve = self.updates % _CURVE_EVERY == 0 or self.updates.bit_count() == 1
+        with_elbo |= on_curve
         algorithm, n_threads = self.settings.algorithm, self.threads
         beta, alpha = self.beta(), self.alpha.astype(np.float32)
         if algorithm == "em" or with_elbo:
@@ -156,10 +160,17 @@ class Learner:
             n_docs=int(np.count_nonzero(np.diff(counts.starts))),
             n_tokens=counts.n_tokens,
             elbo=elbo,
+            baseline=self.unigram_log_likelihood(counts) if on_curve else np.nan,
             n_capped=n_capped,
             batch=counts,
             shares=posterior.shares,
         )
+
+    def unigram_log_likelihood(self, by_slot: Counts) -> float:
+        slots, counts = by_slot.compacted()
+        shares = self.lives.shares.astype(np.float32)
+        frequencies = np.einsum("wk,k->w", self.beta().rows(slots), shares)
+        return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
 
     def global_step(self, statistics: Statistics, now: float = 0.0) -> Step:
         """`now`, in seconds since 1970, only dates the history."""
@@ -181,6 +192,8 @@ class Learner:
         half_lives = n_docs / (settings.half_life_docs or np.inf)
         lives.observe(shares, support, rho, half_lives)
         self.history.add(self.documents_stepped, now, statistics.n_tokens, shares)
+        if np.isfinite(statistics.elbo + statistics.baseline):
+            self.history.add_fit(statistics.n_tokens, statistics.elbo, statistics.baseline)
         return Step(float(rho.min()), self._recycle() if self.rebirth.window.is_full else [])
 
     def _learn_priors(self, shares: Floats, rho: Doubles) -> None:
@@ -223,9 +236,8 @@ class Learner:
             beta[:, part] = by_slot.rows(slots[part]).T
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
         alpha, generations = self.alpha.astype(np.float32), self.lives.generations.tolist()
-        return TopicModel(
-            beta, alpha, words, settings.stop_words, self.lives.shares.copy(), generations
-        )
+        shares, origin = self.lives.shares.copy(), Origin(self.model_id)
+        return TopicModel(beta, alpha, words, settings.stop_words, shares, generations, origin)
 
 
 def check_memory(n_topics: int, n_words: int) -> None:

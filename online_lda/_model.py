@@ -1,19 +1,20 @@
 """A trained model: topics to read, and documents to score against them."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats, top_columns
 from online_lda._batches import Batcher
 from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.e_step import SCORING, e_step
+from online_lda._labels import distinctive_words
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._settings import checked
 from online_lda._text.words import Words, WordTable
@@ -28,6 +29,18 @@ class Inference(NamedTuple):
     phi: dict[str, Doubles]  # for each of its known words, (K,) probabilities of each topic
 
 
+class Origin(NamedTuple):
+    model_id: str = ""
+    snapshot: int | None = None
+    own_labels: Mapping[int, str] = {}
+
+
+class Scores(NamedTuple):
+    weights: Doubles  # (documents, K)
+    known: Doubles  # (documents,) tokens
+    unknown: Doubles
+
+
 class TopicModel:
     """Immutable, and safe to share between threads. It comes from `load` or `OnlineLDA.model`."""
 
@@ -39,15 +52,16 @@ class TopicModel:
         stop_words: Iterable[str],
         shares: Doubles,
         generations: Sequence[int] = (),
+        origin: Origin = Origin(),  # noqa: B008
     ) -> None:
         self._beta, self._alpha, self._shares = beta, alpha, shares
         self._words, self._generations = tuple(words), tuple(generations) or (0,) * len(alpha)
-        self._stop_words = frozenset(stop_words)
+        self._stop_words, self._origin = frozenset(stop_words), origin
         self._per_thread = threading.local()
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = self._beta, self._alpha, self._words, self._stop_words, self._shares
-        return TopicModel, (*parts, self._generations)
+        return TopicModel, (*parts, self._generations, self._origin)
 
     def __repr__(self) -> str:
         return f"<TopicModel: {len(self._alpha)} topics, {len(self._words):,} words>"
@@ -72,6 +86,21 @@ class TopicModel:
         """A number for each topic, which changes when its id takes another meaning."""
         return self._generations
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """For each topic, the user's own label or else three distinctive words."""
+        return self._labels
+
+    @property
+    def model_id(self) -> str:
+        """Drawn once, when the model was created."""
+        return self._origin.model_id
+
+    @property
+    def snapshot(self) -> int | None:
+        """The number of the snapshot that this was read from, if it was."""
+        return self._origin.snapshot
+
     def top_words(self, n: int = 10) -> list[list[tuple[str, float]]]:
         """For each topic, its `n` most probable words with their probabilities."""
         n = checked("n", n)
@@ -85,12 +114,8 @@ class TopicModel:
 
         A matrix has the model's columns, unless `words` names them.
         """
-        batches = (counts for counts, _ in self._known_words(docs, words))
-        shares = [e_step(counts, self._by_word, self._alpha, SCORING).shares for counts in batches]
-        gamma = np.concatenate(shares or [np.empty((0, len(self._alpha)), np.float32)], dtype=float)
-        gamma += self._alpha
-        gamma /= gamma.sum(axis=1, keepdims=True)
-        return gamma
+        parts = [self._weights(counts) for counts, _ in self._known_words(docs, words)]
+        return np.concatenate(parts or [np.empty((0, len(self._alpha)))])
 
     def infer(self, doc: Document) -> Inference:
         """One document's gamma, and phi for each of its words that the model knows."""
@@ -101,6 +126,32 @@ class TopicModel:
         phi = {self._words[w]: row / row.sum() for w, row in rows}
         return Inference(posterior.shares[0].astype(np.float64) + self._alpha, phi)
 
+    def _score(self, documents: Sequence[Checked]) -> Scores:
+        """One batch, of one document at least."""
+        counts, whole = self._encode(documents)
+        known = counts.document_sums(counts.counts)
+        unknown = np.maximum(whole.document_sums(whole.counts) - known, 0)
+        return Scores(self._weights(counts), known, unknown)
+
+    def _weights(self, counts: Counts) -> Doubles:
+        gamma = e_step(counts, self._by_word, self._alpha, SCORING).shares.astype(np.float64)
+        gamma += self._alpha
+        gamma /= gamma.sum(axis=1, keepdims=True)
+        return gamma
+
+    def _prepared(self) -> "TopicModel":
+        """With the work done that its first caller would otherwise wait for."""
+        _ = self._by_word, self._columns, self._labels
+        return self
+
+    @cached_property
+    def _labels(self) -> tuple[str, ...]:
+        own, overall = self._origin.own_labels, self._word_frequencies
+        return tuple(
+            own.get(k) or distinctive_words(topic, overall, self._words)
+            for k, topic in enumerate(self._beta)
+        )
+
     @cached_property
     def _by_word(self) -> WordWeights:
         return WordWeights.of(np.ascontiguousarray(self._beta.T))
@@ -108,7 +159,7 @@ class TopicModel:
     @cached_property
     def _word_frequencies(self) -> Floats:
         """(V,) each word's probability in the stream as a whole."""
-        return np.asarray(self._shares.astype(np.float32) @ self._beta)
+        return np.asarray(np.einsum("k,kw->w", self._shares.astype(np.float32), self._beta))
 
     @cached_property
     def _columns(self) -> WordTable:
@@ -147,14 +198,6 @@ class TopicModel:
             columns = self._columns.find(Words.of(column_names(words, matrix.n_columns)))
         for counts in matrix.rows(_SCORING_BATCH, skip_empty=False):
             yield counts if words is None else counts.renumbered(columns), counts
-
-
-def top_columns(scores: Floats | Doubles, n: int) -> Ints:
-    """The places of the `n` highest scores, highest first; among equals, the earlier first."""
-    if not 0 < n < len(scores):
-        return np.argsort(-scores, kind="stable")[:n]
-    best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
-    return best[np.argsort(-scores[best], kind="stable")[:n]]
 
 
 def _checked(index: int, doc: Document) -> Checked:

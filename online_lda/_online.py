@@ -195,8 +195,3 @@ class OnlineLDA:
                 yield Batch(names[columns], counts, from_text=False)
         tally.rejected += len(matrix.rejected)
         tally.empty += matrix.n_empty
-
-
-def load(path: str | os.PathLike[str]) -> TopicModel:
-    """The model in a snapshot file, or the newest one in a model folder."""
-    return store.read_newest(path).model()

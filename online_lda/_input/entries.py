@@ -15,11 +15,14 @@ _KINDS: dict[type, str] = {str: "text", list: "tokens", dict: "counts"}
 class Message(msgspec.Struct, frozen=True):
     document: Any  # text, tokens or counts as the record had them, or None if it is empty
     id: str | None = None
+    time: Any = None  # these two as the record had them, if the decoder was asked for them
+    kept: dict[str, Any] | None = None
 
     def encode(self) -> bytes:
         """The record that a decoder with default settings reads as this message."""
         kind = _KINDS.get(type(self.document), "text")
-        return msgspec.json.encode({"id": self.id, kind: self.document})
+        time = {} if self.time is None else {"time": self.time}
+        return msgspec.json.encode({"id": self.id, kind: self.document, **time})
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):

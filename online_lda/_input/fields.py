@@ -27,6 +27,7 @@ class Field:
             key or (slice(int(index), int(index) + 1) if index.isdecimal() else slice(None))
             for index, key in _STEP.findall(name.removeprefix("$"))
         ]
+        self.is_plural = slice(None) in self._steps
 
     def find(self, record: Mapping[str, Any]) -> list[Any]:
         """Nothing if the record lacks it. A null or an empty list on the way gives a None."""

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ from online_lda._input.fields import Field, listed
 
 FORMATS = ("auto", "json", "text", "csv", "tsv", "ldac", "uci", "mm")
 MAX_NESTING = 200
+TIME_FIELDS = ("date", "time", "timestamp", "datetime", "created_at", "created", "published")
 
 _REGISTRY_HEADER = 5  # a zero byte and a schema's id
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
@@ -30,20 +32,49 @@ class Decoder:
         text_fields: Sequence[str] = ("text",),
         id_field: str = "id",
         strip: Sequence[str] = (),
+        time_fields: Sequence[str] = (),
+        keep: Sequence[str] = (),
     ) -> None:
         self._format, self._id = format, Field(id_field)
         self._fields, self._is_standard = [*map(Field, text_fields)], [*text_fields] == ["text"]
+        self._times, self._kept = [*map(Field, time_fields)], [*map(Field, keep)]
         self._patterns = [_compiled(pattern) for pattern in strip]
         # The fields that no record has had so far. One that is alone is missed at once.
-        self.unseen = dict.fromkeys(text_fields if len(text_fields) > 1 else ())
-        self.has_no_options = (
-            self._is_standard and id_field == "id" and not strip and format not in ("json", "text")
-        )
+        self.unseen = dict.fromkeys([*(text_fields if len(text_fields) > 1 else ()), *keep])
+        usual_times = {*time_fields} in (set(), {*TIME_FIELDS})
+        has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
+        self.has_no_options = not (has_other_fields or strip or format in ("json", "text"))
 
     def decode(self, record: bytes | None) -> Message:
         """Raises `InputError` with the reason."""
+        content = self._content(record)
+        if isinstance(content, dict):
+            document = self._standard(content) if self._is_standard else self._joined(content)
+            return self._message(document, content)
+        return Message(self._stripped(content) if content else None)
+
+    def cleaned(self, message: Message) -> Message:
+        """For a message that a file's format has settled."""
+        is_text = isinstance(message.document, str)
+        return Message(self._stripped(message.document), message.id) if is_text else message
+
+    def envelope(self, record: bytes | None) -> Message:
+        """All that can be told of a rejected record: a message without its document."""
+        with suppress(InputError):
+            if isinstance(content := self._content(record), dict):
+                return self._message(None, content)
+        return Message(None)
+
+    def field_names(self, record: bytes | None) -> str:
+        """For a message about a record that has been decoded."""
+        with suppress(InputError):
+            if isinstance(content := self._content(record), dict):
+                return listed(content)
+        return "no fields"
+
+    def _content(self, record: bytes | None) -> str | dict[str, Any]:
         if record is None:
-            return Message(None)
+            return ""
         if len(record) > MAX_RECORD_BYTES:
             raise InputError(TOO_LARGE)
         if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
@@ -58,29 +89,23 @@ class Decoder:
             raise InputError(
                 f"the record is not valid UTF-8, at byte {error.start}; a file may need --encoding"
             ) from None
-        if not text:
-            return Message(None)
-        if self._format == "text" or (self._format != "json" and not text.startswith("{")):
-            return Message(self._stripped(text))
-        return self._from_json(text)
+        if not text or self._format == "text" or (self._format != "json" and text[0] != "{"):
+            return text
+        return _json_object(text)
 
-    def cleaned(self, message: Message) -> Message:
-        """For a message that a file's format has settled."""
-        is_text = isinstance(message.document, str)
-        return Message(self._stripped(message.document), message.id) if is_text else message
-
-    def _from_json(self, text: str) -> Message:
-        try:
-            fields = _parsed(text)
-        except msgspec.DecodeError as error:
-            raise InputError(f"the record is not a valid JSON object ({error})") from None
-        except RecursionError:
-            raise InputError(_TOO_DEEP) from None
-        if not _NESTING.isdisjoint(map(type, fields.values())):
-            _check_nesting(fields)
-        document = self._standard(fields) if self._is_standard else self._joined(fields)
+    def _message(self, document: Any, fields: dict[str, Any]) -> Message:
         name, *_ = self._id.find(fields) or [None]
-        return Message(document, str(name) if type(name) in (str, int) and name != "" else None)
+        name = str(name) if type(name) in (str, int) and name != "" else None
+        if not (self._times or self._kept):
+            return Message(document, name)
+        times = (value for field in self._times for value in field.find(fields))
+        time = next((value for value in times if value is not None and value != ""), None)
+        kept = {}
+        for field in self._kept:
+            if values := field.find(fields):
+                self.unseen.pop(field.name, None)
+                kept[field.name] = values if field.is_plural else values[0]
+        return Message(document, name, time, kept)
 
     def _standard(self, fields: dict[str, Any]) -> Any:
         filled = [name for name in _KINDS if fields.get(name) is not None]
@@ -119,6 +144,18 @@ class Decoder:
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        fields = _parsed(text)
+    except msgspec.DecodeError as error:
+        raise InputError(f"the record is not a valid JSON object ({error})") from None
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+    if not _NESTING.isdisjoint(map(type, fields.values())):
+        _check_nesting(fields)
+    return fields
 
 
 def _parsed(text: str) -> dict[str, Any]:

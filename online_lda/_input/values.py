@@ -74,16 +74,17 @@ def read_values(pieces: Iterator[str], name: object, unwrap: bool) -> Iterator[E
             raise InputError(
                 f"{name}: record {number:,} is not readable JSON ({error}). Mend it and run again."
             ) from None
-        yield _entry(number, value, text)
+        yield entry_of(number, value, as_bytes(text))
     if in_array:
         raise InputError(f"{name} is cut short: its array has no end after {number:,} records.")
 
 
-def _entry(number: int, value: object, text: str) -> Entry:
+def entry_of(number: int, value: object, text: bytes) -> Entry:
+    """Of an element of an array, parsed and as it was written."""
     if isinstance(value, dict):
-        return Entry(number, as_bytes(text))
+        return Entry(number, text)
     words = value if isinstance(value, list) else [value]
     if value is None or all(isinstance(word, str) and is_unicode(word) for word in words):
-        return Entry(number, as_bytes(text), Message(value))
+        return Entry(number, text, Message(value))
     problem = "the record is neither an object, nor text, nor a list of tokens"
-    return Entry(number, as_bytes(text), problem=problem)
+    return Entry(number, text, problem=problem)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save, save_file
 
 from online_lda._errors import DamagedSnapshotError, SnapshotError
 
@@ -24,27 +25,38 @@ to_json = msgspec.json.Encoder(
 
 
 def write(path: Path, tensors: Tensors, metadata: Mapping[str, str]) -> None:
-    metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
     try:
-        save_file(dict(tensors), path, {**metadata, "checksum": checksum(tensors, metadata)})
+        save_file(dict(tensors), path, _sealed(tensors, metadata))
     except SafetensorError as error:
         raise SnapshotError(f"cannot write {path}: {error}.") from None
 
 
-def read(path: Path) -> tuple[Tensors, dict[str, str]]:
+def as_bytes(tensors: Tensors, metadata: Mapping[str, str]) -> bytes:
+    return save(dict(tensors), _sealed(tensors, metadata))
+
+
+def read_metadata(path: Path) -> dict[str, str]:
+    """Quick, and unchecked. It is empty if the file cannot be read."""
+    with suppress(SafetensorError, OSError), safe_open(path, "numpy") as file:
+        return dict(file.metadata() or {})
+    return {}
+
+
+def read(path: Path, name: object = None) -> tuple[Tensors, dict[str, str]]:
     """Raises `DamagedSnapshotError` unless the contents are those that were written."""
+    name = name or path
     try:
         path.open("rb").close()  # safetensors reports every failure to open as "no such file"
         with safe_open(path, "numpy") as file:
             metadata = dict(file.metadata() or {})
-            _check_version(path, metadata.get("format_version", ""))
+            _check_version(name, metadata.get("format_version", ""))
             tensors = file.get_tensors()
     except (SafetensorError, TypeError) as error:  # TypeError: an element type that NumPy lacks
-        raise DamagedSnapshotError(f"{path} is damaged, or is not a snapshot: {error}.") from None
+        raise DamagedSnapshotError(f"{name} is damaged, or is not a snapshot: {error}.") from None
     except OSError as error:
-        raise SnapshotError(f"cannot read {path}: {error.strerror or error}.") from None
+        raise SnapshotError(f"cannot read {name}: {error.strerror or error}.") from None
     if metadata.pop("checksum", None) != checksum(tensors, metadata):
-        raise DamagedSnapshotError(f"{path} is damaged: its checksum does not match.")
+        raise DamagedSnapshotError(f"{name} is damaged: its checksum does not match.")
     return tensors, metadata
 
 
@@ -63,7 +75,12 @@ def checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
     return digest.hexdigest()
 
 
-def _check_version(path: Path, version: str) -> None:
+def _sealed(tensors: Tensors, metadata: Mapping[str, str]) -> dict[str, str]:
+    metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
+    return {**metadata, "checksum": checksum(tensors, metadata)}
+
+
+def _check_version(path: object, version: str) -> None:
     if not (version.isdecimal() and len(version) < 10):
         raise DamagedSnapshotError(f"{path} is damaged, or is not a snapshot: no format version.")
     if int(version) > FORMAT_VERSION:

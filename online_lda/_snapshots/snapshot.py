@@ -1,6 +1,7 @@
 """What a snapshot holds, and how a learner goes in and comes out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._arrays import Doubles
+from online_lda._arrays import Doubles, Ints
 from online_lda._errors import (
     DamagedSnapshotError,
     LDAError,
@@ -19,7 +20,7 @@ from online_lda._errors import (
 )
 from online_lda._history import History
 from online_lda._learner import Learner
-from online_lda._model import TopicModel
+from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import Settings
 from online_lda._snapshots import container
@@ -55,41 +56,47 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
         "history.times": history.times,
         "history.tokens": history.tokens,
         "history.shares": history.shares,
+        "history.fit": history.fit,
         **resume_tensors(learner),
     }
     if not all(map(_is_finite, tensors.values())):
         raise SnapshotError("the model is no longer finite, so it was not saved.")
-    metadata = {
-        "model_id": learner.model_id,
-        "words": container.to_json(model.words).decode(),
+    container.write(path, tensors, _metadata(learner.model_id, model.words, header))
+    return Published(header, model)
+
+
+def _metadata(model_id: str, words: Sequence[str], header: Header) -> dict[str, str]:
+    return {
+        "model_id": model_id,
+        "words": container.to_json(words).decode(),
         "header": container.to_json(header).decode(),
     }
-    container.write(path, tensors, metadata)
-    return Published(header, model)
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     """A file that has been read and checked."""
 
-    path: Path
+    path: Path | str  # or a URL
     format_version: int
     model_id: str
     header: Header
     words: list[str]
     tensors: container.Tensors
+    own_labels: dict[int, str]
 
     @classmethod
-    def read(cls, path: Path) -> "Snapshot":
-        tensors, metadata = container.read(path)
+    def read(cls, file: Path, name: str | None = None) -> "Snapshot":
+        tensors, metadata = container.read(file, path := name or file)
         try:
             header = msgspec.json.decode(metadata["header"], type=Header)
             words = msgspec.json.decode(metadata["words"], type=list[str])
             version, model_id = int(metadata["format_version"]), metadata["model_id"]
+            labels = msgspec.json.decode(metadata.get("labels", "{}"), type=dict[int, str])
             header.settings.check()
         except (KeyError, msgspec.DecodeError, RecursionError, SettingError) as error:
             raise DamagedSnapshotError(f"{path} has bad or missing metadata: {error}.") from None
-        snapshot = cls(path, version, model_id, header, words, tensors)
+        snapshot = cls(path, version, model_id, header, words, tensors, labels)
         k = header.settings.n_topics
         snapshot._require("beta", np.float32, k, len(words))
         snapshot._require("alpha", np.float32, k)
@@ -113,7 +120,24 @@ class Snapshot:
             raise NotReadyError(f"the model in {self.path} is not ready: it has no words yet.")
         beta, alpha = self.tensors["beta"], self.tensors["alpha"]
         stop_words = self.header.settings.stop_words
-        return TopicModel(beta, alpha, self.words, stop_words, self.shares, self.generations)
+        origin = Origin(self.model_id, self.header.snapshot, self.own_labels)
+        return TopicModel(
+            beta, alpha, self.words, stop_words, self.shares, self.generations, origin
+        )
+
+    def for_readers(self, own_labels: dict[int, str]) -> "Snapshot":
+        """Without the resume state, which has candidate words and the latest documents."""
+        tensors = {name: t for name, t in self.tensors.items() if not name.startswith("resume.")}
+        return replace(self, tensors=tensors, own_labels=own_labels)
+
+    def as_bytes(self) -> bytes:
+        metadata = _metadata(self.model_id, self.words, self.header)
+        labels = container.to_json(self.own_labels).decode()
+        return container.as_bytes(self.tensors, metadata | {"labels": labels})
+
+    def born(self) -> Ints:
+        """(K,) the documents that had been learned when each topic's generation began."""
+        return self._require("born", np.int64, self.header.settings.n_topics)
 
     def history(self) -> History:
         ends = self._require("history.documents", np.int64, None)
@@ -123,10 +147,13 @@ class Snapshot:
             self._require("history.times", np.float64, n_periods).copy(),
             self._require("history.tokens", np.float64, n_periods).copy(),
             self._require("history.shares", np.float64, n_periods, n_topics).copy(),
+            self._require("history.fit", np.float64, n_periods, 3).copy(),
         )
 
     def learner(self) -> Learner:
         """The learner exactly as it was when it was saved."""
+        if "resume.state" not in self.tensors:
+            raise SnapshotError(f"{self.path} has no resume state. Use the trainer's own folder.")
         header = self.header
         rest = {"model_id": self.model_id, "updates": header.updates, "progress": header.progress}
         try:

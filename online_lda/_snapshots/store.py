@@ -13,11 +13,13 @@ import filelock
 
 from online_lda._errors import DamagedSnapshotError, LockedError, NotReadyError, SnapshotError
 from online_lda._learner import Learner
+from online_lda._snapshots.container import read_metadata
+from online_lda._snapshots.own_labels import LABELS
 from online_lda._snapshots.snapshot import Published, Snapshot, write_snapshot
 
 KEEP = 5
+LATEST = "latest.safetensors"
 
-_LATEST = "latest.safetensors"
 _HISTORY = "snapshots"
 _STAGING = ".staging"
 
@@ -28,7 +30,7 @@ def read_newest(location: str | os.PathLike[str]) -> Snapshot:
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a path that is too long)
         return Snapshot.read(path)
     with _errors_as(f"cannot read {path}"):
-        files = [file for file in (path / _LATEST,) if file.exists()]
+        files = [file for file in (path / LATEST,) if file.exists()]
         files += [file for _, file in reversed(_history(path))]
     if not files:
         cause = "has no snapshot yet" if path.is_dir() else "does not exist"
@@ -65,6 +67,17 @@ def read_numbered(location: str | os.PathLike[str], number: int) -> Snapshot:
     return Snapshot.read(files[number])
 
 
+def folder_of(path: Path) -> Path:
+    """The model folder that the path is, or that it is a snapshot of."""
+    if not os.path.isfile(path):  # noqa: PTH113
+        return path
+    return path.parent.parent if path.parent.name == _HISTORY else path.parent
+
+
+def newest_id(folder: Path) -> str | None:
+    return read_metadata(folder / LATEST).get("model_id")
+
+
 class Store:
     """The right to publish in a model folder. It comes from `writing`."""
 
@@ -80,11 +93,12 @@ class Store:
             staging.mkdir()
             history.mkdir(exist_ok=True)
             try:
-                numbered, latest = staging / f"{number:08}.safetensors", staging / _LATEST
+                numbered, latest = staging / f"{number:08}.safetensors", staging / LATEST
                 published = write_snapshot(numbered, learner, number)
                 # safetensors makes its files private, and other users' programs read these.
                 numbered.chmod(staging.stat().st_mode & 0o666)
                 _link_or_copy(numbered, latest)
+                self._retire_labels(learner.model_id)
                 _install(numbered, history)
                 _install(latest, self.folder)
             finally:
@@ -92,6 +106,14 @@ class Store:
             for _, file in _history(self.folder)[: -self._keep]:
                 file.unlink()
         return published
+
+    def _retire_labels(self, model_id: str) -> None:
+        """Another model has the same topic ids and generations, and must not get these labels."""
+        labels = self.folder / LABELS
+        if labels.exists() and (old := newest_id(self.folder)) not in (model_id, None):
+            aside = labels.replace(labels.with_stem(f"labels-{self._last_number()}"))
+            message = f"the labels of model {old}, which is replaced, are now in {aside}."
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _last_number(self) -> int:
         """By file name, so that the number of a damaged snapshot is not used again."""

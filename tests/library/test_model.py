@@ -8,7 +8,6 @@ import pytest
 import online_lda
 from online_lda import LDAError, OnlineLDA
 from online_lda._inference import reference
-from online_lda._labels import labels
 from online_lda._model import TopicModel
 from tests.corpus import WORDS, assert_same_model, planted_matrix, planted_texts
 
@@ -109,7 +108,7 @@ def test_labels_pass_over_words_that_every_topic_has():
     )
     words = ["said", "oil", "opec", "barrels", "wheat", "corn", "crop"]
     model = TopicModel(beta.astype("f"), np.ones(2, "f"), words, (), np.array([0.5, 0.5]))
-    assert labels(model) == ["oil opec barrels", "wheat corn crop"]
+    assert model.labels == ("oil opec barrels", "wheat corn crop")
 
 
 def test_the_public_names():
@@ -117,6 +116,7 @@ def test_the_public_names():
         "Evaluation",
         "LDAError",
         "OnlineLDA",
+        "SnapshotReader",
         "TopicModel",
         "evaluate",
         "load",

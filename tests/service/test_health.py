@@ -8,7 +8,7 @@ from online_lda._batches import Batcher
 from online_lda._learner import Learner
 from online_lda._settings import Settings
 from online_lda_workers import watching
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 from tests.corpus import assert_same_model, planted_texts
 
 

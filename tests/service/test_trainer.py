@@ -12,7 +12,7 @@ from online_lda._snapshots import store
 from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.files import FileSink, FileSource
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.reporting import Reporter
 from online_lda_workers.trainer import Policy, Trainer
 from tests.corpus import planted_records, write_lines

@@ -3,11 +3,14 @@
 import logging
 import sys
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
 log = logging.getLogger(__name__)
@@ -29,6 +32,8 @@ def printable(text: str) -> str:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = printable(record.getMessage())
+        if record.exc_info:  # a bug in a request, which the server outlives
+            message += "\n" + "".join(traceback.format_exception(*record.exc_info))
         if sys.__stderr__ and sys.__stderr__.isatty():
             prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
         else:
@@ -54,12 +59,16 @@ def start_logging() -> None:
 
 
 @contextmanager
-def progress() -> Iterator[ShowProgress]:
-    if not sys.stderr.isatty():
+def progress(beside_output: bool = False) -> Iterator[ShowProgress]:
+    """A live line would garble results that stream to the same terminal."""
+    if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
         yield _throttled(log.info, _LOG_EVERY_SECONDS)
         return
-    with Console(stderr=True).status("starting") as status:
-        yield _throttled(lambda line: status.update(Text(printable(line))), _DRAW_EVERY_SECONDS)
+    spinner = Spinner("dots", "starting")
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield _throttled(
+            lambda line: spinner.update(text=Text(printable(line))), _DRAW_EVERY_SECONDS
+        )
 
 
 @contextmanager

@@ -41,10 +41,6 @@ def open_file_source(name: str, layout: Layout) -> Source:
     return PipeSource(path, layout)
 
 
-def _record(entry: Entry, stream: str, after: Position | None) -> Record:
-    return Record(entry.value, None, stream, entry.number, after, ":", entry.message, entry.problem)
-
-
 class FileSource(Source):
     """A position is a number of records and their checksum, so a file may grow but not change.
 
@@ -86,7 +82,7 @@ class FileSource(Source):
                     continue
                 if offset == start.offset:
                     self._require_completion(entry, before, start)
-                yield _record(entry, self._stream, Position(offset, identity, start.pass_number))
+                yield Record.of(entry, self._stream, Position(offset, identity, start.pass_number))
         if offset < start.offset:
             self._refuse(f"it has {offset:,} records, and this model has learned {start.offset:,}")
 
@@ -142,7 +138,7 @@ class PipeSource(Source):
     def _read(self) -> None:
         try:
             for entry in self._entries:
-                self._queue.put(_record(entry, self._name, None))
+                self._queue.put(Record.of(entry, self._name, None))
         except Exception as error:  # noqa: BLE001  (poll raises it, or else it would wait)
             self._queue.put(error)
         else:
@@ -150,10 +146,10 @@ class PipeSource(Source):
 
 
 class FileSink(Sink):
-    """Appends lines to a file, which it makes at the first line, or to standard output."""
+    """Writes lines to standard output or a file. One that it `appends` to is made when needed."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None, header: bytes = b"", appends: bool = True) -> None:
+        self._path, self._header, self._appends = path, header, appends
         self._file: BinaryIO | None = None
         if path and (
             path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)
@@ -168,6 +164,9 @@ class FileSink(Sink):
 
     def confirm(self) -> None:
         with self._errors():
+            if not (self._file or self._appends):  # an empty input leaves no old results standing
+                self._file = self._open()
+                self._file.flush()
             if self._file and self._path and self._path.is_file():
                 os.fsync(self._file.fileno())
 
@@ -177,20 +176,22 @@ class FileSink(Sink):
                 self._file.close()
 
     def _open(self) -> BinaryIO:
-        if self._path is None:
-            return sys.stdout.buffer
-        file = self._path.open("ab")
-        if self._path.is_file() and file.tell() > 0:
+        file = self._path.open("ab" if self._appends else "wb") if self._path else sys.stdout.buffer
+        if self._path and self._path.is_file() and file.tell() > 0:
             with self._path.open("rb") as old:
                 old.seek(-1, os.SEEK_END)
                 if old.read() != b"\n":  # a crash cut the last line short
                     file.write(b"\n")
+        elif self._header:
+            file.write(self._header + b"\n")
         return file
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
+        except BrokenPipeError:
+            raise  # as after `| head`, which click takes quietly
         except OSError as error:
             name = self._path or "standard output"
             raise ServiceError(f"cannot write to {name}: {error.strerror}.") from None

@@ -28,12 +28,16 @@ class _QuietHandler(WSGIRequestHandler):
         pass
 
 
+def process_registry() -> CollectorRegistry:
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    ProcessCollector(registry=(registry := CollectorRegistry()))
+    return registry
+
+
 @contextmanager
 def serving(
     registry: CollectorRegistry, host: str, port: int, is_ready: Callable[[], bool]
 ) -> Iterator[None]:
-    disable_created_metrics()  # type: ignore[no-untyped-call]
-    ProcessCollector(registry=registry)
     metrics = make_wsgi_app(registry)
 
     def route(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:

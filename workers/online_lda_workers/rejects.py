@@ -11,6 +11,7 @@ from online_lda._progress import Position
 log = logging.getLogger(__name__)
 
 _REJECTS_PER_DOCUMENT = 19  # "nearly every record" is over 95% of them
+_ADVICE = "Mend that and run again, or pass --on-rejects skip to go on."
 _SUSPECT = 100
 _STOP_AT, _STOP_A_GOOD_ONE_AT = 1_000, 10_000  # a good one has given more documents than that
 
@@ -34,7 +35,10 @@ class _Origin:
 
 
 class RejectGuard:
-    def __init__(self, positions: Mapping[str, Position], stops: bool = True) -> None:
+    def __init__(
+        self, positions: Mapping[str, Position], stops: bool = True, advice: str = _ADVICE
+    ) -> None:
+        self._advice = advice
         self._stops, self._origins = stops, defaultdict[str, _Origin](_Origin)
         for stream, position in positions.items():
             self._origins[_origin(stream)].is_new &= position.offset == 0
@@ -69,10 +73,7 @@ class RejectGuard:
 
     def _stop(self, name: str) -> None:
         if self._stops:
-            raise MisreadingError(
-                f"{_complaint(name, self._origins[name])}. Mend that and run again, or pass "
-                "--on-rejects skip to go on."
-            )
+            raise MisreadingError(f"{_complaint(name, self._origins[name])}. {self._advice}")
 
 
 def _origin(stream: str) -> str:

@@ -12,7 +12,7 @@ from online_lda._progress import DocumentCounts, Progress
 from online_lda._snapshots.snapshot import Published
 from online_lda._text.stop_words import missing_language
 from online_lda_workers.console import ShowProgress
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.streams import Pass, Record, Source
 from online_lda_workers.watching import Watcher
 
@@ -55,17 +55,17 @@ class Reporter:
             self._elbo = statistics.elbo_per_token
 
     def waiting_for_broker(self) -> None:
-        self._metrics.reaching(False)
+        self._metrics.kafka.polled(False, {})
 
     def consumed(self, progress: Progress) -> None:
         self._metrics.consumed(progress)
         self.documents.add(progress.documents)
 
     def polled(self, source: Source, this_pass: Pass) -> None:
-        lag = source.lag()
-        self._metrics.lagging(lag)
-        self._metrics.reaching(source.reachable)
-        self._show(lambda: self._progress(sum(lag.values()) if lag else None, this_pass))
+        lags = source.lag()
+        self._metrics.kafka.polled(source.reachable, lags)
+        unread = sum(lag.records for lag in lags.values()) if lags else None
+        self._show(lambda: self._progress(unread, this_pass))
 
     def saved(self, published: Published) -> None:
         header = published.header

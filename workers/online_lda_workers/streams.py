@@ -1,13 +1,14 @@
-"""What the trainer asks of the places where records come from and go to."""
+"""What the trainer and the scorer ask of the places where records come from and go to."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from online_lda._errors import InputError
-from online_lda._input.entries import Message
+from online_lda._input.entries import Entry, Message
 from online_lda._input.messages import Decoder
 from online_lda._progress import Position
 
@@ -23,6 +24,13 @@ class Record(Struct, frozen=True, gc=False):
     separator: str = ":"
     message: Message | None = None  # these two are an `Entry`'s
     problem: str | None = None
+
+    @classmethod
+    def of(
+        cls, entry: Entry, stream: str, after: Position | None, separator: str = ":"
+    ) -> "Record":
+        number, message, problem = entry.number, entry.message, entry.problem
+        return cls(entry.value, None, stream, number, after, separator, message, problem)
 
     def decoded(self, decoder: Decoder) -> Message:
         """Raises `InputError` with the reason."""
@@ -60,12 +68,25 @@ class Pass:
         return saved if saved is not None and saved.pass_number >= self.number else None
 
 
+class Lag(NamedTuple):
+    records: int
+    since: float | None  # about when the oldest unread one was written
+
+
 class Source(ABC):
     replayable = True
     finished = False  # nothing more will come in this pass
     caught_up = False  # all that has arrived has been handed over; an empty poll does not say so
-    reachable = True
     starts_now = False  # its starting points would be others after a restart
+
+    @property
+    def reachable(self) -> bool:
+        return True
+
+    @property
+    def awaits_receipt(self) -> bool:
+        """Whether it must be told, by `acknowledge`, that all that it gave has been dealt with."""
+        return False
 
     def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
         """For the streams that are new to the model."""
@@ -77,15 +98,22 @@ class Source(ABC):
     @abstractmethod
     def poll(self) -> Poll: ...
 
-    def lag(self) -> Mapping[tuple[str, int], int]:
+    def lag(self) -> Mapping[tuple[str, int], Lag]:
         """The unread records in each partition of each topic."""
         return {}
 
     def report_progress(self, positions: Mapping[str, Position]) -> None:  # noqa: B027
         """Tell lag monitors what has been saved."""
 
+    def acknowledge(self) -> None:  # noqa: B027
+        pass
+
     def close(self) -> None:  # noqa: B027
         pass
+
+
+def begin_afresh(source: Source) -> None:
+    source.begin(source.starting_points({}), Pass())
 
 
 def read_through(
@@ -93,7 +121,7 @@ def read_through(
 ) -> Iterator[Record]:
     """Every record once, for a command that keeps no positions."""
     for source in sources:
-        source.begin(source.starting_points({}), Pass())
+        begin_afresh(source)
         while not (source.finished or should_stop()):
             yield from source.poll().records
 

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prometheus_client import CollectorRegistry
-
 from online_lda._errors import LockedError, NotReadyError, SettingError
 from online_lda._input.entries import Layout
 from online_lda._input.messages import Decoder
@@ -20,11 +18,11 @@ from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
 from online_lda_workers import console, monitoring
 from online_lda_workers.dead_letters import DeadLetters
-from online_lda_workers.endpoints import Endpoints, overlap
+from online_lda_workers.endpoints import Endpoints, require_apart
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.patience import patiently
 from online_lda_workers.reporting import Reporter
 from online_lda_workers.streams import Source
@@ -58,15 +56,13 @@ class Job:
 
 def train(job: Job, should_stop: Callable[[], bool]) -> None:
     dead_letters = job.dead_letters or str(job.model / "dead-letters.jsonl")
-    if overlap(job.sources, str(job.model)):
-        raise SettingError(f"{job.model} is a source or in one. Give --model another place.")
-    if overlap(job.sources, dead_letters):
-        raise SettingError(f"{dead_letters} is a source. Give --dead-letters another place.")
+    require_apart(job.sources, str(job.model), "--model")
+    require_apart(job.sources, dead_letters, "--dead-letters")
     given = dict(job.settings)
     if "stop_words" in given:
         given["stop_words"] = resolve_stop_words(given["stop_words"])  # files are read only once
     fresh = Settings.create(given)  # a wrong option fails before anything opens
-    registry, ready = CollectorRegistry(), threading.Event()
+    registry, ready = monitoring.process_registry(), threading.Event()
     metrics = Metrics(registry)
     with suppress(StoppedError), ExitStack() as stack:
         endpoints = Endpoints(stack, job.kafka_config)
@@ -80,10 +76,10 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
         learner.threads = job.threads
         topics = partial(endpoints.topics, job.sources, job.reading)
         sources += patiently(
-            topics, UnreachableError, should_stop, partial(metrics.reaching, False)
+            topics, UnreachableError, should_stop, partial(metrics.kafka.polled, False, {})
         )
         letters = DeadLetters(endpoints.sink(dead_letters), job.dead_letter_payload)
-        metrics.reaching(True)
+        metrics.kafka.polled(True, {})
         with console.progress() as show, console.announcing_compilation():
             reporter = Reporter(learner, metrics, show)
             trainer = Trainer(learner, sources, job.decoder, folder, letters, reporter, job.policy)

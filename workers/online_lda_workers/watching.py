@@ -10,7 +10,7 @@ from online_lda._health import Health
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner
 from online_lda._model import TopicModel
-from online_lda_workers.metrics import Metrics
+from online_lda_workers.metrics.trainer import Metrics
 
 _SCORING_SHARE, _TOPICS_SHARE = 0.01, 0.005  # of the time
 _LONGEST_REST_SECONDS = 10.0  # or else compiling a kernel would be followed by minutes of rest

@@ -12,15 +12,19 @@ from online_lda_workers.cli.demo import demo
 from online_lda_workers.cli.evaluate import evaluate
 from online_lda_workers.cli.feed import feed
 from online_lda_workers.cli.info import info
+from online_lda_workers.cli.report import report
+from online_lda_workers.cli.score import score
+from online_lda_workers.cli.serve import serve
 from online_lda_workers.cli.snapshots import snapshots
 from online_lda_workers.cli.topics import topics
 from online_lda_workers.cli.train import train
+from online_lda_workers.cli.trends import trends
 
 _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, train, feed, topics, evaluate, info, snapshots],
+    commands=[demo, train, feed, topics, score, trends, report, serve, evaluate, info, snapshots],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="online-lda")

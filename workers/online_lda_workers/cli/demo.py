@@ -1,4 +1,3 @@
-import logging
 import shlex
 import shutil
 import sys
@@ -6,13 +5,9 @@ from pathlib import Path
 
 import click
 
-from online_lda_workers import console, docstrings, signals
+from online_lda_workers import signals
 from online_lda_workers.cli import options, topics
-from online_lda_workers.errors import ServiceError
-
-log = logging.getLogger(__name__)
-
-_PASSES = 8
+from online_lda_workers.kafka.address import Address
 
 
 @click.command(short_help="Learn topics from text that is already on this machine.")
@@ -22,34 +17,36 @@ _PASSES = 8
     type=options.path,
     default="online-lda-demo",
     metavar="DIR",
-    help="Where the documents and the model go. An earlier demo there is replaced.",
+    help="Where the documents, model and report go. An earlier demo there is replaced.",
 )
-def demo(folder: Path) -> None:
+@options.option(
+    "--to",
+    metavar="ADDRESS",
+    help="Instead, send the documents to kafka://host:port/topic, 200 a second, until stopped.",
+)
+@options.kafka_config_option
+def demo(folder: Path, to: str | None, kafka_config: Path | None) -> None:
     """Learn topics from the docstrings of the standard library, NumPy and SciPy. No broker."""
-    from online_lda._snapshots.store import read_newest
-    from online_lda_workers import training
+    from online_lda_workers import demonstration
 
-    corpus, model = folder / "docstrings.jsonl", folder / "model"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with corpus.open("wb") as file, console.progress() as show:
-            log.info("reading the docstrings of the standard library, NumPy and SciPy")
-            file.writelines(message.encode() + b"\n" for message in docstrings.collect(show))
-    except OSError as error:
-        raise ServiceError(f"cannot write {corpus}: {error.strerror}. Pass --dir.") from None
     with signals.stop_requests() as should_stop:
-        job = training.Job([str(corpus)], model, {}, passes=_PASSES, overwrite=True)
-        training.train(job, should_stop)
-    if should_stop():
+        if to:
+            Address.parse(to)
+            return demonstration.feed_for_ever(to, kafka_config, should_stop)
+        made = demonstration.learn_and_report(folder, should_stop)
+    if not made:
         raise click.Abort
-
-    click.echo(f"\n{topics.table(topics.describe(read_newest(model), 8))}")
+    corpus, model, report = made
+    click.echo(f"\n{topics.table(topics.describe(str(model), 8))}")
     run = "online-lda" if shutil.which("online-lda") else shlex.quote(sys.argv[0])
     click.echo(f"""
 What to try next:
 
-  See what the snapshot holds
-    {run} info {shlex.quote(str(model))}
+  Open the report in a browser
+    {report.resolve().as_uri()}
+
+  Serve it live, with the HTTP API and a box to try your own text
+    {run} serve {shlex.quote(str(model))}
 
   Learn from your own documents, one on each line, as text or as JSON with a "text" field
     {run} train FILE --model models/mine -k 20 --passes 5

@@ -7,17 +7,15 @@ from typing import Any
 import click
 
 from online_lda_workers import console
-from online_lda_workers.cli import options, topics
-from online_lda_workers.kafka.reading import Reading, Start
+from online_lda_workers.cli import options
+from online_lda_workers.kafka.reading import Start
 
 
 @click.command(short_help="Measure a model's perplexity, coherence and diversity.")
 @click.argument("model")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.json_option
-@options.input_options
-@options.kafka_config_option
-@options.start_option("Where to begin in a topic.")
+@options.archive_options
 def evaluate(
     model: str,
     sources: tuple[str, ...],
@@ -31,27 +29,28 @@ def evaluate(
     A SOURCE is as for train. A Kafka topic is read up to the end that it has now. Nothing is
     changed, in the model or on the broker.
     """
+    from online_lda._descriptions import describe_topics
     from online_lda._inference.top_words import TOP_WORDS
-    from online_lda._snapshots.store import read_newest
+    from online_lda._snapshots import locations
     from online_lda_workers import evaluating
     from online_lda_workers.endpoints import Endpoints
 
-    snapshot = read_newest(model)
+    snapshot, decoder = locations.read(model), input.decoder()
+    topics = snapshot.model()
     with ExitStack() as stack, console.progress() as show:
-        endpoints = Endpoints(stack, kafka_config)
-        opened = endpoints.files(sources, input.layout)
-        opened += endpoints.topics(sources, Reading(start=start, until_end=True))
-        decoder = input.decoder
+        opened = Endpoints(stack, kafka_config).archive(sources, input.layout, start)
         with console.announcing_compilation():
-            found, n_rejected = evaluating.evaluate_sources(snapshot.model(), opened, decoder, show)
+            found, n_rejected = evaluating.evaluate_sources(topics, opened, decoder, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}
     result |= {"generations": snapshot.generations, "rejected": n_rejected}
     click.echo(
-        json.dumps(result) if as_json else _report(result, topics.describe(snapshot, TOP_WORDS))
+        json.dumps(result)
+        if as_json
+        else _report(result, describe_topics(snapshot, topics, TOP_WORDS))
     )
 
 
-def _report(result: dict[str, Any], rows: list[dict[str, Any]]) -> str:
+def _report(result: dict[str, Any], rows: list[Any]) -> str:
     """The summary comes last, where a long table does not push it off the screen."""
     lines = ["topic  gen    NPMI  share  top words"]
     for npmi, row in sorted(zip(result["topic_npmi"], rows, strict=True), key=lambda p: -p[0]):

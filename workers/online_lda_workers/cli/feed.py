@@ -36,7 +36,7 @@ def feed(
     """
     from online_lda_workers.endpoints import Endpoints
 
-    topic = Address.parse(to).topics[0]
+    topic, decoder = Address.parse(to).topics[0], input.decoder(dated=True)
     if any(map(is_address, files)):
         raise click.UsageError("feed reads files. The Kafka address goes after --to.")
     with ExitStack() as stack:
@@ -44,7 +44,7 @@ def feed(
         sources = endpoints.files(files, input.layout)
         sink = endpoints.sink(to, partitions)
         with console.progress() as show, signals.stop_requests() as should_stop:
-            fed = feeding.feed(sources, input.decoder, sink, show, should_stop)
+            fed = feeding.feed(sources, decoder, sink, show, should_stop)
     log.info(f"sent {fed.sent:,} records to topic {topic}")
     if fed.malformed:
         log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")

@@ -2,7 +2,6 @@ import json
 from typing import Any
 
 import click
-import msgspec
 
 from online_lda_workers.cli import options
 from online_lda_workers.console import printable
@@ -12,28 +11,11 @@ from online_lda_workers.console import printable
 @click.argument("model")
 @options.json_option
 def info(model: str, as_json: bool) -> None:
-    """Show what MODEL, a model folder or a snapshot file, has learned and how far it has read."""
-    from online_lda._snapshots.store import read_newest
+    """Show what MODEL, a model folder, snapshot file or URL, has learned and read."""
+    from online_lda._descriptions import describe_model
+    from online_lda._snapshots import locations
 
-    snapshot = read_newest(model)
-    header = msgspec.to_builtins(snapshot.header)
-    positions = sorted(snapshot.header.progress.positions.items())
-    facts = {
-        "snapshot": header["snapshot"],
-        "created": header["created"],
-        "model_id": snapshot.model_id,
-        "format_version": snapshot.format_version,
-        "n_topics": header["settings"]["n_topics"],
-        "n_words": len(snapshot.words),
-        "updates": header["updates"],
-        "generations": snapshot.generations,
-        "alpha": snapshot.tensors["alpha"].tolist(),
-        "documents": header["progress"]["documents"],
-        "gaps": header["progress"]["gaps"],
-        "skipped_offsets": header["progress"]["skipped_offsets"],
-        "positions": {stream: position.offset for stream, position in positions},
-        "settings": header["settings"],
-    }
+    facts = dict(describe_model(locations.read(model)))
     click.echo(json.dumps(facts) if as_json else _text(facts))
 
 

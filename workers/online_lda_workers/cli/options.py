@@ -2,7 +2,9 @@
 
 import functools
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +13,12 @@ from typing import Any
 import click
 
 from online_lda._input.entries import Layout
-from online_lda._input.messages import FORMATS, Decoder
+from online_lda._input.messages import FORMATS, TIME_FIELDS, Decoder
 from online_lda_workers.kafka.reading import Reading, Start
 
 Decorator = Callable[[Any], Any]
+
+PORT = click.IntRange(0, 65535)
 
 
 def option(*names: str, **attributes: Any) -> Decorator:
@@ -41,6 +45,21 @@ def seconds(text: str) -> float:
     if not 0 <= (value := float(text)) < math.inf:
         raise ValueError(f"{text} is not a number of seconds")
     return value
+
+
+def _weight(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise ValueError(f"{text} is not from 0 to 1")
+    return value
+
+
+def _time_format(text: str) -> str:
+    """A format is good if it reads back the year that it wrote."""
+    moment = datetime(2021, 3, 25, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(moment.strftime(text), text).year == moment.year:
+            return text
+    raise ValueError(f"{text!r} is not a format with a year, such as %d/%m/%Y or %m/%d/%y")
 
 
 def start(text: str) -> Start:
@@ -83,10 +102,26 @@ class _Lines(click.types.StringParamType):
     envvar_list_splitter = "\n"  # in a variable, several values stand on lines of their own
 
 
+LINES = _Lines()
+
+
+def names(given: Iterable[str]) -> tuple[str, ...]:
+    """From options that may each have several, between commas."""
+    parts = (name.strip() for text in given for name in text.split(","))
+    return tuple(dict.fromkeys(filter(None, parts)))
+
+
 @dataclass(frozen=True, slots=True)
 class Input:
     layout: Layout
-    decoder: Decoder
+    id_field: str
+    time_field: str | None
+    strip: tuple[str, ...]
+
+    def decoder(self, dated: bool = False, keep: Sequence[str] = ()) -> Decoder:
+        times = () if not dated else [self.time_field] if self.time_field else TIME_FIELDS
+        layout = self.layout
+        return Decoder(layout.format, layout.columns, self.id_field, self.strip, times, keep)
 
 
 def input_options(command: Callable[..., None]) -> Any:
@@ -98,15 +133,15 @@ def input_options(command: Callable[..., None]) -> Any:
         encoding: str,
         text_field: tuple[str, ...],
         id_field: str,
+        time_field: str | None,
         strip: tuple[str, ...],
         vocabulary: Path | None,
         **rest: Any,
     ) -> None:
-        names = (name.strip() for given in text_field for name in given.split(","))
-        if not (fields := tuple(dict.fromkeys(filter(None, names)))):
+        if not (fields := names(text_field)):
             raise click.UsageError("--text-field is empty.")
-        decoder = Decoder(format, fields, id_field, strip)
-        command(input=Input(Layout(format, encoding, fields, vocabulary), decoder), **rest)
+        layout = Layout(format, encoding, fields, vocabulary)
+        command(input=Input(layout, id_field, time_field, strip), **rest)
 
     return _input_options(gathered)
 
@@ -121,7 +156,7 @@ _input_options = together(
     option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="Of files."),
     option(
         "--text-field",
-        type=_Lines(),
+        type=LINES,
         multiple=True,
         default=["text"],
         metavar="NAME,...",
@@ -134,8 +169,14 @@ _input_options = together(
         help="The column or JSON path that names the document.",
     ),
     option(
+        "--time-field",
+        metavar="NAME",
+        help="The column or JSON path of the document's date, for trends, report and feed.  "
+        f"[default: {', '.join(TIME_FIELDS)}]",
+    ),
+    option(
         "--strip",
-        type=_Lines(),
+        type=LINES,
         multiple=True,
         metavar="REGEX",
         help="Remove what matches from each text. ^ and $ match at each line. It can be repeated.",
@@ -151,3 +192,47 @@ kafka_config_option = option(
     "--kafka-config", type=path, metavar="FILE", help="TLS, SASL and other client settings."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+csv_option = option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+until_end_option = option(
+    "--until-end", is_flag=True, help="Stop at the end that the topics had at the start."
+)
+on_gap_option = option(
+    "--on-gap",
+    type=choice("stop", "skip"),
+    default="stop",
+    help="What to do when unread records have been deleted.",
+)
+on_rejects_option = option(
+    "--on-rejects",
+    type=choice("stop", "skip"),
+    default="stop",
+    help="What to do when nearly every record of a file or topic is rejected.",
+)
+host_option = option("--host", default="127.0.0.1", help="The address that the port binds.")
+metrics_options = together(
+    option("--metrics-port", type=PORT, help="Serve /metrics, /healthz and /readyz."), host_option
+)
+min_weight_option = option(
+    "--min-weight",
+    type=_weight,
+    default=0.01,
+    metavar="0..1",
+    help="Leave lighter topics out of a result.",
+)
+snapshot_option = option(
+    "--snapshot", type=click.IntRange(1), metavar="N", help="Use this snapshot, not the newest."
+)
+time_format_option = option(
+    "--time-format",
+    type=_time_format,
+    metavar="FORMAT",
+    help="How the dates are written, as in %d/%m/%Y.  [default: told from the dates]",
+)
+by_option = option(
+    "--by",
+    type=choice("day", "week", "month", "year"),
+    help="The length of a period.  [default: what suits the dates]",
+)
+archive_options = together(
+    input_options, kafka_config_option, start_option("Where to begin in a topic.")
+)

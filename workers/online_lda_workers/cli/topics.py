@@ -1,16 +1,17 @@
 import json
 import shutil
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from rich.cells import cell_len, set_cell_size
 
+from online_lda_workers import spreadsheet
 from online_lda_workers.cli import options
 from online_lda_workers.console import printable
 
 if TYPE_CHECKING:
-    from online_lda._snapshots.snapshot import Snapshot
+    from online_lda._descriptions import Topic
 
 
 @click.command(short_help="Show each topic's share and top words.")
@@ -19,43 +20,39 @@ if TYPE_CHECKING:
     "-n", "--words", type=click.IntRange(1), default=10, help="Top words for each topic."
 )
 @options.json_option
-def topics(model: str, words: int, as_json: bool) -> None:
-    """Show the topics of MODEL, a model folder or a snapshot file, largest first.
+@options.csv_option
+def topics(model: str, words: int, as_json: bool, as_csv: bool) -> None:
+    """Show the topics of MODEL, a model folder, snapshot file or URL, largest first.
 
     A topic's share is its fraction of the recent tokens. Its generation (gen) rises whenever its id
-    takes another meaning.
+    takes another meaning. To name topics yourself, edit the output of --csv and save it as
+    labels.csv in the model folder.
     """
-    from online_lda._snapshots.store import read_newest
-
-    rows = describe(read_newest(model), words)
-    click.echo(json.dumps(rows) if as_json else table(rows))
+    rows = describe(model, words)
+    click.echo(json.dumps(rows) if as_json else _csv(rows) if as_csv else table(rows))
 
 
-def describe(snapshot: "Snapshot", n_words: int) -> list[dict[str, Any]]:
-    from online_lda._inference.lives import unused
-    from online_lda._labels import labels
+def describe(location: str, n_words: int) -> list["Topic"]:
+    from online_lda._descriptions import describe_topics
+    from online_lda._snapshots import locations
 
-    model, shares = snapshot.model(), snapshot.shares
-    trend, is_unused = snapshot.history().trend(), unused(shares)
-    return [
-        {
-            "topic": topic,
-            "generation": model.generations[topic],
-            "label": label,
-            "share": float(shares[topic]),
-            "share_lately": float(trend.lately[topic]),
-            "share_before": float(trend.before[topic]),
-            "rising": bool(trend.rising[topic]),
-            "unused": bool(is_unused[topic]),
-            "words": [{"word": word, "probability": p} for word, p in top],
-        }
-        for topic, (label, top) in enumerate(
-            zip(labels(model), model.top_words(n_words), strict=True)
-        )
-    ]
+    snapshot = locations.read(location)
+    return describe_topics(snapshot, snapshot.model(), n_words)
 
 
-def table(rows: list[dict[str, Any]]) -> str:
+def _csv(rows: list["Topic"]) -> str:
+    lines = ["topic,generation,label,share,words"]
+    for row in rows:
+        cells = row["topic"], row["generation"], row["label"], f"{row['share']:.4f}", _words(row)
+        lines.append(spreadsheet.row(cells))
+    return "\n".join(lines)
+
+
+def _words(row: "Topic") -> str:
+    return " ".join(entry["word"] for entry in row["words"])
+
+
+def table(rows: list["Topic"]) -> str:
     """One line for each topic. On a narrow terminal the words go on a line of their own."""
     rows = sorted(rows, key=lambda row: -row["share"])
     trends = ["trend", *map(_trend, rows)]
@@ -68,7 +65,7 @@ def table(rows: list[dict[str, Any]]) -> str:
         for number, trend, label in zip(numbers, trends, labels, strict=True)
     ]
     words = ["top words"]
-    words += [printable(" ".join(entry["word"] for entry in row["words"])) for row in rows]
+    words += [printable(_words(row)) for row in rows]
     width = max(map(cell_len, starts)) + 2
     if (
         sys.stdout.isatty()
@@ -81,7 +78,7 @@ def table(rows: list[dict[str, Any]]) -> str:
     return "\n".join(set_cell_size(a, width) + b for a, b in zip(starts, words, strict=True))
 
 
-def _trend(row: dict[str, Any]) -> str:
+def _trend(row: "Topic") -> str:
     if row["rising"]:
         return "rising {share_before:.1%} > {share_lately:.1%}".format(**row)
     return "unused" if row["unused"] else ""

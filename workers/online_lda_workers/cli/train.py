@@ -30,7 +30,7 @@ def _half_life(text: str) -> float | str:
 @option("--model", type=options.path, required=True, metavar="DIR", help="Where the snapshots go.")
 @_setting("-k", "--n-topics", type=int, help="How many topics.")
 @_setting("--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none.")
-@option("--until-end", is_flag=True, help="Stop at the end that the topics had at the start.")
+@options.until_end_option
 @option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
 @option("--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use.")
 @option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
@@ -51,25 +51,14 @@ def _half_life(text: str) -> float | str:
     default=True,
     help="Whether dead letters, and their log lines, may quote a bad record.",
 )
-@option(
-    "--on-rejects",
-    type=choice("stop", "skip"),
-    default="stop",
-    help="What to do when nearly every record of a file or topic is rejected.",
-)
+@options.on_rejects_option
 @option("--standby", is_flag=True, help="If another trainer has DIR, wait and take over.")
-@option("--metrics-port", type=click.IntRange(0, 65535), help="Serve /metrics, /healthz, /readyz.")
-@option("--host", default="127.0.0.1", help="The address that the metrics port binds.")
+@options.metrics_options
 @options.input_options
 @options.kafka_config_option
 @option("--group", default=Reading().group, help="The consumer group that lag monitors watch.")
 @options.start_option("Where to begin in a topic that is new to the model.")
-@option(
-    "--on-gap",
-    type=choice("stop", "skip"),
-    default="stop",
-    help="What to do when unread records have been deleted.",
-)
+@options.on_gap_option
 @_setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
 @_setting("--alpha", type=_prior, metavar="N|auto", help="The prior on a document's topic shares.")
 @_setting(
@@ -113,7 +102,7 @@ def train(
 
         job = training.Job(
             settings=settings,
-            decoder=input.decoder,
+            decoder=input.decoder(),
             layout=input.layout,
             policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop"),
             reading=Reading(group, start, until_end, skip_gaps=on_gap == "skip"),

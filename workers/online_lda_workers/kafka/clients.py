@@ -25,9 +25,13 @@ _PREFERRED = {
     "max_block_ms": 15_000,
     "metrics_enabled": False,
 }
+_IN_A_GROUP = {
+    "session_timeout_ms": 10_000,  # how long a dead scorer's partitions wait
+    "heartbeat_interval_ms": 1_000,
+    "metadata_max_age_ms": 5_000,  # and new partitions
+}
 # Counting each record once rests on these, so the user's file does not override them.
 _REQUIRED = {
-    "group_id": None,
     "group_instance_id": None,
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
@@ -61,8 +65,8 @@ class Cluster:
     def admin(self) -> KafkaAdminClient:
         return self._connect(KafkaAdminClient)
 
-    def consumer(self) -> KafkaConsumer:
-        consumer = self._connect(KafkaConsumer)
+    def consumer(self, group: str | None = None) -> KafkaConsumer:
+        consumer = self._connect(KafkaConsumer, group)
         # kafka-python 3.0 ignores the setting of this name, and would revive a deleted topic.
         consumer._cluster.config["allow_auto_create_topics"] = False
         return consumer
@@ -78,8 +82,9 @@ class Cluster:
             kind = UnreachableError if error.retriable else ServiceError
             raise kind(f"{self}: cannot {action}: {self._describe(error)}.") from None
 
-    def _connect(self, kind: Any) -> Any:
-        settings = {**_PREFERRED, **self.config, **_REQUIRED, "bootstrap_servers": [*self.brokers]}
+    def _connect(self, kind: Any, group: str | None = None) -> Any:
+        settings = {**_PREFERRED, **(_IN_A_GROUP if group else {}), **self.config, **_REQUIRED}
+        settings |= {"bootstrap_servers": [*self.brokers], "group_id": group}
         with _failures_logged() as failures:
             try:
                 return kind(**{k: v for k, v in settings.items() if k in kind.DEFAULT_CONFIG})

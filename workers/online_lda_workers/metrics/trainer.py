@@ -1,28 +1,23 @@
-"""The trainer's Prometheus metrics. docs/metrics.md lists them."""
+"""The trainer's Prometheus metrics."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from math import nan
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry
 
 from online_lda._health import TopicHealth
 from online_lda._inference.lives import Lives
 from online_lda._learner import Learner, Statistics, Step
 from online_lda._progress import Progress
 from online_lda._snapshots.snapshot import Header
-
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+from online_lda_workers.metrics.family import Family
+from online_lda_workers.metrics.kafka import KafkaMetrics
 
 
 class Metrics:
     def __init__(self, registry: CollectorRegistry) -> None:
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(name, text, labels, namespace="online_lda", registry=registry)
-
-        def gauge(name: str, text: str, *labels: str) -> Gauge:
-            return Gauge(name, text, labels, namespace="online_lda", registry=registry)
-
+        family = Family(registry)
+        counter, gauge, self.kafka = family.counter, family.gauge, KafkaMetrics(family)
         self._documents = counter("documents", "Records consumed, by outcome.", "outcome")
         self._tokens = counter("tokens", "Tokens learned from.")
         self._unknown = counter("unknown_tokens", "Tokens of words that are not in the topics.")
@@ -31,8 +26,6 @@ class Metrics:
         self._elbo = gauge("elbo_per_token", "The last batch's ELBO before learning it, in nats.")
         self._step_size = gauge("step_size", "The last global step's size.")
         self._words = gauge("vocabulary_words", "Words in the topics.")
-        self._lag = gauge("kafka_lag_records", "Offsets not yet read.", "topic", "partition")
-        self._reachable = gauge("kafka_up", "0 while the trainer waits for a broker, and else 1.")
         self._gaps = counter("kafka_gaps", "Gaps in a partition that were skipped.")
         self._skipped = counter("kafka_skipped_offsets", "Offsets in them, where that is known.")
         self._saved_at = gauge("snapshot_timestamp_seconds", "When the newest snapshot was made.")
@@ -46,19 +39,11 @@ class Metrics:
         self._share = gauge("topic_share", "Each topic's fraction of the recent tokens.", "topic")
         self._generation = gauge("topic_generation", "Rises with each new meaning.", "topic")
         self._births = counter("topic_births", "Topics that began a new generation.")
-        self._stages = Histogram(
-            "stage_seconds",
-            "Time in each stage of the trainer.",
-            ["stage"],
-            namespace="online_lda",
-            registry=registry,
-            buckets=_BUCKETS,
-        )
+        self._stages = family.seconds("stage_seconds", "Time in each stage.", "stage")
         self.fitting(nan, nan, nan)
         for unmeasured in (self._elbo, self._coherence, self._movement):
             unmeasured.set(nan)  # zero would be a measurement
         self.consumed(Progress())
-        self.reaching(True)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
         return self._stages.labels(name).time()
@@ -99,13 +84,6 @@ class Metrics:
 
     def sized(self, learner: Learner) -> None:
         self._words.set(learner.vocabulary.n_active)
-
-    def reaching(self, reachable: bool) -> None:
-        self._reachable.set(reachable)
-
-    def lagging(self, lag: Mapping[tuple[str, int], int]) -> None:
-        for (topic, partition), records in lag.items():
-            self._lag.labels(topic, partition).set(records)
 
     def saved(self, header: Header) -> None:
         self._saved_at.set(header.created.timestamp())

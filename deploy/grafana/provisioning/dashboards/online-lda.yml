@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: online-lda
+    type: file
+    options: {path: /etc/grafana/dashboards}

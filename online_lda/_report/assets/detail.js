@@ -1,0 +1,66 @@
+// One topic: its words, its share over time, its neighbours and its documents.
+
+const WORDS_SHOWN = 20;
+
+function relevantWords(data, topic, lambda) {
+  return topic.words
+    .map((w, i) => ({ text: data.words[w], p: topic.probabilities[i], overall: data.frequencies[w] }))
+    .map((word) => ({ ...word, relevance: Math.log(word.p) - (1 - lambda) * Math.log(word.overall) }))
+    .sort((a, b) => b.relevance - a.relevance)
+    .slice(0, WORDS_SHOWN);
+}
+
+function showWords(data, topic, search) {
+  const words = relevantWords(data, topic, byId("relevance").valueAsNumber);
+  const most = Math.max(...words.map((word) => word.overall));
+  const bar = (part, inner) => html("span", { class: "bar", style: { width: `${Math.min(100 * part, 100)}%` } }, inner);
+  byId("words").replaceChildren(...words.map(({ text, p, overall }) =>
+    html("li", {}, html("button", { title: `Find the topics of “${text}”`, onclick: () => search(text) },
+      html("bdi", { class: "clip" }, text),
+      bar(overall / most, bar((p * topic.share) / overall)),
+      html("span", { class: "number quiet" }, percent(p))))));
+}
+
+function story(topic) {
+  return [
+    `Topic ${topic.topic}, generation ${topic.generation}, has ${percent(topic.share)} of the recent tokens.`,
+    topic.rising && `It has risen from ${percent(topic.share_before)} to ${percent(topic.share_lately)}.`,
+    topic.newborn && `It was born ${count(topic.age)} documents ago.`,
+  ].filter(Boolean).join(" ");
+}
+
+function example({ id, weight, text }, keywords) {
+  const parts = text.split(/([\p{L}\p{M}\p{N}]+)/u).map((part) => (keywords.has(fold(part)) ? html("mark", {}, part) : part));
+  return html("div", { class: "example" },
+    html("p", { class: "quiet clip" }, `${percent(weight)} · `, html("bdi", {}, id)),
+    html("p", { dir: "auto" }, parts));
+}
+
+function showDetail(data, topic, choose) {
+  const { stream, dates } = data;
+  filled(byId("detail"), { style: hue(topic) }, []);
+  byId("name").textContent = topic.label;
+  byId("about").replaceChildren(...badges(topic), story(topic));
+  const width = byId("more").clientWidth;
+  const keywords = new Set(relevantWords(data, topic, 0.6).map((word) => fold(word.text)));
+  const parts = [
+    dates && [
+      html("h3", {}, `Share by ${dates.by}`),
+      shareChart(width, dates, topic.topic, (i) => dates.names[i], (i) => `of ${count(dates.documents[i])} documents in ${dates.names[i]}`),
+    ],
+    stream.x.length && [
+      html("h3", {}, "Share of the stream"),
+      shareChart(width, stream, topic.topic, (i) => compact(stream.x[i]), (i) => `when ${count(stream.x[i])} documents had been learned`),
+    ],
+    topic.nearest.length && [
+      html("h3", {}, "Similar topics"),
+      html("div", { class: "chips" }, topic.nearest.slice(0, 4).map((k) => topicChip(data.topics[k], choose))),
+    ],
+    data.surveyed && [
+      html("h3", {}, "Best documents", html("span", { class: "quiet" }, `of ${count(data.surveyed)}`)),
+      ...topic.examples.map((document) => example(document, keywords)),
+      !topic.examples.length && html("p", { class: "quiet" }, "None has much of this topic."),
+    ],
+  ];
+  byId("more").replaceChildren(...parts.flat().filter(Boolean));
+}

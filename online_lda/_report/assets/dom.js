@@ -1,0 +1,31 @@
+// Elements and numbers. A string only ever becomes a text node, so users' words stay text.
+
+const byId = (id) => document.getElementById(id);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
+    else element.setAttribute(name, value);
+  }
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const count = (n) => n.toLocaleString("en");
+const compact = (n) => n.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+const percent = (share) => `${(100 * share).toFixed(share < 0.01 && share > 0 ? 2 : 1)}%`;
+
+// The colour says where a topic lies on the map.
+const hue = (topic) => ({ "--hue": Math.round((Math.atan2(topic.circle[1], topic.circle[0]) * 180) / Math.PI) + 200 });
+
+const MARKS = ["rising", "newborn", "unused"];
+const marksOf = (topic) => MARKS.filter((mark) => topic[mark]);
+const badges = (topic) => marksOf(topic).map((mark) => html("span", { class: `badge ${mark}` }, mark));
+
+const topicChip = (topic, choose, note = "") =>
+  html("button", { class: "clip", onclick: () => choose(topic.topic) }, `${topic.topic} `, html("bdi", {}, topic.label), note);

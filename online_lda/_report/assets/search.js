@@ -1,0 +1,42 @@
+// Finds topics by any word of the vocabulary, by label or by id.
+
+const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
+
+class Index {
+  constructor(data) {
+    this.data = data;
+  }
+
+  // The word itself, or else the most frequent ones that start so.
+  wordsFor(term) {
+    this.folded ??= this.data.words.map(fold);
+    const where = (test) => this.folded.flatMap((word, w) => (test(word) ? [w] : []));
+    const exact = where((word) => word === term);
+    if (exact.length) return exact;
+    return where((word) => word.startsWith(term)).sort((a, b) => this.data.frequencies[b] - this.data.frequencies[a]).slice(0, 5);
+  }
+
+  // `uses` has the part of the words' uses that falls in each topic.
+  search(query) {
+    const { topics, homes, frequencies } = this.data;
+    const whole = fold(query).trim();
+    const phrase = this.wordsFor(whole);
+    const groups = (phrase.length ? [phrase] : whole.split(/[\s,]+/).filter(Boolean).slice(0, 10).map((term) => this.wordsFor(term)))
+      .filter((group) => group.length);
+    const uses = new Map();
+    for (const group of groups) {
+      const total = group.reduce((sum, w) => sum + frequencies[w], 0);
+      for (const w of group) {
+        for (let i = 0; i < homes[w].length; i += 2) {
+          const part = (homes[w][i + 1] / 100) * (frequencies[w] / total) / groups.length;
+          uses.set(homes[w][i], (uses.get(homes[w][i]) ?? 0) + part);
+        }
+      }
+    }
+    for (const { topic, label } of topics) {
+      const isNamed = ` ${fold(label)}`.includes(` ${whole}`) || String(topic) === whole;
+      if (isNamed && !uses.has(topic)) uses.set(topic, 0);
+    }
+    return { uses, words: groups.flat().map((w) => this.data.words[w]) };
+  }
+}

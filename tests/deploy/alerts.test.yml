@@ -1,0 +1,121 @@
+# For `promtool test rules`. There is one sample a minute, and the clock starts at 0.
+rule_files: [../../deploy/prometheus/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a stream that is busy, then idle for hours, then has one record, pages nobody
+    interval: 1m
+    input_series:
+      - {series: online_lda_last_poll_timestamp_seconds, values: 1+60x300}
+      - {series: online_lda_kafka_up, values: 1x300}
+      - {series: 'online_lda_kafka_lag_records{topic="d",partition="0"}', values: 50x100 0x200}
+      - {series: 'online_lda_kafka_oldest_unread_timestamp_seconds{topic="d",partition="0"}', values: 1+60x100 NaN}
+      - {series: online_lda_snapshot_timestamp_seconds, values: 1+60x100 6001x149 15060x50}
+      - {series: online_lda_updates_total, values: 0+50x100 5000x149 5001x50}
+      - {series: 'online_lda_documents_total{outcome="learned"}', values: 0+1000x100 100000x149 100001x50}
+      - {series: 'online_lda_documents_total{outcome="rejected"}', values: 0+20x100 2000x149 2003x50}
+      - {series: online_lda_held_out_perplexity, values: 500x98 900x202}
+      - {series: online_lda_unigram_perplexity, values: 1000x300}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[301m])', eval_time: 300m, exp_samples: []}
+
+  - name: the trainer dies, and only a standby that never takes over is left
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_last_poll_timestamp_seconds{instance="a"}', values: 1+60x10 stale}
+      - {series: 'online_lda_last_poll_timestamp_seconds{instance="b"}', values: NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
+    alert_rule_test:
+      - {alertname: TrainerAbsent, eval_time: 14m}
+      - {alertname: TrainerStalled, eval_time: 17m}
+      - alertname: TrainerAbsent
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "No trainer is running, or Prometheus cannot reach it."}
+
+  - name: one trainer hangs, and another has lost its broker
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_last_poll_timestamp_seconds{instance="a"}', values: 1+60x10 601x20}
+      - {series: 'online_lda_last_poll_timestamp_seconds{instance="b"}', values: 1+60x30}
+      - {series: 'online_lda_kafka_up{instance="b"}', values: 1x10 0x20}
+    alert_rule_test:
+      - {alertname: TrainerStalled, eval_time: 15m}
+      - alertname: TrainerStalled
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations: &stalled {summary: "The trainer is stuck, or is waiting for Kafka."}
+          - {exp_labels: {severity: page, instance: b}, exp_annotations: *stalled}
+
+  - name: lag grows for a trainer and a scorer, and another trainer is working off a backlog
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_kafka_lag_records{job="t",partition="0"}', values: 0+600x40}
+      - {series: 'online_lda_kafka_lag_records{job="t",partition="1"}', values: 0+600x40}
+      - {series: 'online_lda_scorer_kafka_lag_records{job="s",partition="0"}', values: 0+1200x40}
+      - {series: 'online_lda_kafka_lag_records{job="backlog",partition="0"}', values: 900000-1000x40}
+    alert_rule_test:
+      - {alertname: LagGrowing, eval_time: 20m}
+      - alertname: LagGrowing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: t}
+            exp_annotations: &growing {summary: Records arrive faster than they are read.}
+          - {exp_labels: {severity: ticket, job: s}, exp_annotations: *growing}
+
+  - name: one partition is not read
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_kafka_oldest_unread_timestamp_seconds{partition="0"}', values: 1+60x40}
+      - {series: 'online_lda_kafka_oldest_unread_timestamp_seconds{partition="1"}', values: 1x40}
+    alert_rule_test:
+      - {alertname: LagOld, eval_time: 29m}
+      - alertname: LagOld
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: The oldest unread record has waited over 15 minutes.}
+
+  - name: the trainer learns and does not save
+    interval: 1m
+    input_series:
+      - {series: online_lda_snapshot_timestamp_seconds, values: 1x30}
+      - {series: online_lda_updates_total, values: 0+5x30}
+    alert_rule_test:
+      - {alertname: SnapshotStale, eval_time: 19m}
+      - alertname: SnapshotStale
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: "The trainer learns, but has saved no snapshot for 15 minutes."}
+
+  - name: a producer starts to send bad records
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_documents_total{outcome="learned"}', values: 0+1000x40}
+      - {series: 'online_lda_documents_total{outcome="rejected"}', values: 0+20x20 700+300x19}
+    alert_rule_test:
+      - {alertname: RejectSurge, eval_time: 20m}
+      - alertname: RejectSurge
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: Over 5% of the records are being rejected.}
+
+  - name: the fit worsens for one trainer, and for the other only the text gets harder
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_held_out_perplexity{job="a"}', values: 500x120 800x60}
+      - {series: 'online_lda_unigram_perplexity{job="a"}', values: 1000x180}
+      - {series: 'online_lda_documents_total{job="a",outcome="learned"}', values: 0+1000x180}
+      - {series: 'online_lda_held_out_perplexity{job="b"}', values: 500x120 1000x60}
+      - {series: 'online_lda_unigram_perplexity{job="b"}', values: 1000x120 2000x60}
+      - {series: 'online_lda_documents_total{job="b",outcome="learned"}', values: 0+1000x180}
+    alert_rule_test:
+      - {alertname: FitWorsening, eval_time: 130m}
+      - alertname: FitWorsening
+        eval_time: 160m
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: a}
+            exp_annotations: {summary: The topics explain new documents much less well than they did.}

@@ -1,0 +1,1 @@
+"""`online-lda serve`: the HTTP API and the live report."""

@@ -1,0 +1,142 @@
+"""The routes. docs/api.md describes them."""
+
+import hmac
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from online_lda._reader import Loaded
+from online_lda._report.page import page
+from online_lda_workers.api import scores
+from online_lda_workers.api.openapi import description
+from online_lda_workers.api.views import Views, etag_of
+from online_lda_workers.metrics.scorer import ApiMetrics
+
+_JSON = "application/json"
+_SMALL_BODY_BYTES = 32 * 1024  # scoring it takes about as long as handing it to a thread
+
+_Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+@dataclass(slots=True)
+class Api:
+    current: Callable[[], Loaded | None]  # it does not wait
+    views: Views
+    registry: CollectorRegistry
+    metrics: ApiMetrics
+    token: str | None
+    min_weight: float
+
+    def application(self) -> Starlette:
+        views = self.views
+        routes = [
+            self._guarded("/v1/score", self._score, "POST"),
+            self._guarded("/v1/topics", partial(self._view, views.topics, _JSON)),
+            self._guarded("/v1/model", partial(self._view, views.model, _JSON)),
+            self._guarded(
+                "/v1/snapshot", partial(self._view, views.snapshot, "application/octet-stream")
+            ),
+            self._guarded("/report.json", partial(self._view, views.report, _JSON)),
+            Route("/", self._page),
+            Route("/openapi.json", self._openapi),
+            Route("/healthz", self._health),
+            Route("/readyz", self._readiness),
+            Route("/metrics", self._scrape),
+        ]
+        return Starlette(routes=routes, exception_handlers={HTTPException: _routing_error})
+
+    def _guarded(self, path: str, endpoint: _Endpoint, method: str = "GET") -> Route:
+        """It asks for the token, and is measured."""
+
+        async def respond(request: Request) -> Response:
+            start = time.perf_counter()
+            try:
+                if not self._admits(request):
+                    advice = "Send the service's token, as Authorization: Bearer TOKEN."
+                    raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+                response = await endpoint(request)
+            except HTTPException as error:
+                response = _failure(error)
+            except ClientDisconnect:
+                response = _failure(HTTPException(400, "The body was cut short."))
+            self.metrics.answered(path, response.status_code, time.perf_counter() - start)
+            return response
+
+        return Route(path, respond, methods=[method])
+
+    def _admits(self, request: Request) -> bool:
+        if self.token is None:
+            return True
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        is_ours = hmac.compare_digest(token.strip().encode(), self.token.encode())
+        return is_ours and scheme.lower() == "bearer"
+
+    def _loaded(self) -> Loaded:
+        if (loaded := self.current()) is None:
+            problem = "The model is not ready: there is no snapshot yet."
+            raise HTTPException(503, problem, {"Retry-After": "1"})
+        return loaded
+
+    async def _score(self, request: Request) -> Response:
+        body = await scores.limited_body(request)
+        work = partial(scores.answer, self._loaded().model, body, self.min_weight)
+        answer = work() if len(body) <= _SMALL_BODY_BYTES else await run_in_threadpool(work)
+        self.metrics.scored(Counter[str](result.status for result in answer.results))
+        return Response(msgspec.json.encode(answer), media_type=_JSON)
+
+    async def _view(self, view: Callable[[Loaded], bytes], kind: str, request: Request) -> Response:
+        loaded = self._loaded()
+        headers = {"ETag": etag_of(loaded), "Cache-Control": "no-cache"}
+        known = request.headers.get("if-none-match", "")
+        if headers["ETag"].removeprefix("W/") in known or known == "*":
+            return Response(None, 304, headers)
+        return Response(await run_in_threadpool(view, loaded), 200, headers, kind)
+
+    async def _page(self, request: Request) -> Response:
+        """Without a model or the token it comes empty, and then asks for what it lacks."""
+        loaded, is_admitted = self.current(), self._admits(request)
+        content = b"null"
+        if loaded and is_admitted:
+            content = await run_in_threadpool(self.views.report, loaded)
+        headers = {"Cache-Control": "no-store"}
+        headers |= {} if is_admitted else {"WWW-Authenticate": "Bearer"}
+        body = page(content, is_served=True)
+        return Response(body, 200 if is_admitted else 401, headers, "text/html")
+
+    async def _openapi(self, _: Request) -> Response:
+        return Response(msgspec.json.encode(description(bool(self.token))), media_type=_JSON)
+
+    async def _health(self, _: Request) -> Response:
+        return PlainTextResponse("200 OK\n")
+
+    async def _readiness(self, request: Request) -> Response:
+        self._loaded()
+        return await self._health(request)
+
+    async def _scrape(self, _: Request) -> Response:
+        if loaded := self.current():
+            self.metrics.using(loaded.snapshot.header)
+        return Response(generate_latest(self.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _failure(error: HTTPException) -> Response:
+    body = msgspec.json.encode({"error": error.detail})
+    return Response(body, error.status_code, error.headers, _JSON)
+
+
+async def _routing_error(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if error.status_code in (404, 405):
+        error.detail = f"{error.detail}. /openapi.json lists the routes and their methods."
+    return _failure(error)

@@ -1,0 +1,75 @@
+"""The API's OpenAPI description. Answers' schemas come from the types that they are made of."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from online_lda._descriptions import Info, Topic
+from online_lda_workers.api.scores import MAX_BODY_BYTES, MAX_DOCUMENTS, Answer
+
+
+class Message(msgspec.Struct):
+    """A document, with one of text, tokens and counts. Other fields are ignored."""
+
+    id: str | int | None = None
+    text: str | None = None
+    tokens: list[str] | None = None
+    counts: dict[str, float] | None = None
+
+
+class Documents(msgspec.Struct):
+    documents: list[Message | str | list[str] | None]
+
+
+class Problem(msgspec.Struct):
+    error: str
+
+
+@cache
+def description(has_token: bool) -> dict[str, Any]:
+    (documents, answer, topics, info, problem), schemas = msgspec.json.schema_components(
+        [Documents, Answer, list[Topic], Info, Problem], ref_template="#/components/schemas/{name}"
+    )
+    schemas["Documents"]["properties"]["documents"]["maxItems"] = MAX_DOCUMENTS
+
+    def operation(name: str, text: str, content: Any, others: dict[str, Any]) -> dict[str, Any]:
+        responses = {"200": {"description": text, "content": content}, **others}
+        responses["401"] = failure("The token is missing or wrong.")
+        responses["503"] = failure("There is no snapshot yet.")
+        return {"operationId": name, "summary": text, "responses": responses}
+
+    def failure(text: str) -> dict[str, Any]:
+        return {"description": text, "content": _json(problem)}
+
+    def view(name: str, text: str, content: Any) -> dict[str, Any]:
+        unchanged = {"304": {"description": "The ETag in If-None-Match still holds."}}
+        return {"get": operation(name, text, content, unchanged)}
+
+    refusals = {
+        "400": failure("The body is malformed."),
+        "413": failure(f"It has over {MAX_BODY_BYTES:,} bytes or {MAX_DOCUMENTS:,} documents."),
+    }
+    score = operation("score", "One result for each document, in order.", _json(answer), refusals)
+    score["requestBody"] = {"required": True, "content": _json(documents)}
+    file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "online-lda", "version": version("online-lda")},
+        "paths": {
+            "/v1/score": {"post": score},
+            "/v1/topics": view("topics", "Each topic's label, share and words.", _json(topics)),
+            "/v1/model": view("model", "What the snapshot holds.", _json(info)),
+            "/v1/snapshot": view("snapshot", "The model, as a safetensors file.", file),
+        },
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{"token": []}] if has_token else [],
+    }
+
+
+def _json(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"application/json": {"schema": schema}}

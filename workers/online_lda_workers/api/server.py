@@ -1,0 +1,89 @@
+"""Runs the API on a port, before there is a model and while it changes."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import uvicorn
+
+from online_lda._errors import LDAError
+from online_lda._reader import SnapshotReader
+from online_lda._snapshots.locations import short_name
+from online_lda_workers import console, monitoring
+from online_lda_workers.api.app import Api
+from online_lda_workers.api.views import Views
+from online_lda_workers.errors import ServiceError, StoppedError
+from online_lda_workers.metrics.scorer import ApiMetrics
+from online_lda_workers.patience import patiently
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY_SECONDS = 0.5  # for a first snapshot
+_DRAIN_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    model: str
+    snapshot: int | None
+    host: str
+    port: int
+    token: str | None
+    min_weight: float
+
+
+def serve(job: Job, should_stop: Callable[[], bool]) -> None:
+    reader = SnapshotReader(job.model, snapshot=job.snapshot)
+    ready, registry = threading.Event(), monitoring.process_registry()
+    if job.snapshot:
+        reader._current()  # one that is not there now will not come
+
+    def prepare() -> None:
+        with suppress(StoppedError), console.announcing_compilation():
+            model = patiently(
+                reader.latest, LDAError, should_stop, longest_wait=_LOOK_EVERY_SECONDS
+            )
+            model._score(["Compile the kernels, naïvely.", {"word": 1}])
+            ready.set()
+            log.info("ready, with snapshot %d", model.snapshot)
+
+    api = Api(
+        lambda: reader._current() if ready.is_set() else None,
+        Views(short_name(job.model)),
+        registry,
+        ApiMetrics(registry),
+        job.token,
+        job.min_weight,
+    )
+    config = uvicorn.Config(
+        api.application(),
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    with _listening(job.host, job.port) as listener:
+        threading.Thread(target=prepare, daemon=True).start()
+        if not should_stop():
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise ServiceError(
+            f"cannot serve on {host}:{port}: {cause}. Check --host and --port."
+        ) from None
+    log.info(
+        "serving at http://%s:%d/", f"[{host}]" if ":" in host else host, listener.getsockname()[1]
+    )
+    return listener

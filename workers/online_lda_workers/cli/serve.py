@@ -1,0 +1,34 @@
+import re
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from online_lda_workers import signals
+from online_lda_workers.cli import options
+from online_lda_workers.errors import ServiceError
+
+
+@click.command(short_help="Serve the HTTP API and a live report.")
+@click.argument("model")
+@options.option("--port", type=options.PORT, default=8000, help="0 takes any free one.")
+@options.host_option
+@options.option(
+    "--token", help="Clients must send this bearer token. OLDA_TOKEN keeps it out of `ps`."
+)
+@options.min_weight_option
+@options.snapshot_option
+def serve(**given: Any) -> None:
+    """Score documents over HTTP with the newest snapshot of MODEL, and show its report at /.
+
+    MODEL is a model folder, a snapshot file or the URL of another online-lda serve. Until it has a
+    snapshot, /readyz answers 503.
+    """
+    if given["token"] is not None and not re.fullmatch("[!-~]+", given["token"]):
+        raise click.UsageError("--token must be ASCII with no spaces, and not empty.")
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise ServiceError("serve needs its extra. In the clone, run: pip install '.[serve]'")
+    with signals.stop_requests() as should_stop:
+        from online_lda_workers.api import server
+
+        server.serve(server.Job(**given), should_stop)

@@ -1,0 +1,47 @@
+"""The metrics of `score` and `serve`. Their names are not the trainer's, so jobs need no labels."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import get_args
+
+from prometheus_client import CollectorRegistry
+
+from online_lda._snapshots.snapshot import Header
+from online_lda_workers.metrics.family import Family
+from online_lda_workers.metrics.kafka import KafkaMetrics
+from online_lda_workers.results import Status
+
+
+class _Scoring:
+    def __init__(self, family: Family) -> None:
+        documents = family.counter("documents", "Results given, by status.", "status")
+        self._by_status = {status: documents.labels(status) for status in get_args(Status)}
+        self._snapshot = family.gauge("snapshot", "The number of the snapshot in use.")
+        self._made_at = family.gauge("snapshot_timestamp_seconds", "When that one was made.")
+
+    def scored(self, statuses: Mapping[str, int]) -> None:
+        for status, count in statuses.items():
+            self._by_status[status].inc(count)
+
+    def using(self, header: Header) -> None:
+        self._snapshot.set(header.snapshot)
+        self._made_at.set(header.created.timestamp())
+
+
+class ScorerMetrics(_Scoring):
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(family := Family(registry, "online_lda_scorer"))
+        self._seconds = family.seconds("batch_seconds", "Time to decode and score a poll.")
+        self.kafka = KafkaMetrics(family)
+
+    def scoring(self) -> AbstractContextManager[object]:
+        return self._seconds.time()
+
+
+class ApiMetrics(_Scoring):
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(family := Family(registry, "online_lda_api"))
+        self._seconds = family.seconds("request_seconds", "Time to answer.", "route", "code")
+
+    def answered(self, route: str, code: int, seconds: float) -> None:
+        self._seconds.labels(route, code).observe(seconds)
