@@ -139,8 +139,10 @@ class TopicModel:
         gamma /= gamma.sum(axis=1, keepdims=True)
         return gamma
 
-    def _prepared(self) -> "TopicModel":
+    def _prepared(self, earlier: "TopicModel | None") -> "TopicModel":
         """With the work done that its first caller would otherwise wait for."""
+        if earlier and earlier._stop_words == self._stop_words:
+            self._per_thread = earlier._per_thread  # analysers, which know the stream by now
         _ = self._by_word, self._columns, self._labels
         return self
 

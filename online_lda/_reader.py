@@ -75,7 +75,8 @@ class SnapshotReader:
 
     def _load(self) -> None:
         if snapshot := self._location.read_if_changed():
-            self._loaded = Loaded(snapshot, snapshot.model()._prepared())
+            earlier = self._loaded.model if self._loaded else None
+            self._loaded = Loaded(snapshot, snapshot.model()._prepared(earlier))
 
     def _refresh(self) -> None:
         try:

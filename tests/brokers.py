@@ -1,5 +1,6 @@
 """Real Apache Kafka brokers, each with a plain and a secured listener."""
 
+import os
 import subprocess
 import uuid
 from contextlib import closing, contextmanager
@@ -11,6 +12,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from tests.processes import ROOT, background, free_port, require
 
 PASSWORD = "correct-horse"
+# A short-lived broker spends most of its time in the optimising compiler.
+_JAVA = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 
 
 @dataclass
@@ -79,7 +82,9 @@ def running(folder, port):
         f'org.apache.kafka.common.security.plain.PlainLoginModule required user_lda="{PASSWORD}";',
     ]
     overrides = [part for text in properties for part in ("--set", text)]
-    with background(script, "--port", port, "--dir", folder, *overrides) as process:
+    with background(
+        script, "--port", port, "--dir", folder, *overrides, env=os.environ | _JAVA
+    ) as process:
         try:
             admin = KafkaAdminClient(
                 bootstrap_servers=f"127.0.0.1:{port}",

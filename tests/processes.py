@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from online_lda import LDAError
+from online_lda._descriptions import describe_model
 from online_lda._snapshots.store import read_newest
 
 ROOT = Path(__file__).parent.parent
@@ -53,13 +55,14 @@ def refusal(*arguments, **options):
     result = attempt(*arguments, **options)
     assert result.returncode in (1, 2), result.stderr
     *logs, last = result.stderr.splitlines()
-    assert last.startswith("online-lda: ")
+    assert last.startswith("online-lda: "), result.stderr
     assert all(" INFO " in line or " WARNING " in line for line in logs), result.stderr
     return last
 
 
 def info(model):
-    return json.loads(run("info", model, "--json").stdout)
+    """What `info --json` prints, without starting a process."""
+    return json.loads(json.dumps(describe_model(read_newest(model))))
 
 
 def consumed(model):
@@ -103,3 +106,13 @@ def get(port, path):
             return response.read().decode()
     except OSError:
         return None
+
+
+@contextmanager
+def serving(model, *options, **keywords):
+    """Yields the URL of `online-lda serve` once it listens, and checks that it ends cleanly."""
+    with background(*COMMAND, "serve", model, "--port", 0, *options, **keywords) as server:
+        yield wait_for(lambda: re.search(r"serving at (\S+)/", server.log()))[1]
+        server.terminate()
+        assert server.wait(30) == 0
+        assert "Traceback" not in server.log(), server.log()

@@ -66,7 +66,7 @@ groups:
         expr: |
           avg_over_time(online_lda:relative_perplexity[30m])
             > 1.25 * avg_over_time(online_lda:relative_perplexity[6h] offset 1h)
-          and sum without (outcome) (increase(online_lda_documents_total{outcome="learned"}[30m])) > 1000
+          and sum without (outcome) (increase(online_lda_documents_total{outcome="learned"}[10m])) > 500
         for: 15m
         labels: {severity: ticket}
         annotations:

@@ -1,4 +1,4 @@
-"""Dates as people and programs write them. docs/trends.md states the rules."""
+"""Dates as people and programs write them. docs/report.md states the rules."""
 
 import re
 import warnings

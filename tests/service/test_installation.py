@@ -57,7 +57,8 @@ def test_the_installed_command_works(environment, package, tmp_path):
         {"file", "files"},
     ]
     assert sum(any(topic >= subject for topic in topics) for subject in subjects) >= 4, demo
-    assert "What to try next" in demo
+    assert "polynomial" in (tmp_path / "online-lda-demo" / "report.html").read_text()
+    assert "online-lda-demo/report.html" in demo
 
     docs = write_lines(tmp_path / "docs.jsonl", planted_records(300))
     assert "compiling" not in call(command, "train", docs, "--model", "m", cwd=tmp_path).stderr

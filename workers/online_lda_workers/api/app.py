@@ -24,7 +24,6 @@ from online_lda_workers.api.views import Views, etag_of
 from online_lda_workers.metrics.scorer import ApiMetrics
 
 _JSON = "application/json"
-_SMALL_BODY_BYTES = 32 * 1024  # scoring it takes about as long as handing it to a thread
 
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -39,9 +38,9 @@ class Api:
     min_weight: float
 
     def application(self) -> Starlette:
-        views = self.views
+        views, scoring = self.views, scores.Scoring(lambda: self._loaded().model, self.min_weight)
         routes = [
-            self._guarded("/v1/score", self._score, "POST"),
+            self._guarded("/v1/score", partial(self._score, scoring), "POST"),
             self._guarded("/v1/topics", partial(self._view, views.topics, _JSON)),
             self._guarded("/v1/model", partial(self._view, views.model, _JSON)),
             self._guarded(
@@ -88,10 +87,8 @@ class Api:
             raise HTTPException(503, problem, {"Retry-After": "1"})
         return loaded
 
-    async def _score(self, request: Request) -> Response:
-        body = await scores.limited_body(request)
-        work = partial(scores.answer, self._loaded().model, body, self.min_weight)
-        answer = work() if len(body) <= _SMALL_BODY_BYTES else await run_in_threadpool(work)
+    async def _score(self, scoring: scores.Scoring, request: Request) -> Response:
+        answer = await scoring.answer(await scores.limited_body(request))
         self.metrics.scored(Counter[str](result.status for result in answer.results))
         return Response(msgspec.json.encode(answer), media_type=_JSON)
 

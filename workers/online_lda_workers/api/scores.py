@@ -1,6 +1,9 @@
 """The body of POST /v1/score, and its answer."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -10,12 +13,14 @@ from online_lda._input.entries import MAX_RECORD_BYTES, Entry
 from online_lda._input.messages import Decoder
 from online_lda._input.values import entry_of
 from online_lda._model import TopicModel
-from online_lda_workers.results import Result, decoded, results
+from online_lda_workers.results import Decoded, Result, decoded, results
 from online_lda_workers.streams import Record
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES
 MAX_DOCUMENTS = 1000
 
+_SMALL_BODY_BYTES = 16 * 1024
+_THREADS = 2  # each has an analyser's table of its own
 _FORM = '{"documents": [{"id": "a1", "text": "Oil prices rose"}]}'
 _DECODER = Decoder()
 
@@ -44,9 +49,46 @@ async def limited_body(request: Request) -> bytearray:
     return body
 
 
-def answer(model: TopicModel, body: bytearray, min_weight: float) -> Answer:
-    batch = [decoded(record, _DECODER) for record in _records(_documents(body))]
-    return Answer(results(model, batch, min_weight))
+class Scoring:
+    """Small requests that arrive in one turn of the event loop are scored as one batch.
+
+    That takes a third of the time, and none of them waits for company. Large ones go to a thread.
+    """
+
+    def __init__(self, model: Callable[[], TopicModel], min_weight: float) -> None:
+        self._model, self._min_weight = model, min_weight
+        self._waiting: list[tuple[list[Decoded], asyncio.Future[Answer]]] = []
+        self._threads = ThreadPoolExecutor(_THREADS)
+
+    async def answer(self, body: bytearray) -> Answer:
+        loop = asyncio.get_running_loop()
+        if len(body) > _SMALL_BODY_BYTES:
+            return await loop.run_in_executor(self._threads, self._alone, body)
+        future: asyncio.Future[Answer] = loop.create_future()
+        self._waiting.append((_decoded(body), future))
+        if len(self._waiting) == 1:
+            loop.call_soon(self._score_waiting)
+        return await future
+
+    def _alone(self, body: bytearray) -> Answer:
+        return Answer(results(self._model(), _decoded(body), self._min_weight))
+
+    def _score_waiting(self) -> None:
+        waiting, self._waiting = [pair for pair in self._waiting if not pair[1].done()], []
+        documents = [document for batch, _ in waiting for document in batch]
+        try:
+            found = iter(results(self._model(), documents, self._min_weight))
+        except Exception as error:  # noqa: BLE001  (each request raises it, or else it would wait)
+            for _, future in waiting:
+                future.set_exception(error)
+            return
+        for batch, future in waiting:
+            future.set_result(Answer([*islice(found, len(batch))]))
+
+
+def _decoded(body: bytearray) -> list[Decoded]:
+    entries = (_entry(number, bytes(raw)) for number, raw in enumerate(_documents(body)))
+    return [decoded(Record.of(entry, "documents", None, "/"), _DECODER) for entry in entries]
 
 
 def _documents(body: bytearray) -> list[msgspec.Raw]:
@@ -59,11 +101,6 @@ def _documents(body: bytearray) -> list[msgspec.Raw]:
         problem = f"The body has {len(documents):,} documents, and the limit is {MAX_DOCUMENTS:,}."
         raise HTTPException(413, problem)
     return documents
-
-
-def _records(documents: Sequence[msgspec.Raw]) -> list[Record]:
-    entries = (_entry(number, bytes(raw)) for number, raw in enumerate(documents))
-    return [Record.of(entry, "documents", None, "/") for entry in entries]
 
 
 def _entry(number: int, value: bytes) -> Entry:

@@ -1,0 +1,123 @@
+"""The report, in headless Chromium."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from playwright.sync_api import expect, sync_playwright
+
+from online_lda import OnlineLDA, load
+from tests.corpus import planted_tokens, write_lines
+from tests.processes import require, run, serving
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!--$style"
+DOCUMENTS = [[word.replace("astroaa", HOSTILE) for word in doc] for doc in planted_tokens(2000)]
+PHONE = {"viewport": {"width": 375, "height": 667}, "is_mobile": True, "has_touch": True}
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page that must raise no error, show no dialog and ask for nothing elsewhere."""
+    pages, faults = [], []
+
+    def visit(url, **options):
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog))
+        # A served page is refused until it has the token, and until there is a model.
+        page.on("console", lambda line: re.search("401|503", line.text) or faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+        page.goto(url)
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def lda(model):
+    (lda := OnlineLDA(5).fit(DOCUMENTS)).save(model)
+    return lda
+
+
+def test_a_report_with_documents_and_hostile_words(visit, lda, model, tmp_path):
+    records = [
+        json.dumps({"id": HOSTILE, "tokens": doc, "date": f"2021-{1 + n % 12:02}-01"}).encode()
+        for n, doc in enumerate(DOCUMENTS)
+    ]
+    file = tmp_path / "report.html"
+    run("report", model, write_lines(tmp_path / "docs", records), "-o", file, "--by", "month")
+    page, topics = visit(file.as_uri()), load(model)
+    astro, bake = topics.transform([[HOSTILE], ["bakebm"]]).argmax(axis=1)
+    expect(page.locator("#list li")).to_have_count(5)
+    expect(page.locator("#trial")).to_be_hidden()
+    expect(page.locator("#curve")).to_contain_text("above a model without topics")
+
+    page.locator("#map g").nth(astro).click()
+    expect(page.locator("#name")).to_have_text(topics.labels[astro])
+    expect(page.locator("#about")).to_contain_text(f"Topic {astro},")
+    page.locator("#relevance").fill("1")
+    expect(page.locator("#words bdi")).to_have_text([w for w, _ in topics.top_words(20)[astro]])
+    expect(page.locator("#more")).to_contain_text("documents in 2021-12")
+    expect(page.locator(".example")).to_contain_text([HOSTILE] * 5)
+    assert page.locator("img").count() == 0
+
+    page.locator("#search").fill("BakeBM")  # too rare to be among any topic's top words
+    expect(page.locator("#list .id").first).to_have_text(str(bake))
+    page.locator("#search").fill("absent")
+    expect(page.locator("#found")).to_have_text("No word or label matches.")
+
+
+def test_500_topics_on_a_phone(visit, model, tmp_path):
+    matrix = sp.random(1500, 3000, density=0.01, rng=0, data_rvs=np.ones)
+    OnlineLDA(500).fit(matrix, words=[f"word{n}" for n in range(3000)]).save(model)
+    run("report", model, "-o", file := tmp_path / "report.html")
+    page = visit(file.as_uri(), **PHONE)
+    expect(page.locator("#map g")).to_have_count(500)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    for _ in range(4):
+        page.locator("#zoom-in").tap()
+    expect(page.locator("#map .chosen text").first).to_contain_text("word")
+    assert page.locator("#map g").count() < 100
+
+    page.locator("#list button").nth(400).tap()
+    expect(page.locator("#words li").first).to_be_in_viewport()
+    frequent = page.locator("#words").inner_text()
+    page.locator("#relevance").fill("0")
+    assert page.locator("#words").inner_text() != frequent
+    page.locator("#close").tap()
+    expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_the_served_page_asks_for_the_token_scores_text_and_stays_current(visit, lda, model):
+    with serving(model, "--token", "open-sesame") as url:
+        page = visit(url)
+        page.locator("#token").fill("open-sesame")
+        page.keyboard.press("Enter")
+        expect(page.locator("#facts")).to_contain_text("snapshot 1")
+        bake = lda.model.transform(["bakeaa"]).argmax()
+        page.locator("#text").fill("Bakeaa, bakeab and bakeac")
+        page.locator("#verdict button").first.click()
+        expect(page.locator("#name")).to_have_text(lda.model.labels[bake])
+
+        (model / "labels.csv").write_text(f"topic,generation,label\n{bake},0,{HOSTILE}")
+        lda.save(model)
+        expect(page.locator("#facts")).to_contain_text("snapshot 2")
+        expect(page.locator("#name")).to_have_text(HOSTILE)
+        expect(page.locator("#verdict")).to_contain_text(HOSTILE)
+        assert page.locator("img").count() == 0
+        page.close()

@@ -1,0 +1,104 @@
+import json
+import re
+import subprocess
+
+import httpx
+import pytest
+import yaml
+
+from tests.deploy.stack import PROMETHEUS, compose, running
+from tests.processes import ROOT, get, require, wait_for
+
+GRAFANA = ROOT / "deploy" / "grafana"
+PANELS = json.loads((GRAFANA / "dashboards" / "online-lda.json").read_text())["panels"]
+SERVERS = "trainer", "scorer", "api"
+
+
+@pytest.fixture(scope="module")
+def stack(broker, tmp_path_factory):
+    with running(broker, tmp_path_factory.mktemp("stack")) as stack:
+        wanted = compose()["services"]["topics"]["environment"]
+        for name in wanted["TOPICS"].split():
+            broker.topic(int(wanted["PARTITIONS"]), name)
+        stack.start_prometheus()
+        for name in "feeder", *SERVERS:
+            stack.start(name)
+        wait_for(lambda: get(stack.ports["api"], "/readyz"), 120)
+        for name in SERVERS:
+            wait_for(lambda name=name: stack.is_healthy(name))
+        yield stack
+
+
+def test_every_panel_has_data(stack):
+    targets = [target for panel in PANELS for target in panel.get("targets", [])]
+    empty = {target["expr"].replace("$__rate_interval", "20s") for target in targets}
+    assert len(empty) > 30
+
+    def are_all_filled():
+        url = f"http://127.0.0.1:{stack.ports['api']}/v1/score"
+        httpx.post(url, json={"documents": ["a sparse matrix"]}).raise_for_status()
+        empty.difference_update([query for query in empty if stack.query(query)])
+        return not empty
+
+    try:
+        wait_for(are_all_filled)
+    finally:
+        print(empty)
+    assert stack.query("min(up)") == [1]
+    assert stack.query('online_lda_scorer_documents_total{status="ok"} > 0')
+    assert stack.query("ALERTS") == []
+
+
+def test_the_docs_list_every_metric_and_the_alerts_use_only_those(stack):
+    require("promtool")
+    names = set()
+    for page in (get(stack.ports[name], "/metrics") for name in SERVERS):
+        subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
+        names.update(re.findall(r"# TYPE online_lda_(\w+)", page))
+    assert set(re.findall(r"^\| `(\w+)", (ROOT / "docs" / "metrics.md").read_text(), re.M)) == names
+    alerts = (PROMETHEUS / "alerts.yml").read_text().replace("(_scorer)?", "_scorer")
+    assert set(re.findall(r"online_lda_(\w+)", alerts)) <= names
+
+
+def test_the_services_stop_cleanly(stack):
+    for name, process in stack.processes.items():
+        process.terminate()
+        assert process.wait(30) == 0, (name, process.log())
+    assert json.loads(stack.broker.read("scores")[0].value)["source"].startswith("docs/")
+
+
+def test_each_alert_has_a_passing_test_and_advice():
+    require("promtool")
+    tests = ROOT / "tests" / "deploy" / "alerts.test.yml"
+    subprocess.run(["promtool", "check", "config", PROMETHEUS / "prometheus.yml"], check=True)
+    subprocess.run(["promtool", "test", "rules", tests], check=True)
+    alerts = set(re.findall(r"- alert: (\w+)", (PROMETHEUS / "alerts.yml").read_text()))
+    cases = [
+        c for t in yaml.safe_load(tests.read_text())["tests"] for c in t.get("alert_rule_test", [])
+    ]
+    assert {case["alertname"] for case in cases if "exp_alerts" in case} == alerts
+    assert set(re.findall(r"^## (\w+)$", (ROOT / "docs" / "alerts.md").read_text(), re.M)) == alerts
+
+
+def test_images_are_pinned_ports_are_on_loopback_and_our_volumes_are_writable():
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    owned = re.search(r"install -d -o lda -g lda (.+)", dockerfile)[1].split()
+    assert re.search(r"useradd --uid (\d+) .*\nUSER \1\n", dockerfile, re.S)
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    for service in services.values():
+        assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+        mounts = [volume.split(":") for volume in service.get("volumes", [])]
+        assert all((ROOT / host).exists() for host, *_ in mounts if host.startswith("."))
+        if "build" in service:
+            assert all(inside in owned for _, inside, *_ in mounts)
+        else:
+            assert re.search(r":v?\d+\.\d+\.\d+$", service["image"])
+
+
+def test_the_panels_use_the_provisioned_data_source_and_do_not_overlap():
+    file = GRAFANA / "provisioning" / "datasources" / "prometheus.yml"
+    (source,) = yaml.safe_load(file.read_text())["datasources"]
+    assert {panel["datasource"]["uid"] for panel in PANELS if "targets" in panel} == {source["uid"]}
+    boxes = [panel["gridPos"] for panel in PANELS]
+    cells = [(b["x"] + x, b["y"] + y) for b in boxes for x in range(b["w"]) for y in range(b["h"])]
+    assert len(set(cells)) == len(cells)
