@@ -57,7 +57,9 @@ def test_nothing_is_committed_that_was_not_delivered(broker, model, lda):
     broker.admin.create_topics({"no-room": layout}, wait_for_metadata=True)
     broker.send(topic := broker.topic(), planted_records(20))
     score = "score", model, broker.url(topic), "--until-end", "--group", topic
-    assert "cannot write to topic no-room" in refusal(*score, "--to", broker.url("no-room"))
+    assert "no-room: [Error 10] MessageSizeTooLarge" in refusal(
+        *score, "--to", broker.url("no-room")
+    )
     assert committed(broker, topic) == 0
     assert len(run(*score).stdout.splitlines()) == committed(broker, topic) == 20
 

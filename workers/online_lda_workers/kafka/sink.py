@@ -46,15 +46,18 @@ class KafkaSink(Sink):
 
     def confirm(self) -> None:
         with self._cluster.errors(f"write to topic {self._topic}"):
-            self._producer.flush()
-            for delivery in self._unconfirmed:  # flush() does not raise when one has failed
+            # Not flush(), which raises when a batch is split, and not when a delivery fails.
+            for delivery in self._unconfirmed:
                 delivery.get()
         self._unconfirmed.clear()
         self._unconfirmed_bytes = 0
 
     def close(self) -> None:
         with suppress(kafka_errors.KafkaError):
-            self._producer.close(timeout=1)
+            self._producer.flush(timeout=1)
+        # close() starts with a flush, and if that raises it stays open and raises again at exit.
+        self._producer.flush = lambda timeout: None
+        self._producer.close(timeout=1)
 
     def _create_topic(self, partitions: int | None) -> None:
         name = self._topic
