@@ -76,8 +76,10 @@ def test_a_report_with_documents_and_hostile_words(visit, lda, model, tmp_path):
     expect(page.locator(".example")).to_contain_text([HOSTILE] * 5)
     assert page.locator("img").count() == 0
 
-    page.locator("#search").fill("BakeBM")  # too rare to be among any topic's top words
-    expect(page.locator("#list .id").first).to_have_text(str(bake))
+    page.locator("#search").press_sequentially("BakeBM")  # too rare to be among any topic's top words
+    expect(page.locator("#found")).to_contain_text("bakebm")
+    page.keyboard.press("Enter")
+    expect(page.locator("#about")).to_contain_text(f"Topic {bake},")
     page.locator("#search").fill("absent")
     expect(page.locator("#found")).to_have_text("No word or label matches.")
 

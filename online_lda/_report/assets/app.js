@@ -106,7 +106,9 @@ byId("search").oninput = () => {
   drawList();
   drawChoice();
 };
-byId("search").onkeydown = (event) => event.key === "Enter" && byId("list").querySelector("button")?.click();
+byId("search").onkeydown = (event) => {
+  if (event.key === "Enter") byId("list").querySelector("button")?.click();
+};
 byId("relevance").oninput = () => showWords(state.data, state.data.topics[state.chosen], searchFor);
 byId("close").onclick = () => byId("detail").classList.remove("open");
 addEventListener("resize", () => {
