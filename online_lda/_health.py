@@ -61,7 +61,10 @@ class Health:
         shown, hidden = self._halver.halves(known.first(_SAMPLE_DOCS, _SAMPLE_ENTRIES))
         if not len(hidden.rows):
             return
-        beta, unigram = self._learner.beta(), self._learner.unigram_log_likelihood(hidden)
+        beta, unigram = (
+            self._learner.beta(),
+            self._learner.parameters().unigram_log_likelihood(hidden),
+        )
         self._held_out *= 2 ** (-hidden.n_docs / _SAMPLE_HALF_LIFE)
         self._held_out += hidden.n_tokens, log_likelihood(beta, shown, hidden), unigram
 

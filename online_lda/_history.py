@@ -10,6 +10,7 @@ from online_lda._arrays import Doubles, Flags, Ints
 _PERIOD_DOCS = 512
 _MOST_PERIODS, _MERGED_AT_ONCE = 256, 32
 _LATELY_DOCS, _BEFORE_DOCS = 1024, 20_000
+_FEWEST_BEFORE = 8  # periods
 # A rising topic has grown by this factor, and by this many standard errors.
 _RISING_FACTOR, _RISING_ERRORS = 1.4, 3.0
 _LEAST_VARIANCE = 0.6  # of that of a count of whole documents
@@ -56,7 +57,8 @@ class History:
     def trend(self) -> Trend:
         ages = (self.ends[-1] if len(self.ends) else 0) - self.ends
         is_late, sizes = ages < _LATELY_DOCS, np.diff(self.ends, prepend=0)
-        is_before = ~is_late & (ages < _LATELY_DOCS + _BEFORE_DOCS)
+        is_recent = np.arange(len(ages))[::-1] <= _FEWEST_BEFORE  # a round is one long period
+        is_before = ~is_late & (is_recent | (ages < _LATELY_DOCS + _BEFORE_DOCS))
         lately, before = self._mean(is_late), self._mean(is_before)
         if not is_before.any():
             return Trend(lately, lately, np.zeros(len(lately), bool))

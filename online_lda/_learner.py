@@ -7,54 +7,32 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._batches import Batch, capped
+from online_lda._arrays import Doubles, Ints
+from online_lda._batches import Batch
 from online_lda._errors import SettingError
 from online_lda._history import History
-from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights
-from online_lda._inference.e_step import (
-    COLLAPSED_SWEEPS,
-    LEARNING,
-    MEAN_FIELD,
-    collapsed_e_step,
-    e_step,
-)
+from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.lives import Lives
-from online_lda._inference.opening import with_clusters
 from online_lda._inference.plans import Priors, Reason
 from online_lda._inference.priors import stepped_alpha, stepped_eta
 from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
+from online_lda._inference.window import Window
 from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import AUTO, Settings
+from online_lda._statistics import Parameters, Statistics
+from online_lda._text.words import Words
 from online_lda._vocabulary import Vocabulary
 
 _COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
 _EXPORT_ROWS = 1024
 _ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
 _ETA_SAMPLE = 256  # words
+_SAMPLE_WEIGHT = 0.3  # about what one window has, so that its noise is not taken for a move
+_LARGEST_ROUND_STEP = 0.8  # so that a word which one round lacks is not forgotten
 _CURVE_EVERY = 16  # steps, for the learning curve; the first are also at powers of two
-
-
-@dataclass(frozen=True, slots=True)
-class Statistics:
-    """What a batch teaches."""
-
-    slots: Ints  # (U,) of the batch's distinct known words
-    counts: ExpectedCounts  # valid until the model changes
-    n_docs: int  # with a known word
-    n_tokens: float  # known ones
-    elbo: float  # of the batch, before it is learned; NaN if it was not asked for
-    baseline: float  # its log likelihood without topics, at the steps of the learning curve
-    n_capped: int  # documents whose weight was limited
-    batch: Counts  # by slot
-    shares: Floats  # (documents, K) expected tokens of each topic
-
-    @property
-    def elbo_per_token(self) -> float:
-        return self.elbo / self.n_tokens
 
 
 class Step(NamedTuple):
@@ -111,15 +89,22 @@ class Learner:
 
     def encode(self, batch: Batch) -> Counts:
         """Let the vocabulary follow the batch. Returns the batch's known words, by slot."""
-        vocabulary, counts = self.vocabulary, batch.counts
+        counts = batch.counts
         sightings = np.bincount(counts.rows, minlength=len(batch.words))
+        slots = self.observe(batch.words, sightings, counts.n_docs, batch.from_text)
+        return counts.renumbered(slots)
+
+    def observe(self, words: Words, sightings: Ints, n_docs: int, from_text: bool) -> Ints:
+        """Returns each word's slot, or -1."""
+        vocabulary, settings = self.vocabulary, self.settings
+        n_batches = -(-n_docs // settings.batch_size)
         slots, changes = vocabulary.observe(
-            batch.words, sightings, counts.n_docs, batch.from_text, self.settings.half_life_docs
+            words, sightings, n_docs, from_text, settings.half_life_docs, n_batches
         )
         self._evict(changes.left)
         entered = [vocabulary.words[slot] for slot in changes.entered]
-        self.topics.admit(np.array(changes.entered, np.int64), entered, self.settings)
-        return counts.renumbered(slots)
+        self.topics.admit(np.array(changes.entered, np.int64), entered, settings)
+        return slots
 
     def _evict(self, slots: list[int]) -> None:
         if slots:
@@ -132,45 +117,36 @@ class Learner:
         """By slot. It is a view, which holds until the model changes."""
         return self.topics.beta(self.eta, self.vocabulary.n_active)
 
-    def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
-        """Changes nothing."""
-        counts, n_capped = capped(by_slot)
-        on_curve = self.updates % _CURVE_EVERY == 0 or self.updates.bit_count() == 1
-        with_elbo |= on_curve
-        algorithm, n_threads = self.settings.algorithm, self.threads
-        beta, alpha = self.beta(), self.alpha.astype(np.float32)
-        if algorithm == "em" or with_elbo:
-            posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
-        elbo = float(posterior.elbos().sum()) if with_elbo else np.nan
-        if algorithm == "vb":
-            slots, compact = counts.compacted()
-            b = self.topics.geometric_beta(slots, self.eta, self.vocabulary.n_active)
-            posterior = e_step(compact, b, alpha, MEAN_FIELD, n_threads)
-            expected = posterior.expected_counts()
-        else:
-            if algorithm == "cvb0":
-                posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
-            expected = posterior.expected_counts()
-            slots = expected.words
-        if self.updates == 0:
-            expected = with_clusters(expected, counts)
-        return Statistics(
-            slots,
-            expected,
-            n_docs=int(np.count_nonzero(np.diff(counts.starts))),
-            n_tokens=counts.n_tokens,
-            elbo=elbo,
-            baseline=self.unigram_log_likelihood(counts) if on_curve else np.nan,
-            n_capped=n_capped,
-            batch=counts,
-            shares=posterior.shares,
+    def parameters(self, with_elbo: bool = True, is_large: bool = False) -> Parameters:
+        """For the next step. It is a view, which holds until the model changes."""
+        updates = self.updates
+        on_curve = is_large or updates % _CURVE_EVERY == 0 or updates.bit_count() == 1
+        return Parameters(
+            self.settings.algorithm,
+            self.topics,
+            self.alpha,
+            self.eta,
+            self.vocabulary.n_active,
+            self.lives.shares,
+            is_first=updates == 0,
+            with_elbo=with_elbo or on_curve,
+            with_baseline=on_curve,
+            with_evidence=self.settings.alpha == AUTO and (is_large or updates % _ALPHA_EVERY == 0),
         )
 
-    def unigram_log_likelihood(self, by_slot: Counts) -> float:
-        slots, counts = by_slot.compacted()
-        shares = self.lives.shares.astype(np.float32)
-        frequencies = np.einsum("wk,k->w", self.beta().rows(slots), shares)
-        return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
+    def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
+        """Changes nothing."""
+        return self.parameters(with_elbo).statistics(by_slot, self.threads)
+
+    def preview(self, sample: Counts, n_docs: int) -> Step:
+        """Let rebirth review a sample of the `n_docs` that the next step will learn."""
+        statistics = self.e_step(sample, with_elbo=False)
+        if statistics.n_docs == 0 or statistics.batch is None:
+            return Step(0.0, [])
+        support = self.topics.support(statistics.slots, statistics.counts) / statistics.n_tokens
+        self.lives.support += _SAMPLE_WEIGHT * (support - self.lives.support)
+        self.rebirth.window = Window([statistics.batch], support=support, stands_for=n_docs)
+        return Step(0.0, self._recycle())
 
     def global_step(self, statistics: Statistics, now: float = 0.0) -> Step:
         """`now`, in seconds since 1970, only dates the history."""
@@ -182,13 +158,15 @@ class Learner:
         self.tokens_stepped += statistics.n_tokens
         lives.ages += n_docs
         rho, weight = step_sizes(lives.ages, n_docs, settings), self._corpus_size() / n_docs
+        if statistics.batch is None:
+            rho = np.minimum(rho, _LARGEST_ROUND_STEP)
         support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
         support /= statistics.n_tokens
-        self.rebirth.window.add(statistics.batch, rho, support)
-        self._learn_priors(statistics.shares, rho)
+        if statistics.batch is not None:
+            self.rebirth.window.add(statistics.batch, rho, support)
+        self._learn_priors(statistics, rho)
 
-        shares = statistics.shares.sum(axis=0).astype(np.float64)
-        shares /= shares.sum()
+        shares = statistics.topic_tokens / statistics.topic_tokens.sum()
         half_lives = n_docs / (settings.half_life_docs or np.inf)
         lives.observe(shares, support, rho, half_lives)
         self.history.add(self.documents_stepped, now, statistics.n_tokens, shares)
@@ -196,10 +174,10 @@ class Learner:
             self.history.add_fit(statistics.n_tokens, statistics.elbo, statistics.baseline)
         return Step(float(rho.min()), self._recycle() if self.rebirth.window.is_full else [])
 
-    def _learn_priors(self, shares: Floats, rho: Doubles) -> None:
-        if self.settings.alpha == AUTO and self.updates % _ALPHA_EVERY == 1:
-            longer = 1 - (1 - rho) ** _ALPHA_EVERY
-            self.alpha = stepped_alpha(self.alpha, shares, longer, self.settings.usual_alpha)
+    def _learn_priors(self, statistics: Statistics, rho: Doubles) -> None:
+        if isinstance(evidence := statistics.evidence, np.ndarray):
+            longer = rho if statistics.batch is None else 1 - (1 - rho) ** _ALPHA_EVERY
+            self.alpha = stepped_alpha(self.alpha, evidence, longer, self.settings.usual_alpha)
         if self.settings.eta == AUTO:
             slots, topics = self.vocabulary.active_slots(), self.topics
             stride = -(-len(slots) // _ETA_SAMPLE)

@@ -44,6 +44,7 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
     "seed": (int, 0, 2**63 - 1),
     "threads": (int, 1, 1024),
     "passes": (int, 1, 1_000_000),
+    "snapshot": (int, 1, 2**63 - 1),
     "n": (int, 0, 2**63 - 1),
 }
 _OPTIONAL = ("half_life_docs", "total_documents")

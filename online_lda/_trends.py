@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Period(NamedTuple):
 class Trends:
     by: str
     periods: list[Period]  # those that have a document, oldest first
+    n_vague: int  # documents that are left out, because their dates give only a longer period
 
 
 class Tally:
@@ -47,36 +49,50 @@ class Tally:
 
     def trends(self, by: str | None = None) -> Trends:
         """Without `by`, the periods suit the span of the dates. Raises `InputError`."""
-        days = self._days()
-        coarsest = max((dated.precision for dated in days), key=PERIODS.index)
-        possible = PERIODS[PERIODS.index(coarsest) :]
+        days, n_documents = self._days(), self._count(self._sums)
+        within = {
+            p: [d for d in days if PERIODS.index(d.precision) <= n] for n, p in enumerate(PERIODS)
+        }
+        possible = [p for p in PERIODS if 2 * self._count(within[p]) > n_documents]
         if by is None:
-            span = (max(days.values()) - min(days.values())).days
-            by = next(p for p in possible if span <= _LONGEST_SPAN.get(p, span))
+            finest = [days[dated] for dated in within[possible[0]]]
+            by = next(p for p in possible if _span(finest) <= _LONGEST_SPAN.get(p, inf))
         elif by not in possible:
-            raise InputError(f"some dates give only the {coarsest}. Pass --by {coarsest}.")
+            raise InputError(f"most dates give only the {possible[0]}. Pass --by {possible[0]}.")
         sums: dict[tuple[date, str], Ints] = {}
-        for dated, day in days.items():
-            period = _period(day, by)
+        for dated in within[by]:
+            period = _period(days[dated], by)
             sums[period] = sums.get(period, 0) + self._sums[dated]
         periods = (
             Period(name, start, int(row[-1]) // _UNIT, row[:-1] / row[-1])
             for (start, name), row in sorted(sums.items())
         )
-        return Trends(by, list(periods))
+        return Trends(by, list(periods), n_documents - self._count(within[by]))
+
+    def _count(self, dates: Iterable[Dated]) -> int:
+        return sum(int(self._sums[dated][-1]) for dated in dates) // _UNIT
 
     def _days(self) -> dict[Dated, date]:
         """One date such as 25/3/2020 settles the order of day and month for all."""
         day_first = {dated: dated.day_first for dated in self._sums if dated.day_first}
         month_first = {dated: dated.month_first for dated in self._sums if dated.month_first}
         whole = [days for days in (day_first, month_first) if len(days) == len(self._sums)]
+        year_first = [dated.year_first for dated in self._sums if dated.year_first]
+        if len(year_first) == len(self._sums) and all(
+            _span(year_first) < _span([*days.values()]) for days in whole
+        ):
+            raise InputError("the year may come first. Pass --time-format, such as %y-%m-%d.")
         if whole and whole[0] == whole[-1]:
             return whole[0]
         problem = "some dates have the day first, and others the month"
         if whole:
-            one, other, _ = min(d for d in self._sums if d.day_first != d.month_first)
+            one, other = min(d[:2] for d in self._sums if d.day_first != d.month_first)
             problem = f"day and month are ambiguous: a date could be {one} or {other}"
         raise InputError(f"{problem}. Pass --time-format, such as %d/%m/%Y or %m/%d/%Y.")
+
+
+def _span(days: list[date]) -> int:
+    return (max(days) - min(days)).days
 
 
 def _period(day: date, by: str) -> tuple[date, str]:

@@ -89,7 +89,13 @@ class Vocabulary:
         return slots
 
     def observe(
-        self, words: Words, sightings: Ints, n_docs: int, mute_common: bool, half_life: float | None
+        self,
+        words: Words,
+        sightings: Ints,
+        n_docs: int,
+        mute_common: bool,
+        half_life: float | None,
+        n_batches: int = 1,
     ) -> tuple[Ints, Changes]:
         """Count a batch, in which each of `words` was in `sightings` of the documents.
 
@@ -99,6 +105,8 @@ class Vocabulary:
         if self.fixed:
             return self._table.find(words), changes
         self._age(n_docs, half_life)
+        self.batches += n_batches
+        is_due = self.batches % _CONTEST_EVERY < n_batches
         numbers = self._numbers(words)
         slots, gains = self._slot_of[numbers], sightings * self.unit
         known, unknown = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
@@ -108,11 +116,11 @@ class Vocabulary:
 
         if len(self.words) < len(self.frequency):
             self._fill(strangers, changes)
-        elif self.batches % _CONTEST_EVERY == 0:
+        elif is_due:
             self._contest(changes)
         slots = self._slot_of[numbers]
         self._trim_candidates()
-        if half_life and self.batches % _CONTEST_EVERY == 0:
+        if half_life and is_due:
             self._mute_faded(changes)
         seen = np.concatenate((seen, np.array(changes.entered, int)))
         self._restore(seen[self.muted[seen]], changes)
@@ -137,14 +145,13 @@ class Vocabulary:
 
     def _age(self, n_docs: int, half_life: float | None) -> None:
         span = _HALF_LIVES * half_life if half_life else _HALF_LIFE_WITHOUT_FORGETTING
-        self.unit *= 2 ** (n_docs / max(span, _SHORTEST_HALF_LIFE))
+        self.unit *= 2 ** min(n_docs / max(span, _SHORTEST_HALF_LIFE), 100)
         if self.unit > _RESCALE_ABOVE:
             self.frequency /= self.unit
             self._claim /= self.unit
             self.documents /= self.unit
             self.unit = 1.0
         self.documents += n_docs * self.unit
-        self.batches += 1
 
     def _fill(self, strangers: Ints, changes: Changes) -> None:
         """Give free slots to the most frequent of this batch's candidates."""

@@ -11,11 +11,22 @@ groups:
           summary: No trainer is running, or Prometheus cannot reach it.
 
       - alert: TrainerStalled
-        expr: time() - online_lda_last_poll_timestamp_seconds > 120 or online_lda_kafka_up == 0
+        expr: |
+          time() - online_lda_last_poll_timestamp_seconds > 120
+          or online_lda_kafka_up == 0
+          or online_lda_cluster_workers == 0
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: The trainer is stuck, or is waiting for Kafka.
+          summary: The trainer is stuck, or is waiting for Kafka or for workers.
+
+      - alert: ScorersDown
+        # Only where there has been a scorer within the last day.
+        expr: time() - max(max_over_time(online_lda_scorer_last_poll_timestamp_seconds[1d])) > 120
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: No scorer is reading.
 
       - alert: LagGrowing
         expr: |

@@ -1,6 +1,6 @@
 """The arrays that pass between the model, the E-step and the global step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,12 @@ class Counts(Struct, frozen=True):
         """Up to `n_docs` documents, of those that start within `n_entries`."""
         starts = self.starts[: min(n_docs, int(self.starts.searchsorted(n_entries))) + 1]
         return Counts(starts, self.rows[: starts[-1]], self.counts[: starts[-1]])
+
+    def pieces(self, n_docs: int) -> Iterator["Counts"]:
+        for first in range(0, self.n_docs, n_docs):
+            starts = self.starts[first : first + n_docs + 1]
+            own = slice(starts[0], starts[-1])
+            yield Counts(starts - starts[0], self.rows[own], self.counts[own])
 
     def selected(self, documents: Flags) -> "Counts":
         """Those of these documents that are not empty."""

@@ -41,14 +41,19 @@ def _evidence(counts: Floats, prior: Doubles) -> Doubles:
     return sums
 
 
-def stepped_alpha(alpha: Doubles, shares: Floats, rho: Doubles, highest_mean: float) -> Doubles:
-    """After a batch whose documents had these `shares`, (documents, K).
+def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
+    """(K + 1,) from documents with these `shares`, (documents, K). That of different ones adds."""
+    push = _evidence(shares.sum(axis=1, keepdims=True), alpha.sum(keepdims=True))
+    return np.append(_evidence(shares, alpha), push)
+
+
+def stepped_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles, highest_mean: float) -> Doubles:
+    """Its shape follows the evidence, and its mean only up to a limit.
 
     Young topics are vague, so that every document seems to need many of them. If alpha's mean
     followed that, they would stay vague for longer.
     """
-    push = _evidence(shares.sum(axis=1, keepdims=True), alpha.sum(keepdims=True))
-    alpha = _newton_step(alpha, _evidence(shares, alpha), push, rho)
+    alpha = _newton_step(alpha, evidence[:-1], evidence[-1:], rho)
     return alpha * min(1.0, highest_mean * len(alpha) / float(alpha.sum()))
 
 

@@ -50,7 +50,7 @@ class Rebirth:
     window: Window = field(default_factory=Window)
     wait: int = _FIRST_WAIT
     waited: int = 0
-    moving: int = 0  # for this many reviews running
+    moving: int = 0  # for this many windows running
     rest: int = 0  # in reviews, between searches for new subjects
     resting: int = 0
 
@@ -59,10 +59,14 @@ class Rebirth:
     ) -> list[Birth]:
         """Empty the window, and recycle topics if it calls for that."""
         window, self.window = self.window, Window()
-        self.waited += 1
+        self.waited += window.n_windows
+        self.resting = max(self.resting - window.n_windows + 1, 0)
         grown_up, births = _grown_up(lives, settings), []
         if grown_up.any() and any(len(part.rows) for part in window.parts):
             review = cache(partial(Review, window, topics, grown_up))  # many windows need none
+            if settings.half_life_docs:
+                is_moving = _is_moving(topics, lives, grown_up)
+                self.moving = self.moving + window.n_windows if is_moving else 0
             if plan := self._plan(review, topics, lives, priors, grown_up, settings.half_life_docs):
                 births = _carry_out(plan, review(), topics, lives, priors)
         return births + _follow_meanings(topics, lives)
@@ -78,7 +82,6 @@ class Rebirth:
     ) -> Plan | None:
         plan = None
         if half_life:
-            self.moving = self.moving + 1 if _is_moving(topics, lives, grown_up) else 0
             needed = round(_MOVE_AFTER * half_life / WINDOW_DOCS)
             if self.moving >= min(max(needed, _FEWEST_REVIEWS), _MOST_REVIEWS):
                 plan = after_a_move(review(), topics, lives, priors, grown_up)

@@ -129,6 +129,10 @@ class Topics:
         self.totals += gained
         return support
 
+    def support(self, slots: Ints, expected: ExpectedCounts) -> Doubles:
+        """What `blend` would return. It changes nothing."""
+        return expected.add_to(self.stored, slots, 0.0, 1)[1] / (self.totals + 1e-30)
+
     def _fold(self) -> None:
         """Move the scales into the rows. This reads all of N, about once in 40 half-lives."""
         for first in range(0, self.n_rows, _FOLD_ROWS):

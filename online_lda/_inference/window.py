@@ -24,11 +24,12 @@ _LEAST_EVIDENCE = 20.0  # nats, of the best seed. A steady stream mostly stays u
 
 @dataclass(slots=True)
 class Window:
-    """Documents by slot, which have been learned and not yet reviewed."""
+    """Documents by slot, which have been learned and not yet reviewed, or a sample of the next."""
 
     parts: list[Counts] = field(default_factory=list)
     kept: Doubles | float = 1.0  # (K,) how much of each topic is older than they are
     support: Doubles | float = 0.0  # (K,) summed over their batches, each by its weight in `kept`
+    stands_for: int = 0  # the documents of a step that is yet to be taken, if this is its sample
     _n_docs: int = field(init=False)
     _n_entries: int = field(init=False)
 
@@ -39,6 +40,10 @@ class Window:
     @property
     def is_full(self) -> bool:
         return self._n_docs >= WINDOW_DOCS or self._n_entries >= _WINDOW_ENTRIES
+
+    @property
+    def n_windows(self) -> int:
+        return max(self.stands_for // WINDOW_DOCS, 1)
 
     def add(self, batch: Counts, rho: Doubles, support: Doubles) -> None:
         """Of a very large batch, it takes the first documents."""
@@ -85,7 +90,8 @@ class Review:
 
     def __init__(self, window: Window, topics: Topics, grown_up: Flags) -> None:
         self.documents = docs = Counts.stacked(window.parts)
-        self._topics, self.support = topics, window.support / np.maximum(1 - window.kept, 1e-30)
+        learned = 1.0 if window.stands_for else np.maximum(1 - window.kept, 1e-30)
+        self._topics, self.support = topics, window.support / np.asarray(learned)
         self.mass, self.n_tokens = float(topics.scales @ topics.totals), docs.n_tokens
         # What a young topic has learned from the window counts as known: it needs no help.
         kept = np.where(grown_up, np.maximum(window.kept, 1e-30), 1)

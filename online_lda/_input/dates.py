@@ -4,7 +4,7 @@ import re
 import warnings
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from dateutil import parser
@@ -13,9 +13,10 @@ from online_lda._errors import InputError
 
 _LONGEST = 100  # characters
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
-_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?)(?: ?[-/.月] ?(\d\d?)(?![\d:])|月?$)")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?)(?: ?[-/.月월] ?(\d\d?)(?![\d:])|[月월]?$)")
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _HAS_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_AFTER_THE_YEAR = re.compile(r"(?<=/\d{4}):\d\d:.*| \(.*\)$")  # in web logs, and from JavaScript
 _SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = date(1899, 12, 30), range(10_000, 80_000)
 _LEAST_SECONDS, _MOST_SECONDS = 1e8, 1e10  # since 1970: from 1973 to 2286
 
@@ -26,6 +27,7 @@ class Dated(NamedTuple):
     day_first: date | None
     month_first: date | None
     precision: str = "day"  # or "month" or "year"
+    year_first: date | None = None  # what the likes of 21-03-25 could be too
 
 
 def read_date(value: object, format: str | None = None) -> Dated:
@@ -33,19 +35,27 @@ def read_date(value: object, format: str | None = None) -> Dated:
     text = " ".join(str(value).split())
     with suppress(ValueError, OverflowError, OSError):
         if len(text) <= _LONGEST:
-            return _formatted(text, format) if format else _guessed(text)
+            dated = _formatted(text, format) if format else _guessed(text)
+            if (dated.day_first or dated.month_first) != date.min:  # what programs write for none
+                return dated
     wanted = f"a date of the form {format}" if format else "a date"
     raise InputError(f"{text[:40]!r} is not {wanted}")
 
 
 def _formatted(text: str, format: str) -> Dated:
+    """A format may leave out the time of day. Dates with the year first may be among the others."""
     try:
-        return _plain(datetime.strptime(text, format))
-    except ValueError as error:  # a format may leave out the time of day
+        moment = datetime.strptime(text, format)
+    except ValueError as error:
         rest = str(error).partition("unconverted data remains: ")[2]
+        if _YEAR_FIRST.match(text) and not format.startswith("%Y"):
+            return _guessed(text)
         if not rest.startswith((" ", "T", ",")):
             raise
-    return _plain(datetime.strptime(text.removesuffix(rest), format))
+        moment = datetime.strptime(text.removesuffix(rest), format)
+    has = partial(re.search, string=format)
+    precision = "day" if has("%[djcxuwaA]") else "month" if has("%[mbB]") else "year"
+    return Dated(moment.date(), moment.date(), precision)
 
 
 def _guessed(text: str) -> Dated:
@@ -57,7 +67,7 @@ def _guessed(text: str) -> Dated:
     if match := _YEAR_LAST.match(text):
         return _either_way(int(match[1]), int(match[3]), match[4])
     if _HAS_MONTH.search(text) or re.fullmatch(r"\d\d?[-/.]\d{4}", text):
-        return _in_words(text)
+        return _in_words(_AFTER_THE_YEAR.sub("", text))
     return _plain(datetime.fromisoformat(text))
 
 
@@ -90,6 +100,10 @@ def _either_way(first: int, second: int, year: str) -> Dated:
             readings[index] = date(whole, month, day)
     if not any(readings):
         raise ValueError(year)
+    if len(year) == 2:
+        with suppress(ValueError):
+            year_first = datetime.strptime(f"{first:02} {second} {year}", "%y %m %d").date()
+            return Dated(readings[0], readings[1], "day", year_first)
     return Dated(readings[0], readings[1])
 
 

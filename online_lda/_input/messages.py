@@ -14,7 +14,7 @@ from online_lda._input.fields import Field, listed
 
 FORMATS = ("auto", "json", "text", "csv", "tsv", "ldac", "uci", "mm")
 MAX_NESTING = 200
-TIME_FIELDS = ("date", "time", "timestamp", "datetime", "created_at", "created", "published")
+TIME_FIELDS = ("date", "timestamp", "datetime", "created_at", "created", "published", "time")
 
 _REGISTRY_HEADER = 5  # a zero byte and a schema's id
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}

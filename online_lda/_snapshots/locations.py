@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from online_lda._errors import SnapshotError
+from online_lda._settings import checked
 from online_lda._snapshots import store
 from online_lda._snapshots.own_labels import LABELS, read_labels
 from online_lda._snapshots.snapshot import Snapshot
@@ -35,7 +36,8 @@ class Location:
     """For one thread at a time, except `looks_changed`."""
 
     def __init__(self, name: Name, number: int | None = None, token: str | None = None) -> None:
-        self._name, self._number, self._token = name, number, token
+        self._name, self._token = name, token
+        self._number: int | None = None if number is None else checked("snapshot", number)
         self._path = None if is_url(name) else Path(name).absolute()
         self._stamp: object = None
         self._etag: str | None = None

@@ -1,5 +1,6 @@
 """The user's names for topics: labels.csv in the model folder."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from online_lda._input.files import read_entries
 LABELS = "labels.csv"
 
 _COLUMNS = ("topic", "generation", "label")
+_GUARDED = re.compile("^'(?=[=+@-])")  # as `topics --csv` writes it
 _MAX_BYTES, _MAX_LENGTH = 2**22, 200
 
 
@@ -53,7 +55,7 @@ def _row(entry: Entry, n_topics: int) -> tuple[int, int, str]:
         raise InputError(f"the topics go from 0 to {n_topics - 1}")
     if len(label) > _MAX_LENGTH:
         raise InputError(f"the label is longer than {_MAX_LENGTH} characters")
-    return int(topic), int(generation), label
+    return int(topic), int(generation), _GUARDED.sub("", label)
 
 
 def _warn(message: str) -> None:

@@ -50,6 +50,10 @@ class Words(Struct, frozen=True):
         """The words one after another, each followed by END."""
         return _pack(self.data, self.spans)
 
+    def trimmed(self) -> "Words":
+        """Without the data of the list that they were picked from."""
+        return Words.unpack(self.pack().tobytes())
+
     def strings(self) -> list[str]:
         return str(self.pack().data, "utf-8", "surrogateescape").split("\udcff")[:-1]
 

@@ -1,4 +1,5 @@
 import json
+import random
 import signal
 from contextlib import ExitStack
 
@@ -77,6 +78,7 @@ def test_a_group_goes_on_in_its_file_and_stops_at_a_gap(broker, model, lda, tmp_
     broker.admin.delete_records({TopicPartition(topic, 0): 4})
     assert f"offsets 2 to 3 of {topic}/0" in refusal(*score)
     run(*score, "--on-gap", "skip")
+    assert "has other columns" in refusal(*score, "--keep", "text")
     ids = [line.split(",")[0] for line in out.read_text().splitlines()]
     assert ids == ["id", f"{topic}/0/0", "d2", "d3", "d4"]
 
@@ -86,3 +88,29 @@ def test_a_look_at_a_topic_joins_no_group(broker, model, lda):
     groups = broker.admin.list_groups()
     assert len(run("score", model, broker.url(topic), "--until-end").stdout.splitlines()) == 3
     assert len(broker.admin.list_groups()) == len(groups)
+
+
+def test_a_result_that_is_too_large_does_not_block_the_others(broker, model, lda):
+    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "5000"}}
+    broker.admin.create_topics({"little-room": layout}, wait_for_metadata=True)
+    large = json.dumps({"text": "astroaa", "note": random.Random(0).randbytes(9000).hex()}).encode()
+    broker.send(topic := broker.topic(), [*planted_records(5), large, *planted_records(5)])
+    to = "--to", broker.url("little-room")
+    run("score", model, broker.url(topic), *to, "--until-end", "--keep", "note")
+    found = {(r := json.loads(m.value))["source"]: r["status"] for m in broker.read("little-room")}
+    assert found == {f"{topic}/0/{n}": "rejected" if n == 5 else "ok" for n in range(11)}
+
+
+def test_start_latest_counts_from_the_start_and_not_for_partitions_added_later(broker, model):
+    broker.send(topic := broker.topic(), [b"before"])
+    score = "score", model, broker.url(topic), "--group", topic, "--start", "latest"
+    with background(*COMMAND, *score) as scorer:
+        wait_for(lambda: "not ready" in scorer.log())
+        broker.send(topic, [b"astroaa"])
+        OnlineLDA(5).fit(planted_texts(500)).save(model)
+        wait_for(lambda: committed(broker, topic) == 2)
+        scorer.terminate()
+        assert (scorer.wait(30), scorer.log().count('"source"')) == (0, 1)
+    broker.admin.create_partitions({topic: 2})
+    broker.send(topic, [b"astroaa"], partition=1)
+    assert json.loads(run(*score, "--until-end").stdout)["source"] == f"{topic}/1/0"

@@ -76,10 +76,15 @@ def test_a_report_with_documents_and_hostile_words(visit, lda, model, tmp_path):
     expect(page.locator(".example")).to_contain_text([HOSTILE] * 5)
     assert page.locator("img").count() == 0
 
-    page.locator("#search").press_sequentially("BakeBM")  # too rare to be among any topic's top words
+    page.locator("#search").press_sequentially(
+        "BakeBM"
+    )  # too rare to be among any topic's top words
     expect(page.locator("#found")).to_contain_text("bakebm")
     page.keyboard.press("Enter")
     expect(page.locator("#about")).to_contain_text(f"Topic {bake},")
+    page.locator("#search").fill("'bakeaa'-中华人民")
+    expect(page.locator("#found")).to_contain_text("bakeaa")
+    assert page.evaluate("termsOf('中华人 oil-price')") == ["中华", "华人", "oil", "price"]
     page.locator("#search").fill("absent")
     expect(page.locator("#found")).to_have_text("No word or label matches.")
 
@@ -101,6 +106,9 @@ def test_500_topics_on_a_phone(visit, model, tmp_path):
     frequent = page.locator("#words").inner_text()
     page.locator("#relevance").fill("0")
     assert page.locator("#words").inner_text() != frequent
+    page.go_back()
+    expect(page.locator("#detail")).to_be_hidden()
+    page.locator("#list button").first.tap()
     page.locator("#close").tap()
     expect(page.locator("#detail")).to_be_hidden()
 

@@ -33,20 +33,34 @@ tests:
           - exp_labels: {severity: page}
             exp_annotations: {summary: "No trainer is running, or Prometheus cannot reach it."}
 
-  - name: one trainer hangs, and another has lost its broker
+  - name: one trainer hangs, another has lost its broker, and a third its workers
     interval: 1m
     input_series:
       - {series: 'online_lda_last_poll_timestamp_seconds{instance="a"}', values: 1+60x10 601x20}
       - {series: 'online_lda_last_poll_timestamp_seconds{instance="b"}', values: 1+60x30}
       - {series: 'online_lda_kafka_up{instance="b"}', values: 1x10 0x20}
+      - {series: 'online_lda_cluster_workers{instance="c"}', values: 2x10 0x20}
     alert_rule_test:
       - {alertname: TrainerStalled, eval_time: 15m}
       - alertname: TrainerStalled
         eval_time: 19m
         exp_alerts:
           - exp_labels: {severity: page, instance: a}
-            exp_annotations: &stalled {summary: "The trainer is stuck, or is waiting for Kafka."}
+            exp_annotations: &stalled {summary: "The trainer is stuck, or is waiting for Kafka or for workers."}
           - {exp_labels: {severity: page, instance: b}, exp_annotations: *stalled}
+          - {exp_labels: {severity: page, instance: c}, exp_annotations: *stalled}
+
+  - name: one scorer ends, and later the other
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_scorer_last_poll_timestamp_seconds{instance="a"}', values: 1+60x5}
+      - {series: 'online_lda_scorer_last_poll_timestamp_seconds{instance="b"}', values: 1+60x20}
+    alert_rule_test:
+      - {alertname: ScorersDown, eval_time: 25m}
+      - alertname: ScorersDown
+        eval_time: 29m
+        exp_alerts:
+          - {exp_labels: {severity: page}, exp_annotations: {summary: No scorer is reading.}}
 
   - name: lag grows for a trainer and a scorer, and another trainer is working off a backlog
     interval: 1m

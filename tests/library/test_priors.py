@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from online_lda import LDAError, OnlineLDA
 from online_lda._inference import reference
-from online_lda._inference.priors import stepped_alpha, stepped_eta
+from online_lda._inference.priors import alpha_evidence, stepped_alpha, stepped_eta
 from online_lda._settings import ALGORITHMS
 from tests.corpus import BETA, assert_same_model, planted_matrix
 
@@ -19,7 +19,9 @@ def drawn(prior, n_rows, length):
 def test_the_steps_match_the_plain_one():
     alpha, shares = np.linspace(0.01, 0.5, 7), drawn(np.full(7, 0.1), 50, 40) * np.float32(0.9)
     plain = reference.prior_step(alpha, shares.astype(float), 0.05)
-    np.testing.assert_allclose(stepped_alpha(alpha, shares, np.full(7, 0.05), 9), plain, rtol=1e-5)
+    np.testing.assert_allclose(
+        stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(7, 0.05), 9), plain, rtol=1e-5
+    )
     plain = reference.prior_step(np.full(7, 0.3), shares.astype(float), 0.05).mean()
     found = stepped_eta(0.3, shares.T.copy(), shares.sum(axis=1), 7, 0.05)
     assert found == pytest.approx(plain, rel=1e-5)
@@ -28,7 +30,7 @@ def test_the_steps_match_the_plain_one():
 def test_the_steps_find_the_prior_that_made_the_counts():
     truth, alpha = np.array([0.02, 0.05, 0.2]), np.full(3, 0.1)
     for shares in np.split(drawn(truth, 60_000, 50), 300):
-        alpha = stepped_alpha(alpha, shares, np.full(3, 0.05), 1.0)
+        alpha = stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(3, 0.05), 1.0)
     np.testing.assert_allclose(alpha, truth, rtol=0.1)
 
 
@@ -41,7 +43,7 @@ def test_the_steps_find_the_prior_that_made_the_counts():
 def test_the_priors_stay_positive_and_finite(rows, rho):
     counts, alpha, eta = np.array(rows, np.float32), np.full(3, 0.1), 0.01
     for _ in range(40):
-        alpha = stepped_alpha(alpha, counts, np.full(3, rho), 0.1)
+        alpha = stepped_alpha(alpha, alpha_evidence(alpha, counts), np.full(3, rho), 0.1)
         eta = stepped_eta(eta, counts, counts.sum(axis=0), len(counts), rho)
     assert all(1e-6 < prior <= 100 for prior in (*alpha, eta))
 

@@ -16,6 +16,8 @@ SPELLINGS = [
     *("25/03/2021", "3/25/2021 9:30 PM", "25.3.21", "25. 3. 2021", "03-25-2021", "Thu 25/03/2021"),
     *("March 25, 2021", "25th of march 2021", "25-MAR-21", "Thu, 25 Mar 2021 23:30:00 EST"),
     *("Thu Mar 25 09:30:00 +0000 2021", "2021-Mar-25", "25-MAR-2021 15:01:01.79"),
+    *("Thu Mar 25 2021 09:30:00 GMT+0100 (Central European Standard Time)", "2021년 3월 25일"),
+    "25/Mar/2021:09:30:00 +0000",
     *(1616664600, 1616664600.5, "1616664600000", 1616664600 * 10**9, 44280, "44280.4"),
 ]
 
@@ -32,7 +34,8 @@ def test_one_day_as_people_write_it(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["soon", "12:30", "March 25", "2021-02-30", "31/31/2021", 7, True, [], "may", "9" * 500]
+    "text",
+    ["soon", "12:30", "March 25", "2021-02-30", "31/31/2021", 7, True, [], "may", "0001-01-01"],
 )
 def test_what_is_no_date_is_not_guessed(text):
     with pytest.raises(LDAError, match="is not a date"):
@@ -54,6 +57,10 @@ def test_one_telling_date_settles_the_order_for_all():
     assert periods(["1/2/2021 9:30"], "month", "%d/%m/%Y") == [("2021-02", 1)]
     with pytest.raises(LDAError, match=r"ambiguous.*2021-02-01 or 2021-01-02.*--time-format"):
         periods(["1/2/2021", "3/3/2021", "2021-05-30"])
+    assert periods(["2021-02-09", "1/2/2021"], "month", "%d/%m/%Y") == [("2021-02", 2)]
+    assert periods(["25/03/21", "02/04/21"], "year") == [("2021", 2)]
+    with pytest.raises(LDAError, match="year may come first"):
+        periods(["21-03-25", "21-04-02"])
     with pytest.raises(LDAError, match="day first, and others the month"):
         periods(["25/2/2021", "2/25/2021"])
 
@@ -64,6 +71,8 @@ def test_periods():
     assert periods(dates, "year") == [("2020", 1), ("2021", 2)]
     assert periods(["2021-03", "March 2021", "3/2021"]) == [("2021-03", 3)]
     assert periods([1999, "2001-05-01"]) == [("1999", 1), ("2001", 1)]
+    assert periods([1999, "2001-05-01", "2001-05-01"]) == [("2001-05-01", 2)]
+    assert periods(["03.2021"], format="%m.%Y") == [("2021-03", 1)]
     with pytest.raises(LDAError, match="only the month"):
         periods(["2021-03", "2021-03-04"], "day")
 

@@ -59,6 +59,11 @@ def test_every_kind_of_message_is_scored_and_a_bad_one_costs_only_itself(api, ld
     assert [r["id"] for r in found[::3]] == ["7", "documents/3", "x"]
     best = lda.model.transform(TEXTS[:1]).max()
     assert [r["topics"][0]["weight"] for r in found[:4]] == pytest.approx([best] * 4, abs=1e-5)
+    odd = json.dumps(
+        {"documents": [{"text": "\ud83d"}, "\ud83d", {"text": "a", "n": float("nan")}]}
+    )
+    statuses = [r["status"] for r in api.post("/v1/score", content=odd).json()["results"]]
+    assert statuses == ["rejected", "rejected", "no_evidence"]
     assert api.post("/v1/score", json={"documents": []}).json() == {"results": []}
     many = api.post("/v1/score", json={"documents": TEXTS}).json()["results"]
     assert (len(many), many[0]["topics"]) == (600, found[0]["topics"])

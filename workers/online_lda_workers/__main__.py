@@ -1,3 +1,4 @@
 from online_lda_workers.cli import main
 
-main()
+if __name__ == "__main__":  # a local worker imports this module too
+    main()

@@ -1,12 +1,32 @@
 """Gathers records into the next batch."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from online_lda._batches import Batch, Batcher
-from online_lda._documents import Checked
+from online_lda._documents import Checked, check_document
+from online_lda._errors import InputError
+from online_lda._input.messages import Decoder
 from online_lda._progress import Progress
-from online_lda_workers.streams import Record
+from online_lda_workers.dead_letters import reject
+from online_lda_workers.streams import Record, Sifting
+
+
+def sift(
+    records: Sequence[Record], decoder: Decoder, with_payload: bool
+) -> tuple[list[Checked], Sifting]:
+    """The documents of the records that are not rejected."""
+    documents, streams, rejects = [], [], []
+    for record in records:
+        try:
+            documents.append(document := check_document(record.decoded(decoder).document))
+        except InputError as error:
+            rejects.append(reject(record, error, with_payload))
+        else:
+            if document:
+                streams.append(record.stream)
+    return documents, Sifting(Counter(streams), rejects)
 
 
 class Pending:

@@ -52,9 +52,11 @@ def start_logging() -> None:
     for ours in ("online_lda", __package__):
         logging.getLogger(ours).setLevel(logging.INFO)
     # kafka-python logs each retry, and at debug level its settings with their passwords.
-    kafka = logging.getLogger("kafka")
-    kafka.setLevel(logging.WARNING)
-    kafka.handlers, kafka.propagate = [logging.NullHandler()], False
+    # Dask logs each fault with a traceback, and the trainer says what matters of it.
+    for name in "kafka", "distributed", "tornado":
+        theirs = logging.getLogger(name)
+        theirs.setLevel(logging.WARNING)
+        theirs.handlers, theirs.propagate = [logging.NullHandler()], False
     warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
 
 

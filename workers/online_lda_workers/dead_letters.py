@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from online_lda._errors import InputError
-from online_lda_workers.streams import Record, Sink
+from online_lda_workers.streams import Record, Reject, Sink
 
 # Escaped as JSON this can grow sixfold, and must still fit in one Kafka message.
 _MAX_PAYLOAD_BYTES = 128 * 1024
@@ -20,14 +20,12 @@ class DeadLetters:
     sink: Sink
     with_payload: bool = True
 
-    def send(self, record: Record, error: InputError) -> str:
-        """Returns the reason, in a form that may be logged."""
-        reason = str(error) if self.with_payload else error.impersonal
-        letter = {"source": record.place, "error": reason, "time": datetime.now(UTC)}
-        self.sink.send(
-            msgspec.json.encode(letter | (_payload(record) if self.with_payload else {}))
-        )
-        return reason
+
+def reject(record: Record, error: InputError, with_payload: bool) -> Reject:
+    reason = str(error) if with_payload else error.impersonal
+    letter = {"source": record.place, "error": reason, "time": datetime.now(UTC)}
+    letter |= _payload(record) if with_payload else {}
+    return Reject(record.stream, record.place, reason, msgspec.json.encode(letter))
 
 
 def _payload(record: Record) -> dict[str, Any]:

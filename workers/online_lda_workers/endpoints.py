@@ -1,8 +1,9 @@
 """Opens what a SOURCE or a DEST on the command line names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TypeVar
 
 from online_lda._input.entries import Layout
 from online_lda._snapshots.own_labels import LABELS
@@ -11,11 +12,12 @@ from online_lda_workers.files import FileSink, open_file_source
 from online_lda_workers.kafka.address import Address, is_address
 from online_lda_workers.kafka.clients import Cluster
 from online_lda_workers.kafka.config import read_config
-from online_lda_workers.kafka.group import GroupSource
 from online_lda_workers.kafka.reading import Reading, Start
 from online_lda_workers.kafka.sink import KafkaSink
 from online_lda_workers.kafka.source import KafkaSource
 from online_lda_workers.streams import Sink, Source
+
+_Reader = TypeVar("_Reader", bound=Source)
 
 
 class Endpoints:
@@ -33,24 +35,26 @@ class Endpoints:
         )
         return [open_file_source(name, layout) for name in outer]
 
-    def topics(self, names: Sequence[str], reading: Reading, shared: bool = False) -> list[Source]:
-        """One source for all the Kafka addresses among the names, if there are any.
-
-        If it is `shared`, it joins the group and reads its part of them.
-        """
+    def topics(
+        self,
+        names: Sequence[str],
+        reading: Reading,
+        kind: Callable[[Cluster, tuple[str, ...], Reading], _Reader],
+    ) -> list[_Reader]:
+        """One source for all the Kafka addresses among the names, if there are any."""
         addresses = [Address.parse(name) for name in names if is_address(name)]
         if not addresses:
             return []
         if len({address.brokers for address in addresses}) > 1:
             raise ServiceError("all Kafka sources must name the same brokers.")
         topics = tuple(dict.fromkeys(topic for address in addresses for topic in address.topics))
-        kind = GroupSource if shared else KafkaSource
-        source: Source = kind(Cluster(addresses[0].brokers, self._config), topics, reading)
+        source = kind(Cluster(addresses[0].brokers, self._config), topics, reading)
         return [self._stack.enter_context(closing(source))]
 
     def archive(self, names: Sequence[str], layout: Layout, start: Start) -> list[Source]:
         """Files, and topics up to the end that they have now."""
-        return self.files(names, layout) + self.topics(names, Reading(start=start, until_end=True))
+        reading = Reading(start=start, until_end=True)
+        return [*self.files(names, layout), *self.topics(names, reading, KafkaSource)]
 
     def sink(
         self, name: str, partitions: int | None = None, header: bytes = b"", appends: bool = True
@@ -71,8 +75,13 @@ def require_apart(sources: Sequence[str], destination: str, option: str, model: 
     """What is written must not destroy the model or the input, or be read again for ever."""
     if _overlap(sources, destination):
         raise ServiceError(f"{destination} is a source or in one. Give {option} another place.")
+    from online_lda._snapshots.store import folder_of  # numba, which `feed` should not wait for
+
     file = Path(destination)
-    is_models = file.suffix == ".safetensors" or file.resolve() == Path(model, LABELS).resolve()
+    is_models = (
+        file.suffix == ".safetensors"
+        or file.resolve() == (folder_of(Path(model)) / LABELS).resolve()
+    )
     if model and is_models:
         raise ServiceError(f"{destination} is a model's file. Give {option} another place.")
 

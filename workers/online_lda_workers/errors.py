@@ -8,7 +8,11 @@ class ServiceError(LDAError):
 
 
 class UnreachableError(ServiceError):
-    """No broker answers, which may pass."""
+    """No broker or scheduler answers, which may pass."""
+
+
+class MissingTopicError(ServiceError):
+    """A topic that is to be read does not exist."""
 
 
 class StoppedError(ServiceError):

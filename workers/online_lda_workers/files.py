@@ -155,6 +155,10 @@ class FileSink(Sink):
             path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)
         ):
             raise ServiceError(f"cannot write to {path}: name a file in a writable folder.")
+        if header and appends and path and path.is_file():
+            with self._errors(), path.open("rb") as old:
+                if old.read(len(header) + 1) not in (b"", header + b"\n"):
+                    raise ServiceError(f"{path} has other columns than these. Name another file.")
 
     def send(self, value: bytes, key: bytes | None = None) -> None:
         with self._errors():

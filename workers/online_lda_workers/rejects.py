@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from online_lda._errors import InputError
@@ -47,8 +47,8 @@ class RejectGuard:
     def suspects(self) -> bool:
         return self._stops and any(origin.is_suspect for origin in self._origins.values())
 
-    def note(self, accepted: Sequence[str], rejected: Sequence[tuple[str, str]]) -> None:
-        """Takes the stream of each document, and the stream and the reason of each reject."""
+    def note(self, accepted: Iterable[str], rejected: Sequence[tuple[str, str]]) -> None:
+        """Takes each document's stream or their counts, and each reject's stream and reason."""
         for stream, n_documents in Counter(accepted).items():
             origin = self._origins[_origin(stream)]
             origin.documents += n_documents

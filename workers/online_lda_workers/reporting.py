@@ -7,13 +7,14 @@ from contextlib import AbstractContextManager
 
 from online_lda._births import log_births
 from online_lda._inference.counts import Counts
-from online_lda._learner import Learner, Statistics, Step
+from online_lda._learner import Learner, Step
 from online_lda._progress import DocumentCounts, Progress
 from online_lda._snapshots.snapshot import Published
+from online_lda._statistics import Statistics
 from online_lda._text.stop_words import missing_language
 from online_lda_workers.console import ShowProgress
 from online_lda_workers.metrics.trainer import Metrics
-from online_lda_workers.streams import Pass, Record, Source
+from online_lda_workers.streams import Pass, Reject, Source
 from online_lda_workers.watching import Watcher
 
 log = logging.getLogger(__name__)
@@ -39,10 +40,10 @@ class Reporter:
     def stage(self, name: str) -> AbstractContextManager[object]:
         return self._metrics.stage(name)
 
-    def rejected(self, record: Record, reason: str) -> None:
+    def rejected(self, reject: Reject) -> None:
         self._n_rejects += 1
         if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
-            log.warning("rejected %s: %s (%d so far)", record.place, reason, self._n_rejects)
+            log.warning("rejected %s: %s (%d so far)", reject.place, reject.reason, self._n_rejects)
 
     def arriving(self, known: Counts, unknown_tokens: float) -> None:
         self._watcher.arriving(known, unknown_tokens)

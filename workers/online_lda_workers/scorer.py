@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
-from online_lda._errors import InputError
 from online_lda._input.messages import Decoder
 from online_lda._reader import Loaded
 from online_lda_workers.console import ShowProgress
@@ -59,15 +59,15 @@ class Scorer:
             found = results(model, batch, self.min_weight)
         note_outcomes(self.guard, batch)
         for record, result in zip(records, found, strict=True):
-            self._send(result, record.key)
+            self.sink.send_or(
+                self.form.encode(result), record.key, partial(self._shortened, result)
+            )
         statuses = Counter[str](result.status for result in found)
         self.counts.update(statuses)
         self.metrics.scored(statuses)
 
-    def _send(self, result: Result, key: bytes | None) -> None:
-        try:
-            self.sink.send(self.form.encode(result), key)
-        except InputError as error:  # too large for Kafka, by its id, key or kept fields
-            result.status, reason = "rejected", f"its result of {error}"
-            short = replace(result, id=result.source, topics=[], fields=None, error=reason)
-            self.sink.send(self.form.encode(short))
+    def _shortened(self, result: Result) -> bytes:
+        """Without its id and its kept fields, which are what can be large."""
+        reason = "its result is too large for the topic"
+        short = replace(result, id=result.source, status="rejected", topics=[], fields=None)
+        return self.form.encode(replace(short, error=reason))

@@ -16,7 +16,9 @@ from online_lda_workers import console, monitoring, outputs
 from online_lda_workers.endpoints import Endpoints, require_apart
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.kafka.address import Address, is_address
+from online_lda_workers.kafka.group import GroupSource
 from online_lda_workers.kafka.reading import Reading
+from online_lda_workers.kafka.source import KafkaSource
 from online_lda_workers.metrics.scorer import ScorerMetrics
 from online_lda_workers.patience import patiently
 from online_lda_workers.rejects import RejectGuard
@@ -61,9 +63,10 @@ def score(job: Job, should_stop: Callable[[], bool]) -> bool:
             )
         stack.enter_context(console.announcing_compilation())
         sources = endpoints.files(job.sources, job.layout)
-        topics = partial(endpoints.topics, job.sources, reading, shared=bool(reading.group))
+        kind = GroupSource if reading.group else KafkaSource
+        topics = partial(endpoints.topics, job.sources, reading, kind)
+        sources += patiently(topics, UnreachableError, should_stop, waiting)  # "latest" is now
         current = _models(job, sources, should_stop)
-        sources += patiently(topics, UnreachableError, should_stop, waiting)
         # A group goes on where it was, so its file of results must too.
         sink = endpoints.sink(job.to, header=form.header, appends=bool(reading.group))
         scorer = Scorer(current, job.decoder, job.min_weight, form, sink, guard, metrics)
@@ -89,7 +92,7 @@ def _reading(job: Job) -> Reading:
 
 
 def _models(
-    job: Job, files: Sequence[Source], should_stop: Callable[[], bool]
+    job: Job, sources: Sequence[Source], should_stop: Callable[[], bool]
 ) -> Callable[[], Loaded]:
     """A stream follows the trainer. Files are scored with one snapshot, so that rows compare."""
     current = SnapshotReader(job.model, snapshot=job.snapshot)._current
@@ -97,7 +100,7 @@ def _models(
     if has_topics and not job.reading.until_end:
         patiently(current, NotReadyError, should_stop, longest_wait=_LOOK_EVERY_SECONDS)
     first = current()
-    is_stream = has_topics or not all(source.replayable for source in files)
+    is_stream = has_topics or not all(source.replayable for source in sources)
     return current if is_stream else lambda: first
 
 

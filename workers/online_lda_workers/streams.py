@@ -3,16 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from online_lda._errors import InputError
 from online_lda._input.entries import Entry, Message
 from online_lda._input.messages import Decoder
-from online_lda._progress import Position
+from online_lda._progress import Position, Progress
+
+if TYPE_CHECKING:  # these bring in numba, which `feed` should not wait for
+    from online_lda._rounds import Lesson, Survey
+    from online_lda._statistics import Statistics
 
 POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
+LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -44,12 +49,36 @@ class Record(Struct, frozen=True, gc=False):
         return f"{self.stream}{self.separator}{self.number}"
 
 
+class Reject(NamedTuple):
+    stream: str
+    place: str
+    reason: str  # in a form that may be logged
+    letter: bytes
+
+
+class Sifting(NamedTuple):
+    """What became of some records."""
+
+    accepted: Mapping[str, int]  # documents that are not blank, by stream
+    rejects: list[Reject]
+
+
+class Underway(NamedTuple):
+    """A round of records that lie on workers. The next poll comes after `teach` has returned."""
+
+    survey: "Survey | None"  # if there is a document with a word
+    siftings: list[Sifting]
+    # It is given what to call now and then while it waits.
+    teach: Callable[["Lesson | None", Callable[[], None]], tuple["Statistics | None", Progress]]
+
+
 @dataclass(frozen=True, slots=True)
 class Poll:
     records: list[Record]
     # Where streams stand once all of these records are taken, if the records do not tell.
     reached: Mapping[str, Position] = field(default_factory=dict)
     gaps: Sequence[int] = ()  # the offsets in each gap that was skipped, or 0 if that is unknown
+    round: Underway | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +158,10 @@ def read_through(
 class Sink(ABC):
     @abstractmethod
     def send(self, value: bytes, key: bytes | None = None) -> None: ...
+
+    def send_or(self, value: bytes, key: bytes | None, instead: Callable[[], bytes]) -> None:
+        """If the destination finds it too large, `instead` makes what goes in its place."""
+        self.send(value, key)
 
     @abstractmethod
     def confirm(self) -> None:

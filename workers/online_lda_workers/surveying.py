@@ -42,6 +42,8 @@ def survey(
         raise InputError(f"none of the {n_read:,} records has a word that the model knows.")
     if n_rejected:
         log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
+    if n_blank := n_read - n_used - n_rejected:
+        log.info(f"left out {n_blank:,} of {n_read:,} records, which have no word that is known")
 
 
 @dataclass(slots=True)
@@ -80,6 +82,8 @@ class Calendar:
         if self.n_unreadable:
             example = self._first_unreadable
             log.warning(f"left out {self.n_unreadable:,} with a bad date, such as %s", example)
+        if trends.n_vague:
+            log.warning(f"left out {trends.n_vague:,} whose date does not give the {trends.by}")
         return trends
 
     def _date(self, item: Decoded) -> Dated | None:

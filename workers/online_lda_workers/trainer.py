@@ -8,22 +8,22 @@ from functools import partial
 from typing import TypeVar
 
 from online_lda._batches import Batch
-from online_lda._documents import Checked, check_document
-from online_lda._errors import InputError, LDAError
+from online_lda._documents import Checked
+from online_lda._errors import LDAError
 from online_lda._inference.threads import Overlap
 from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
 from online_lda._progress import Position, Progress
+from online_lda._rounds import Round
 from online_lda._snapshots.store import Store
-from online_lda_workers.batching import Pending
+from online_lda_workers.batching import Pending, sift
 from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.errors import UnreachableError
 from online_lda_workers.patience import patiently
 from online_lda_workers.rejects import RejectGuard
 from online_lda_workers.reporting import Reporter
-from online_lda_workers.streams import Pass, Poll, Record, Source
+from online_lda_workers.streams import LINGER_SECONDS, Pass, Poll, Record, Sifting, Source, Underway
 
-_LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
 # Without --snapshot-every, a first snapshot comes soon and the wait doubles.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
 
@@ -108,8 +108,10 @@ class Trainer:
             with self._saving_on_error(), self._reporter.stage("read"):
                 poll = source.poll()
             self._take(poll)
+            if poll.round:
+                self._learn_round(poll.round, partial(self._reporter.polled, source, this_pass))
             waited = time.monotonic() - self._pending.since
-            if not self._pending.n_docs or (source.caught_up and waited >= _LINGER_SECONDS):
+            if not self._pending.n_docs or (source.caught_up and waited >= LINGER_SECONDS):
                 self._learn()
             self._checkpoint_if_due(source.caught_up)
             self._reporter.polled(source, this_pass)
@@ -136,19 +138,42 @@ class Trainer:
         )
 
     def _documents(self, records: Sequence[Record]) -> list[Checked]:
-        documents, accepted, rejected = [], [], []
-        for record in records:
-            try:
-                documents.append(document := check_document(record.decoded(self._decoder).document))
-            except InputError as error:
-                reason = self._dead_letters.send(record, error)
-                self._reporter.rejected(record, reason)
-                rejected.append((record.stream, f"{record.place}: {reason}"))
-            else:
-                if document:
-                    accepted.append(record.stream)
-        self._guard.note(accepted, rejected)
+        documents, sifting = sift(records, self._decoder, self._dead_letters.with_payload)
+        self._account_for(sifting)
         return documents
+
+    def _account_for(self, sifting: Sifting) -> None:
+        for reject in sifting.rejects:
+            self._dead_letters.sink.send(reject.letter)
+            self._reporter.rejected(reject)
+        reasons = [(r.stream, f"{r.place}: {r.reason}") for r in sifting.rejects]
+        self._guard.note(sifting.accepted, reasons)
+
+    def _learn_round(self, underway: Underway, waiting: Callable[[], None]) -> None:
+        """Once the vocabulary has followed the round, nothing is saved until it is learned."""
+        learner, stage = self._learner, self._reporter.stage
+        self._learn()  # what the files before it have left
+        self._steps.wait()
+        with self._saving_on_error():
+            for sifting in underway.siftings:
+                self._account_for(sifting)
+        this = lesson = None
+        if underway.survey:
+            with stage("vocabulary"):
+                this = Round(learner, underway.survey)
+            with stage("health"):
+                self._reporter.arriving(this.sample, this.unknown_in_sample)
+            with stage("lesson"):
+                lesson = this.lesson()
+        with stage("e_step"):
+            statistics, progress = underway.teach(lesson, waiting)
+        if this and statistics:
+            with stage("global_step"):
+                step = this.finish(statistics, time.time())
+            self._reporter.stepped(statistics, step, this.unknown_tokens)
+        learner.progress.advance(progress)
+        self._reporter.consumed(progress)
+        self.unsaved = True
 
     def _learn(self) -> None:
         """Move all that is pending into the learner: documents, counts and positions together."""

@@ -8,11 +8,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+
+from prometheus_client import CollectorRegistry
 
 from online_lda._errors import LockedError, NotReadyError, SettingError
 from online_lda._input.entries import Layout
 from online_lda._input.messages import Decoder
 from online_lda._learner import Learner
+from online_lda._rounds import round_size
 from online_lda._settings import Settings
 from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
@@ -22,6 +26,9 @@ from online_lda_workers.endpoints import Endpoints, require_apart
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading
+from online_lda_workers.kafka.source import KafkaSource
+from online_lda_workers.kafka.spans import SpanSource
+from online_lda_workers.metrics.cluster import ClusterMetrics
 from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.patience import patiently
 from online_lda_workers.reporting import Reporter
@@ -44,6 +51,9 @@ class Job:
     reading: Reading = field(default_factory=Reading)
     kafka_config: Path | None = None
     threads: int = 1
+    workers: int | None = None
+    cluster: str | None = None
+    dashboard_port: int | None = None
     passes: int = 1
     overwrite: bool = False
     standby: bool = False
@@ -74,10 +84,14 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
         folder = _folder(job, stack, should_stop)
         learner, changed = _learner(job, given, fresh, metrics)
         learner.threads = job.threads
-        topics = partial(endpoints.topics, job.sources, job.reading)
-        sources += patiently(
-            topics, UnreachableError, should_stop, partial(metrics.kafka.polled, False, {})
-        )
+        kind = SpanSource if job.workers or job.cluster else KafkaSource
+        opening = partial(endpoints.topics, job.sources, job.reading, kind)
+        waiting = partial(metrics.kafka.polled, False, {})
+        for source in patiently(opening, UnreachableError, should_stop, waiting):
+            if isinstance(source, SpanSource):
+                sources.append(_rounds(job, source, learner, registry, stack, should_stop))
+            else:
+                sources.append(source)
         letters = DeadLetters(endpoints.sink(dead_letters), job.dead_letter_payload)
         metrics.kafka.polled(True, {})
         with console.progress() as show, console.announcing_compilation():
@@ -99,6 +113,27 @@ def _files(job: Job, endpoints: Endpoints) -> list[Source]:
         if any(map(is_address, job.sources)) and not has_end:
             raise SettingError("--passes on Kafka needs --until-end, and not --start latest.")
     return files
+
+
+def _rounds(
+    job: Job,
+    source: SpanSource,
+    learner: Learner,
+    registry: CollectorRegistry,
+    stack: ExitStack,
+    should_stop: Callable[[], bool],
+) -> Source:
+    from online_lda_workers.cluster.connection import Connection, Where
+    from online_lda_workers.cluster.rounds import Rounds
+    from online_lda_workers.cluster.tasks import Brief
+
+    connection = Connection(Where(job.workers, job.cluster, job.dashboard_port), stack)
+    how = job.decoder, learner.settings.stop_words, job.dead_letter_payload
+    brief, size = (
+        Brief(uuid4().hex, source.cluster, source.topics, *how),
+        partial(round_size, learner),
+    )
+    return Rounds(source, connection, brief, size, ClusterMetrics(registry), should_stop)
 
 
 def _folder(job: Job, stack: ExitStack, should_stop: Callable[[], bool]) -> store.Store:

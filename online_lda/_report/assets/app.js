@@ -1,11 +1,15 @@
 // The page's state, and the list of topics.
 
 const state = { data: null, index: null, chosen: null, filter: "all", result: null };
+const PHONE = matchMedia("(max-width: 759px)");
+const linkedTopic = () => state.data?.topics[location.hash.match(/^#topic-(\d+)$/)?.[1]];
 const map = new TopicMap(byId("map"), choose);
 
 function choose(topic) {
   state.chosen = topic;
-  history.replaceState(null, "", `#topic-${topic}`);
+  // On a phone the topic covers the page, so Back closes it.
+  const opens = PHONE.matches && !byId("detail").classList.contains("open");
+  history[opens ? "pushState" : "replaceState"](null, "", `#topic-${topic}`);
   byId("detail").classList.add("open");
   byId("detail").scrollTop = 0;
   drawChoice();
@@ -13,10 +17,15 @@ function choose(topic) {
   else byId("list").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
 }
 
+function closeDetail() {
+  byId("detail").classList.remove("open");
+  history.replaceState(null, "", "#");
+}
+
 function searchFor(word) {
   byId("search").value = word;
   state.filter = "all";
-  byId("detail").classList.remove("open");
+  if (PHONE.matches) closeDetail();
   drawList();
   drawChoice();
   byId("search").scrollIntoView({ block: "nearest" });
@@ -78,12 +87,13 @@ function drawCurve() {
 
 function showContent(data) {
   Object.assign(state, { data, index: new Index(data) });
-  const linked = data.topics[location.hash.match(/^#topic-(\d+)$/)?.[1]];
+  const [linked, focused] = [linkedTopic(), document.activeElement.dataset.topic];
+  if (linked && state.chosen === null) byId("detail").classList.add("open");
   const largest = data.topics.reduce((best, topic) => (topic.share > best.share ? topic : best));
   state.chosen = (data.topics[state.chosen] ?? linked ?? largest).topic;
   document.title = byId("title").textContent = `Topics of ${data.title}`;
   byId("facts").textContent = [
-    `${count(data.topics.length)} topics`,
+    `${count(data.topics.length)} topic${data.topics.length > 1 ? "s" : ""}`,
     `${count(data.words.length)} words`,
     `${count(data.learned)} documents learned`,
     `snapshot ${data.snapshot}, ${data.created.slice(0, 16).replace("T", " ")} UTC`,
@@ -92,6 +102,7 @@ function showContent(data) {
   drawList();
   drawChoice();
   drawCurve();
+  if (focused) byId("list").querySelector(`[data-topic="${focused}"]`)?.focus({ preventScroll: true });
 }
 
 function showResult(result) {
@@ -110,7 +121,12 @@ byId("search").onkeydown = (event) => {
   if (event.key === "Enter") byId("list").querySelector("button")?.click();
 };
 byId("relevance").oninput = () => showWords(state.data, state.data.topics[state.chosen], searchFor);
-byId("close").onclick = () => byId("detail").classList.remove("open");
+byId("close").onclick = closeDetail;
+addEventListener("keydown", (event) => event.key === "Escape" && PHONE.matches && closeDetail());
+addEventListener("hashchange", () => {
+  byId("detail").classList.toggle("open", Boolean(linkedTopic()));
+  if (linkedTopic()) choose(linkedTopic().topic);
+});
 addEventListener("resize", () => {
   if (!state.data) return;
   drawChoice();

@@ -30,7 +30,9 @@ function story(topic) {
 }
 
 function example({ id, weight, text }, keywords) {
-  const parts = text.split(/([\p{L}\p{M}\p{N}]+)/u).map((part) => (keywords.has(fold(part)) ? html("mark", {}, part) : part));
+  const pieces = text.split(PIECES).filter(Boolean);
+  const isKey = (piece, i) => [piece, piece + pieces[i + 1], pieces[i - 1] + piece].some((term) => keywords.has(fold(term)));
+  const parts = pieces.map((piece, i) => (isKey(piece, i) ? html("mark", {}, piece) : piece));
   return html("div", { class: "example" },
     html("p", { class: "quiet clip" }, `${percent(weight)} · `, html("bdi", {}, id)),
     html("p", { dir: "auto" }, parts));

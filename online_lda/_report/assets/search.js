@@ -2,6 +2,19 @@
 
 const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
 
+// Words, and in scripts without spaces each pair of characters, as the model has them.
+const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}";
+const PIECES = new RegExp(`([${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+)`, "u");
+const isUnspaced = (piece) => new RegExp(`^[${UNSPACED}]$`, "u").test(piece);
+
+function termsOf(text) {
+  const parts = text.split(PIECES); // every second one is a piece
+  return parts.flatMap((part, i) => {
+    if (i % 2 === 0 || !isUnspaced(part)) return i % 2 ? [part] : [];
+    return parts[i + 1] === "" && isUnspaced(parts[i + 2]) ? [part + parts[i + 2]] : [];
+  });
+}
+
 class Index {
   constructor(data) {
     this.data = data;
@@ -21,7 +34,7 @@ class Index {
     const { topics, homes, frequencies } = this.data;
     const whole = fold(query).trim();
     const phrase = this.wordsFor(whole);
-    const groups = (phrase.length ? [phrase] : whole.split(/[\s,]+/).filter(Boolean).slice(0, 10).map((term) => this.wordsFor(term)))
+    const groups = (phrase.length ? [phrase] : termsOf(whole).slice(0, 10).map((term) => this.wordsFor(term)))
       .filter((group) => group.length);
     const uses = new Map();
     for (const group of groups) {

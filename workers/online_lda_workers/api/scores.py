@@ -1,6 +1,7 @@
 """The body of POST /v1/score, and its answer."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -9,7 +10,7 @@ import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from online_lda._input.entries import MAX_RECORD_BYTES, Entry
+from online_lda._input.entries import MAX_RECORD_BYTES
 from online_lda._input.messages import Decoder
 from online_lda._input.values import entry_of
 from online_lda._model import TopicModel
@@ -23,17 +24,11 @@ _SMALL_BODY_BYTES = 16 * 1024
 _THREADS = 2  # each has an analyser's table of its own
 _FORM = '{"documents": [{"id": "a1", "text": "Oil prices rose"}]}'
 _DECODER = Decoder()
-
-
-class _Body(msgspec.Struct):
-    documents: list[msgspec.Raw]  # each is decoded alone, so that a bad one costs only itself
+_written = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Answer(msgspec.Struct):
     results: list[Result]
-
-
-_read_body = msgspec.json.Decoder(_Body).decode
 
 
 async def limited_body(request: Request) -> bytearray:
@@ -87,26 +82,23 @@ class Scoring:
 
 
 def _decoded(body: bytearray) -> list[Decoded]:
-    entries = (_entry(number, bytes(raw)) for number, raw in enumerate(_documents(body)))
+    entries = (entry_of(number, *pair) for number, pair in enumerate(_documents(body)))
     return [decoded(Record.of(entry, "documents", None, "/"), _DECODER) for entry in entries]
 
 
-def _documents(body: bytearray) -> list[msgspec.Raw]:
+def _documents(body: bytearray) -> list[tuple[object, bytes]]:
+    """Parsed, and as records. json lets by what should cost one document, such as half an emoji."""
     try:
-        documents = _read_body(body.removeprefix(b"\xef\xbb\xbf")).documents
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        fields = json.loads(body)
+        documents = fields.get("documents") if isinstance(fields, dict) else None
+        if not isinstance(documents, list):
+            raise ValueError('it has no array named "documents"')
+        if (n := len(documents)) > MAX_DOCUMENTS:
+            problem = f"The body has {n:,} documents, and the limit is {MAX_DOCUMENTS:,}."
+            raise HTTPException(413, problem)
+        return [
+            (document, _written(document).encode(errors="surrogatepass")) for document in documents
+        ]
+    except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise HTTPException(400, f"The body must be JSON such as {_FORM}: {cause}.") from None
-    if len(documents) > MAX_DOCUMENTS:
-        problem = f"The body has {len(documents):,} documents, and the limit is {MAX_DOCUMENTS:,}."
-        raise HTTPException(413, problem)
-    return documents
-
-
-def _entry(number: int, value: bytes) -> Entry:
-    if value.startswith(b"{"):
-        return Entry(number, value)
-    try:
-        return entry_of(number, msgspec.json.decode(value), value)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return Entry(number, value, problem="the record is not valid JSON in UTF-8")

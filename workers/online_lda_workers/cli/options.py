@@ -85,6 +85,8 @@ def _encoding(name: str) -> str:
 def path(text: str) -> Path:
     if not text:  # an unset shell variable must not mean the current folder
         raise ValueError("the path is empty")
+    if "://" in text:
+        raise ValueError("it must be a path on this machine, and not an address")
     return Path(text)
 
 

@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 import click
@@ -7,6 +8,8 @@ from online_lda_workers.cli import options
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading, Start
+
+log = logging.getLogger(__name__)
 
 
 @click.command(short_help="Give each document its topics.")
@@ -67,4 +70,5 @@ def score(
         )
         is_whole = scoring.score(job, should_stop)
     if not (is_whole or any(map(is_address, job.sources))):
+        log.warning("stopped before the end, so the results are not complete")
         raise click.Abort

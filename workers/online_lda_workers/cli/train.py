@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -6,6 +7,8 @@ from online_lda._settings import ALGORITHMS, AUTO, DEFAULTS
 from online_lda_workers import signals
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import choice, option
+from online_lda_workers.errors import ServiceError
+from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading, Start
 
 
@@ -25,6 +28,22 @@ def _half_life(text: str) -> float | str:
     return "none" if text.lower() in ("none", "off") else float(text)
 
 
+def _check_cluster(given: dict[str, Any]) -> None:
+    if given["workers"] and given["cluster"]:
+        raise click.UsageError("give --workers or --cluster, and not both.")
+    if given["dashboard_port"] is not None and not given["workers"]:
+        raise click.UsageError("--dashboard-port needs --workers.")
+    if given["workers"] or given["cluster"]:
+        if not any(map(is_address, given["sources"])):
+            raise click.UsageError(
+                "workers read Kafka. Feed the files to a topic, or use --threads."
+            )
+        if not find_spec("distributed"):
+            raise ServiceError(
+                "workers need their extra. In the clone, run: pip install '.[cluster]'"
+            )
+
+
 @click.command(short_help="Learn topics from Kafka, files or standard input.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @option("--model", type=options.path, required=True, metavar="DIR", help="Where the snapshots go.")
@@ -33,6 +52,11 @@ def _half_life(text: str) -> float | str:
 @options.until_end_option
 @option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
 @option("--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use.")
+@option(
+    "--workers", type=click.IntRange(1, 1024), help="Read Kafka with this many local processes."
+)
+@option("--cluster", metavar="ADDRESS", help="Or with the workers of this Dask scheduler.")
+@option("--dashboard-port", type=options.PORT, help="With --workers, serve Dask's dashboard.")
 @option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
 @option(
     "--snapshot-every",
@@ -93,6 +117,7 @@ def train(
     kafka://host:port[,host:port]/topic[,topic]. Training ends when the files end. On Kafka it runs
     until SIGTERM or Ctrl-C, which save the model first.
     """
+    _check_cluster(given)
     settings = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
     if settings.get("half_life_docs") == "none":
         settings["half_life_docs"] = None

@@ -45,6 +45,7 @@ class GroupSource(Source):
         self._first_ends = dict(logs.ends)
         self._identities = {topic: logs.identity(topic) for topic in topics}
         self._next: dict[TopicPartition, int] = {}
+        self._begun: set[str] = set()  # topics in which the group had offsets before we joined
 
     @property
     def reachable(self) -> bool:
@@ -55,6 +56,10 @@ class GroupSource(Source):
         return self._next != self._member.committed
 
     def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
+        group = self._reading.group
+        with self._logs.cluster.errors(f"read the offsets of group {group}"):
+            self._begun = {p.topic for p in self._committed()}.intersection(self._logs.names)
+        log.info("joining group %s, %s", group, "at its offsets" if self._begun else "which is new")
         self._consumer.subscribe(self._logs.names, listener=self._member)
 
     def poll(self) -> Poll:
@@ -106,13 +111,12 @@ class GroupSource(Source):
         return {p: state.position.offset for p, state in dict(states).items() if state.position}
 
     def _start(self, partitions: list[TopicPartition]) -> None:
-        """Where the group has no offset. A partition that is newer than we are is all news."""
-        old = [partition for partition in partitions if partition in self._first_ends]
+        """Where the group has no offset. A partition that is newer than the group is all news."""
+        old = [p for p in partitions if p in self._first_ends and p.topic not in self._begun]
         offsets = self._logs.offsets(partitions, "earliest")
         for partition, offset in (offsets | self._logs.offsets(old, self._reading.start)).items():
-            if self._reading.start == "latest":
-                offset = self._first_ends.get(partition, offset)
-            self._consumer.seek(partition, offset)
+            is_latest = self._reading.start == "latest" and partition in old
+            self._consumer.seek(partition, self._first_ends[partition] if is_latest else offset)
 
     def _skip(self, lost: Mapping[TopicPartition, int]) -> None:
         for partition, first in self._logs.offsets(list(lost), "earliest").items():
@@ -132,8 +136,12 @@ class GroupSource(Source):
 
     def _check_for_the_end(self) -> None:
         """It is the group's end, so that what a dead member leaves is not left undone."""
-        ends, group = self._first_ends, self._reading.group
+        ends = self._first_ends
         is_behind = any(offset < ends.get(p, 0) for p, offset in self._next.items())
         if self._reading.until_end and not (self._member.is_joining or is_behind):
-            done = self._logs.admin.list_group_offsets(group)[group]
-            self.finished = all(p in done and done[p].offset >= end for p, end in ends.items())
+            done = self._committed()
+            self.finished = all(done.get(p, -1) >= end for p, end in ends.items())
+
+    def _committed(self) -> dict[TopicPartition, int]:
+        group = self._reading.group
+        return {p: at.offset for p, at in self._logs.admin.list_group_offsets(group)[group].items()}

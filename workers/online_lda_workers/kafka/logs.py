@@ -10,7 +10,7 @@ from typing import Any
 from kafka import TopicPartition
 from kafka import errors as kafka_errors
 
-from online_lda_workers.errors import ServiceError
+from online_lda_workers.errors import MissingTopicError, ServiceError
 from online_lda_workers.kafka.clients import Cluster, describe_topics
 from online_lda_workers.kafka.reading import Start
 from online_lda_workers.patience import Backoff
@@ -29,7 +29,7 @@ class Logs:
     def __init__(self, cluster: Cluster, names: tuple[str, ...], group: str | None = None) -> None:
         self.cluster, self.names, self.reachable = cluster, names, True
         self.refreshes = Backoff(_REFRESH_SECONDS)
-        self._unread_since: dict[TopicPartition, float] = {}
+        self.unread_since: dict[TopicPartition, float] = {}
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(names)}"):
             self.admin = clients.enter_context(closing(cluster.admin()))
             self._topics = describe_topics(self.admin, names)
@@ -58,19 +58,22 @@ class Logs:
         fetched: dict[TopicPartition, list[Any]] = self.consumer.poll(seconds * 1000, n_records)
         for partition, messages in fetched.items():
             if messages[-1].timestamp > 0:  # the next record is about as old
-                self._unread_since[partition] = messages[-1].timestamp / 1000
+                self.unread_since[partition] = messages[-1].timestamp / 1000
         return fetched
 
     def lag(self, offsets: Mapping[TopicPartition, int]) -> dict[tuple[str, int], Lag]:
         """A record that has not been fetched is at least as old as our first sight of the lag."""
         behind = {p: n for p, offset in offsets.items() if (n := self.ends.get(p, 0) - offset) > 0}
-        since = self._unread_since = {p: self._unread_since.get(p) or time.time() for p in behind}
+        since = self.unread_since = {p: self.unread_since.get(p) or time.time() for p in behind}
         return {(p.topic, p.partition): Lag(behind.get(p, 0), since.get(p)) for p in offsets}
+
+    def learn_topics(self) -> None:
+        self._topics |= describe_topics(self.admin, self.names)
 
     def refresh(self, then: Callable[[], None]) -> None:
         """Learn of new records, new partitions and replaced topics. An outage is waited out."""
         try:
-            self._topics |= describe_topics(self.admin, self.names)
+            self.learn_topics()
             self.ends |= _offsets(self.consumer.end_offsets, self.partitions(), _REFRESH_TIMEOUT_MS)
             then()
         except kafka_errors.KafkaError as error:
@@ -104,7 +107,7 @@ class Logs:
         for name in self.names:
             if name not in self._topics:
                 found = sorted(t for t in self.admin.list_topics() if not t.startswith("__"))
-                raise ServiceError(
+                raise MissingTopicError(
                     f"{self.cluster} has no topic {name!r} "
                     f"(found: {', '.join(found[:_TOPICS_SHOWN]) or 'none'}). "
                     "`online-lda feed` creates one."

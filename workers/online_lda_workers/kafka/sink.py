@@ -1,10 +1,13 @@
 """A Kafka topic as a destination."""
 
 import logging
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import cached_property
 from typing import Any
 
 from kafka import errors as kafka_errors
+from kafka.admin import ConfigResource
 
 from online_lda._errors import InputError
 from online_lda_workers.kafka.clients import Cluster, describe_topics
@@ -16,6 +19,7 @@ log = logging.getLogger(__name__)
 _MAX_UNCONFIRMED = 5_000
 _MAX_UNCONFIRMED_BYTES = 16 * 2**20
 _BROKER_DEFAULT = -1
+_OVERHEAD_BYTES = 200  # of a batch with one record
 
 
 class KafkaSink(Sink):
@@ -44,6 +48,12 @@ class KafkaSink(Sink):
         ):
             self.confirm()
 
+    def send_or(self, value: bytes, key: bytes | None, instead: Callable[[], bytes]) -> None:
+        """Decided beforehand, because a producer is of no more use after a broker's refusal."""
+        if len(value) + len(key or b"") + _OVERHEAD_BYTES > self._limit:
+            value, key = instead(), None
+        self.send(value, key)
+
     def confirm(self) -> None:
         with self._cluster.errors(f"write to topic {self._topic}"):
             # Not flush(), which raises when a batch is split, and not when a delivery fails.
@@ -58,6 +68,16 @@ class KafkaSink(Sink):
         # close() starts with a flush, and if that raises it stays open and raises again at exit.
         self._producer.flush = lambda timeout: None
         self._producer.close(timeout=1)
+
+    @cached_property
+    def _limit(self) -> int:
+        """The producer's, and the topic's if we may read that."""
+        limits, name = [self._producer.config["max_request_size"]], "max.message.bytes"
+        with closing(self._cluster.admin()) as admin, suppress(kafka_errors.KafkaError, KeyError):
+            wanted = [ConfigResource("topic", self._topic, [name])]
+            found = admin.describe_configs(wanted, config_filter="all")
+            limits.append(found["topic"][self._topic][name]["value"])
+        return min(map(int, limits))
 
     def _create_topic(self, partitions: int | None) -> None:
         name = self._topic

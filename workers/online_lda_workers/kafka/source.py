@@ -29,7 +29,8 @@ _COORDINATOR_STARTING = (
 
 class KafkaSource(Source):
     def __init__(self, cluster: Cluster, topics: tuple[str, ...], reading: Reading) -> None:
-        self._logs, self._cluster, self._reading = Logs(cluster, topics), cluster, reading
+        self._logs, self._reading = Logs(cluster, topics), reading
+        self.cluster, self.topics = cluster, topics
         self._consumer = self._logs.consumer
         self._next: dict[TopicPartition, Position] = {}
         self._moved: set[TopicPartition] = set()  # since the last poll
@@ -44,7 +45,7 @@ class KafkaSource(Source):
     def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
         known = {p.topic for p in self._logs.partitions() if stream_name(p) in positions}
         new = [partition for partition in self._logs.partitions() if partition.topic not in known]
-        with self._cluster.errors("find where to start"):
+        with self.cluster.errors("find where to start"):
             self._start(new, self._reading.start)
         return {stream_name(partition): self._next[partition] for partition in new}
 
@@ -61,21 +62,26 @@ class KafkaSource(Source):
                 again.append(partition)
             elif not this_pass.skips(saved):
                 self._next[partition] = saved
-        with self._cluster.errors("find where to start"):
+        with self.cluster.errors("find where to start"):
             self._start(added, "earliest")
             self._start(again, self._reading.start)
             self._check_for_gaps()
             self._assign()
 
     def poll(self) -> Poll:
-        records = []
-        with self._cluster.errors("read"):
-            if self._logs.refreshes.is_due:
+        self.refresh()
+        if not self.reachable:  # what comes back may be another cluster, so its ids come first
+            time.sleep(POLL_SECONDS)
+            return self._handed_over([])
+        with self.cluster.errors("read"):
+            return self._handed_over(self._fetch())
+
+    def refresh(self) -> None:
+        if self._logs.refreshes.is_due:
+            with self.cluster.errors("read"):
                 self._logs.refresh(self._follow_topics)
-            if self.reachable:  # what comes back may be another cluster, so its ids come first
-                records = self._fetch()
-            else:
-                time.sleep(POLL_SECONDS)
+
+    def _handed_over(self, records: list[Record]) -> Poll:
         reached = {stream_name(partition): self._next[partition] for partition in self._moved}
         self._moved.clear()
         self.caught_up = not any(lag.records for lag in self.lag().values())
@@ -136,7 +142,7 @@ class KafkaSource(Source):
             self._logs.refresh(self._follow_topics)
             self._check_for_gaps()
             if isinstance(error, kafka_errors.LogTruncationError):
-                self._gap(f"the broker has replaced records of {', '.join(self._logs.names)}")
+                self._gap(f"the broker has replaced records of {', '.join(self.topics)}")
             self._assign()
             return []
         if not fetched:
@@ -172,9 +178,13 @@ class KafkaSource(Source):
         if added:
             self._start(added, "earliest")
             log.info("reading new partitions: %s", ", ".join(map(stream_name, added)))
-        if added or any(map(self._was_replaced, self._next)):
+        if added or any(map(self._was_replaced, self._next)) or self._is_past_the_end():
             self._check_for_gaps()
             self._assign()
+
+    def _is_past_the_end(self) -> bool:
+        """A fetch would find that out, so only a source that does not fetch needs to ask."""
+        return False
 
     def _was_replaced(self, partition: TopicPartition) -> bool:
         return self._next[partition].identity != self._logs.identity(partition.topic)

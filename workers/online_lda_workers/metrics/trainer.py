@@ -1,15 +1,16 @@
 """The trainer's Prometheus metrics."""
 
 from contextlib import AbstractContextManager
-from math import nan
+from math import log2, nan
 
 from prometheus_client import CollectorRegistry
 
 from online_lda._health import TopicHealth
 from online_lda._inference.lives import Lives
-from online_lda._learner import Learner, Statistics, Step
+from online_lda._learner import Learner, Step
 from online_lda._progress import Progress
 from online_lda._snapshots.snapshot import Header
+from online_lda._statistics import Statistics
 from online_lda_workers.metrics.family import Family
 from online_lda_workers.metrics.kafka import KafkaMetrics
 
@@ -25,6 +26,7 @@ class Metrics:
         self._updates = counter("updates", "Global steps taken.")
         self._elbo = gauge("elbo_per_token", "The last batch's ELBO before learning it, in nats.")
         self._step_size = gauge("step_size", "The last global step's size.")
+        self._half_life = gauge("half_life_documents", "In which such steps forget half.")
         self._words = gauge("vocabulary_words", "Words in the topics.")
         self._gaps = counter("kafka_gaps", "Gaps in a partition that were skipped.")
         self._skipped = counter("kafka_skipped_offsets", "Offsets in them, where that is known.")
@@ -64,6 +66,9 @@ class Metrics:
             self._capped.inc(statistics.n_capped)
             self._elbo.set(statistics.elbo_per_token)
             self._step_size.set(step.size)
+            self._half_life.set(
+                statistics.n_docs / -log2(1 - step.size) if 0 < step.size < 1 else 0
+            )
             self._births.inc(len(step.births))
 
     def fitting(self, perplexity: float, unigram_perplexity: float, unknown_ratio: float) -> None:

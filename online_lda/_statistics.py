@@ -1,0 +1,113 @@
+"""What a batch teaches, given the model. It is the same in the trainer and on a worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._batches import capped
+from online_lda._inference import global_kernels
+from online_lda._inference.counts import Counts, ExpectedCounts
+from online_lda._inference.e_step import (
+    COLLAPSED_SWEEPS,
+    LEARNING,
+    MEAN_FIELD,
+    collapsed_e_step,
+    e_step,
+)
+from online_lda._inference.opening import with_clusters
+from online_lda._inference.priors import alpha_evidence
+from online_lda._inference.topics import Topics
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    """Those of different documents add."""
+
+    slots: Ints  # (U,) of the distinct known words
+    counts: ExpectedCounts  # unless they come from `summed`, valid until the model changes
+    n_docs: int  # with a known word
+    n_tokens: float  # known ones
+    n_capped: int  # documents whose weight was limited
+    topic_tokens: Doubles  # (K,) expected
+    # The next three are NaN unless they were asked for.
+    elbo: float  # before the documents are learned
+    baseline: float  # their log likelihood without topics
+    evidence: Doubles | float  # (K + 1,) for alpha
+    batch: Counts | None  # by slot, for rebirth to review
+
+    @property
+    def elbo_per_token(self) -> float:
+        return self.elbo / self.n_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Parameters:
+    """All of the model that the E-step reads, and what is wanted of it."""
+
+    algorithm: str
+    topics: Topics
+    alpha: Doubles  # (K,)
+    eta: float
+    n_words: int
+    shares: Doubles  # (K,) of the recent tokens
+    is_first: bool
+    with_elbo: bool
+    with_baseline: bool
+    with_evidence: bool
+
+    def of_slots(self, slots: Ints) -> "Parameters":
+        """A copy that has only these rows, numbered from 0."""
+        whole = self.topics
+        by_topic = whole.totals.copy(), whole.scales.copy(), whole.start_weights.copy()
+        topics = Topics(whole.stored.take(slots, axis=0), *by_topic, len(slots))
+        return replace(self, topics=topics, shares=self.shares.copy())
+
+    def statistics(self, by_slot: Counts, n_threads: int = 1) -> Statistics:
+        counts, n_capped = capped(by_slot)
+        beta, alpha = self.topics.beta(self.eta, self.n_words), self.alpha.astype(np.float32)
+        if self.algorithm == "em" or self.with_elbo:
+            posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
+        elbo = float(posterior.elbos().sum()) if self.with_elbo else np.nan
+        if self.algorithm == "vb":
+            slots, compact = counts.compacted()
+            b = self.topics.geometric_beta(slots, self.eta, self.n_words)
+            posterior = e_step(compact, b, alpha, MEAN_FIELD, n_threads)
+            expected = posterior.expected_counts()
+        else:
+            if self.algorithm == "cvb0":
+                posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
+            expected = posterior.expected_counts()
+            slots = expected.words
+        return Statistics(
+            slots,
+            with_clusters(expected, counts) if self.is_first else expected,
+            n_docs=int(np.count_nonzero(np.diff(counts.starts))),
+            n_tokens=counts.n_tokens,
+            n_capped=n_capped,
+            topic_tokens=posterior.shares.sum(axis=0).astype(np.float64),
+            elbo=elbo,
+            baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
+            evidence=alpha_evidence(self.alpha, posterior.shares) if self.with_evidence else np.nan,
+            batch=counts,
+        )
+
+    def unigram_log_likelihood(self, by_slot: Counts) -> float:
+        slots, counts = by_slot.compacted()
+        weights = self.shares / self.topics.lambda_sums(self.eta, self.n_words)
+        frequencies = self.topics.word_totals(slots, weights) + self.eta * weights.sum()
+        return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
+
+
+def summed(parts: Sequence[Statistics]) -> Statistics:
+    """In this order, so that the sum does not depend on who was ready first."""
+    slots, rows = global_kernels.distinct(np.concatenate([part.slots for part in parts]))
+    dense: Floats = np.zeros((len(slots), len(parts[0].topic_tokens)), np.float32)
+    edges = np.cumsum([len(part.slots) for part in parts[:-1]], dtype=np.int64)
+    for part, own in zip(parts, np.split(rows, edges), strict=True):
+        part.counts.add_to(dense, own, 1.0, 1)
+    names = "n_docs", "n_tokens", "n_capped", "topic_tokens", "elbo", "baseline", "evidence"
+    sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
+    return Statistics(slots.copy(), ExpectedCounts.of(dense), batch=None, **sums)

@@ -1,0 +1,1 @@
+"""Training one model on the workers of a Dask cluster."""

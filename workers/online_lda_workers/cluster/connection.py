@@ -1,0 +1,134 @@
+"""A Dask cluster, ours or the user's, and those of its workers that can be relied on now."""
+
+import asyncio
+import gc
+import logging
+import signal
+import time
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask
+from distributed import Client, LocalCluster, WorkerPlugin
+from distributed.comm.core import FatalCommClosedError
+
+from online_lda_workers.errors import ServiceError, UnreachableError
+
+log = logging.getLogger(__name__)
+
+_ANSWER_SECONDS = 5.0
+_SILENT_SECONDS = 10.0  # a worker's heart beats every half second, or every five in a large cluster
+_LOCAL_SETTINGS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.active-memory-manager.start": False,  # it drops copies of the model
+    "distributed.scheduler.worker-ttl": "60s",  # after which a hung worker is replaced
+    "distributed.admin.tick.interval": "500ms",
+    "logging.distributed": "critical",
+}
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Where:
+    n_workers: int | None = None  # to start here
+    address: str | None = None  # or else of a scheduler
+    dashboard_port: int | None = None
+
+
+class _Settle(WorkerPlugin):  # type: ignore[misc]
+    def setup(self, worker: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the trainer ends the round first
+        gc.set_threshold(50_000)  # as in the command's own process
+
+
+class Connection:
+    """It connects when it is first asked for workers, and again after the scheduler has gone."""
+
+    def __init__(self, where: Where, stack: ExitStack) -> None:
+        self._address = where.address or _start_local(where, stack)
+        self._is_local = not where.address
+        self._client: Client | None = None
+        self._beats: dict[str, tuple[float, float]] = {}  # by the scheduler's clock, and by ours
+        stack.callback(self.reset)
+
+    @property
+    def client(self) -> Client:
+        if self._client is None:
+            self._client = self._connect()
+        return self._client
+
+    def threads(self) -> list[str]:
+        """The address of a live worker for each of its threads. Raises `UnreachableError`."""
+        client = self.client
+        try:
+            if client.status != "running" or client.scheduler is None:
+                raise ConnectionError
+            asking = asyncio.wait_for(client.scheduler.identity(n_workers=-1), _ANSWER_SECONDS)
+            workers = self.run(asking).result()["workers"]
+        except OSError:
+            self.reset()
+            raise UnreachableError(f"the scheduler at {self._address} does not answer.") from None
+        now, earlier = time.monotonic(), self._beats
+        self._beats = {name: (facts["last_seen"], now) for name, facts in workers.items()}
+        self._beats |= {n: b for n, b in earlier.items() if b[0] == self._beats.get(n, [0])[0]}
+        return [
+            name
+            for name, facts in sorted(workers.items())
+            if now - self._beats[name][1] < _SILENT_SECONDS and facts["status"] == "running"
+            for _ in range(facts["nthreads"])
+        ]
+
+    def run(self, work: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+        """On the client's own loop, where its calls are awaited and so can be given up."""
+        return asyncio.run_coroutine_threadsafe(work, self.client.loop.asyncio_loop)
+
+    def reset(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            with suppress(OSError):
+                client.close(timeout=1)
+
+    def _connect(self) -> Client:
+        try:
+            return Client(
+                self._address,
+                timeout=_ANSWER_SECONDS,
+                set_as_default=False,
+                direct_to_workers=self._is_local or None,
+            )
+        except (FatalCommClosedError, ValueError, TypeError, RuntimeError) as error:
+            cause = error.__cause__ or error
+            raise ServiceError(
+                f"cannot use the cluster at {self._address}: {cause}. Check the address, and "
+                "Dask's settings under distributed.comm.tls."
+            ) from None
+        except OSError as error:
+            cause = error.__cause__ or error
+            raise UnreachableError(
+                f"cannot reach the scheduler at {self._address}: {cause}."
+            ) from None
+
+
+def _start_local(where: Where, stack: ExitStack) -> str:
+    stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+    cluster = LocalCluster(
+        n_workers=where.n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=f"127.0.0.1:{where.dashboard_port or 0}",
+        scheduler_kwargs={"dashboard": where.dashboard_port is not None},
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+        plugins=[_Settle()],
+    )
+    stack.callback(cluster.close)
+    log.info(
+        "started %d workers, with their scheduler at %s", where.n_workers, cluster.scheduler_address
+    )
+    if where.dashboard_port is not None:
+        log.info("Dask's dashboard is at %s", cluster.dashboard_link)
+    return str(cluster.scheduler_address)

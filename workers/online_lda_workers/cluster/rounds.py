@@ -1,0 +1,163 @@
+"""Kafka topics as a source of rounds, which workers read ahead of the trainer."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from online_lda._progress import Position, Progress
+from online_lda._rounds import Lesson
+from online_lda._statistics import Statistics
+from online_lda_workers.cluster import tasks
+from online_lda_workers.cluster.connection import Connection
+from online_lda_workers.cluster.dispatch import Dispatch
+from online_lda_workers.cluster.supervision import Supervisor
+from online_lda_workers.errors import StoppedError
+from online_lda_workers.kafka.spans import Span, SpanSource, divided
+from online_lda_workers.metrics.cluster import ClusterMetrics
+from online_lda_workers.streams import (
+    LINGER_SECONDS,
+    POLL_SECONDS,
+    Lag,
+    Pass,
+    Poll,
+    Source,
+    Underway,
+)
+
+log = logging.getLogger(__name__)
+
+_ROUNDS_AHEAD = 2  # so that a worker has one to read while the trainer takes its step
+_SMALLEST_PARCEL, _LARGEST_PARCEL = 256, 16_384  # documents
+_LONGEST_STRIDE = 16.0  # offsets to a record, which bounds a round where a sparse log turns dense
+_LAST_ROUND_SECONDS = 15.0  # that a round under way is given after a signal
+
+
+@dataclass(slots=True)
+class _Plan:
+    number: int
+    spans: list[Span]
+    after: Poll
+    dispatch: Dispatch | None = None
+
+    @property
+    def n_offsets(self) -> int:
+        return sum(span.stop - span.start for span in self.spans)
+
+
+class Rounds(Source):
+    """A round's spans are fixed once it is planned, however often it is dispatched."""
+
+    def __init__(
+        self,
+        source: SpanSource,
+        connection: Connection,
+        brief: tasks.Brief,
+        size: Callable[[], int],
+        metrics: ClusterMetrics,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._source, self._connection, self._brief, self._size = source, connection, brief, size
+        self._metrics, self._should_stop = metrics, should_stop
+        self._supervisor = Supervisor(connection, metrics, self._relied_on, self._forget)
+        self._plans, self._numbers = deque[_Plan](), count()
+        self._planned_at, self._stride = 0.0, 1.0
+        self.starts_now = source.starts_now
+
+    @property
+    def reachable(self) -> bool:
+        return self._source.reachable
+
+    def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
+        return self._source.starting_points(positions)
+
+    def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
+        self._source.begin(positions, this_pass)
+        self.finished = False
+
+    def poll(self) -> Poll:
+        self._keep_up(n_rounds=_ROUNDS_AHEAD)
+        self.caught_up = self._source.caught_up and len(self._plans) <= 1
+        if not self._plans:
+            after = self._source.claim(0)[1]
+            self.finished = self._source.finished
+            time.sleep(0 if self.finished else POLL_SECONDS)
+            return after
+        found = self._supervisor.attempt(lambda: self._dispatched(self._plans[0]).findings())
+        if found is None:
+            return Poll([])
+        return Poll([], round=Underway(*tasks.joined_findings(*found), self._teach))
+
+    def lag(self) -> Mapping[tuple[str, int], Lag]:
+        return self._source.lag()
+
+    def report_progress(self, positions: Mapping[str, Position]) -> None:
+        self._source.report_progress(positions)
+
+    def _teach(
+        self, lesson: Lesson | None, waiting: Callable[[], None]
+    ) -> tuple[Statistics | None, Progress]:
+        plan, give_up_at, found = self._plans[0], float("inf"), None
+        while found is None:
+            if self._should_stop():
+                give_up_at = min(give_up_at, time.monotonic() + _LAST_ROUND_SECONDS)
+            if time.monotonic() > give_up_at:
+                log.warning("the round was not finished, so the last snapshot stands")
+                raise StoppedError("stopped within a round.")
+            self._keep_up(n_rounds=1 + _ROUNDS_AHEAD)
+            found = self._supervisor.attempt(lambda: self._dispatched(plan).outcomes(lesson))
+            waiting()
+        self._plans.popleft()
+        statistics, account = tasks.joined_outcomes(*found)
+        seconds = account.read_seconds, account.e_step_seconds
+        self._metrics.learned(account.documents.total, *seconds, lesson.n_bytes if lesson else 0)
+        return statistics, self._progress(plan, account)
+
+    def _progress(self, plan: _Plan, account: tasks.Account) -> Progress:
+        """Raises `ServiceError` if records were lost, unless it may skip them."""
+        for what, _ in account.losses:
+            self._source.pass_gap(what)
+        self._source.note_fetched(account.timestamps)
+        for name in account.seen_fields:
+            self._brief.decoder.unseen.pop(name, None)
+        self._stride = min(plan.n_offsets / max(account.documents.total, 1), _LONGEST_STRIDE)
+        gaps = [*plan.after.gaps, *(size for _, size in account.losses if size is not None)]
+        return Progress(account.documents, {**plan.after.reached}, len(gaps), sum(gaps))
+
+    def _keep_up(self, n_rounds: int) -> None:
+        self._supervisor.call_the_roll()
+        self._source.refresh()
+        while self._supervisor.threads and len(self._plans) < n_rounds and (plan := self._plan()):
+            self._plans.append(plan)
+        for plan in self._plans if self._supervisor.threads else ():
+            self._dispatched(plan)
+
+    def _plan(self) -> _Plan | None:
+        """A short round waits for the others to be learned, and on a live stream for a second."""
+        n_docs = min(self._size(), _LARGEST_PARCEL * len(self._supervisor.threads))
+        n_offsets, n_waiting = int(n_docs * self._stride), self._source.n_unclaimed()
+        is_due = not self._plans and time.monotonic() >= self._planned_at + LINGER_SECONDS
+        if not n_waiting or not (n_waiting >= n_offsets or is_due or self._source.has_an_end):
+            return None
+        self._planned_at = time.monotonic()
+        return _Plan(next(self._numbers), *self._source.claim(n_offsets))
+
+    def _dispatched(self, plan: _Plan) -> Dispatch:
+        if plan.dispatch is None:
+            threads = self._supervisor.threads
+            n_parcels = max(min(len(threads), plan.n_offsets // _SMALLEST_PARCEL), 1)
+            parts, first = divided(plan.spans, n_parcels), plan.number * n_parcels % len(threads)
+            in_turn = [*threads[first:], *threads[:first]]
+            plan.dispatch = Dispatch(
+                self._connection.client, self._brief, parts, in_turn, plan.number
+            )
+        return plan.dispatch
+
+    def _relied_on(self) -> set[str]:
+        return {w for plan in self._plans if plan.dispatch for w in plan.dispatch.workers}
+
+    def _forget(self) -> None:
+        for plan in self._plans:
+            plan.dispatch = None  # Dask drops tasks whose futures are gone
