@@ -7,7 +7,7 @@ demo: .venv/.installed
 	@.venv/bin/online-lda demo
 
 test: lint
-	$(DEV)/pytest -n 2 --dist loadfile $(ARGS)
+	$(DEV)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults: .venv-dev/.installed
 	$(DEV)/pytest tests/faults --long --timeout 1800 $(ARGS)

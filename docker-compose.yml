@@ -66,16 +66,44 @@ services:
     <<: *ours
     command: [demo, --to, "kafka://kafka:19092/docs"]
 
-  trainer:
+  trainer: &trainer
     <<: *ours
-    command: [train, "kafka://kafka:19092/docs", --model, /models/live]
-    environment:
+    command: [train, "kafka://kafka:19092/docs", --model, /models/live, --standby]
+    environment: &training
       OLDA_N_TOPICS: 20
       OLDA_DEAD_LETTERS: kafka://kafka:19092/dead-letters
       OLDA_HOST: 0.0.0.0
       OLDA_METRICS_PORT: 9464
     volumes: ["models:/models", "kernels:/cache"]
     healthcheck: *ready
+
+  # It takes the model over whenever `trainer` is not running.
+  cluster-trainer:
+    <<: *trainer
+    profiles: [cluster]
+    environment:
+      <<: *training
+      OLDA_CLUSTER: tcp://scheduler:8786
+    networks:
+      default: {aliases: [trainer]}
+
+  scheduler:
+    <<: *ours
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [scheduler, --host, "tcp://0.0.0.0:8786", --no-dashboard, --dashboard-address, "127.0.0.1:9464"]
+    healthcheck: &alive
+      <<: *ready
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9464/health')"]
+
+  worker:
+    <<: *ours
+    profiles: [cluster]
+    entrypoint: [dask]
+    command:
+      [worker, "tcp://scheduler:8786", --nthreads, "1", --no-nanny, --no-dashboard, --dashboard-address, "127.0.0.1:9464"]
+    volumes: ["kernels:/cache"]
+    healthcheck: *alive
 
   scorer:
     <<: *ours

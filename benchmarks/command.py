@@ -1,6 +1,7 @@
 """Runs `online-lda` as a user does, and measures the process."""
 
 import json
+import socket
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.trial import Trial
+
+COMMAND = (sys.executable, "-m", "online_lda_workers")
 
 # A child starts with its parent's peak memory as its own, so a small parent stands between.
 _METER = """
@@ -27,7 +30,7 @@ class Usage(NamedTuple):
 
 
 def run(*arguments: object) -> Usage:
-    command = [sys.executable, "-m", "online_lda_workers", *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     done = subprocess.run([sys.executable, "-c", _METER, *command], capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -39,6 +42,11 @@ def train(trial: Trial, *arguments: object) -> Usage:
     with tempfile.TemporaryDirectory(dir=trial.folder) as model:
         settings = "--model", model, "-k", trial.n_topics, "--seed", trial.seed
         return run("train", *arguments, *settings)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 def write_records(path: Path, texts: Iterable[str]) -> Path:

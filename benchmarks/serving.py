@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import uvloop
 
+from benchmarks import command
 from benchmarks.trial import Figure, Trial
 
 _CONNECTIONS, _SECONDS, _SNAPSHOT_SECONDS = 16, 10, 2
@@ -67,8 +67,7 @@ def _request(text: str) -> bytes:
 
 @contextmanager
 def _server(*arguments: object) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = command.free_port()
     with subprocess.Popen([sys.executable, *map(str, arguments), str(port)]) as process:
         try:
             while not _is_ready(port) and process.poll() is None:

@@ -1,7 +1,6 @@
 """Raw text from a real Kafka broker to a saved model, beside a pipeline of scikit-learn's."""
 
 import json
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -24,7 +23,7 @@ _PEER = "kafka-python, CountVectorizer and scikit-learn"
 def kafka(trial: Trial) -> Iterator[Figure]:
     """Our start-up is what a run on one document takes. The peer's is left out in every figure."""
     texts = trial.corpus.texts
-    with _broker(trial.folder / f"kafka-{trial.seed}") as address:
+    with broker(trial.folder / f"kafka-{trial.seed}") as address:
         for topic, records in {"all": texts, "one": texts[:1]}.items():
             path = command.write_records(trial.folder / "feed.jsonl", records)
             command.run("feed", path, "--to", f"kafka://{address}/{topic}", "--partitions", 1)
@@ -65,18 +64,17 @@ def _peer_seconds(trial: Trial, address: str, topic: str) -> float:
 
 
 @contextmanager
-def _broker(folder: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def broker(folder: Path) -> Iterator[str]:
+    port = command.free_port()
     subprocess.run([_DEV_KAFKA, "--fetch-only"], check=True)
     arguments = [str(_DEV_KAFKA), "--port", str(port), "--dir", str(folder)]
     with subprocess.Popen(
         arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as broker:
+    ) as process:
         try:
             address = f"127.0.0.1:{port}"
             patience = {"bootstrap_timeout_ms": 90_000, "reconnect_backoff_max_ms": 500}
             KafkaAdminClient(bootstrap_servers=address, **patience).close()
             yield address
         finally:
-            broker.terminate()
+            process.terminate()

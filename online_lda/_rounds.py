@@ -18,7 +18,7 @@ from online_lda._learner import Learner, Step
 from online_lda._statistics import Parameters, Statistics, summed
 from online_lda._text.words import Words, WordTable
 
-_GROWTH = 12  # a round is this fraction of what the topics have learned since they began
+_GROWTH = 5  # a round is this fraction of what the topics have learned since they began
 _PIECE_DOCS = 1024  # of a parcel at a time in the E-step, which bounds its work space
 
 

@@ -5,9 +5,9 @@ global:
 rule_files: [alerts.yml]
 
 scrape_configs:
-  - job_name: trainer
-    static_configs:
-      - targets: ["trainer:9464"]
+  - job_name: trainer # either of the two answers to this name
+    dns_sd_configs:
+      - {names: [trainer], type: A, port: 9464, refresh_interval: 10s}
   - job_name: api
     static_configs:
       - targets: ["api:9464"]

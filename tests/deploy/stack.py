@@ -18,30 +18,32 @@ PROMETHEUS = ROOT / "deploy" / "prometheus"
 @cache
 def compose():
     require("docker-compose")
-    command = ["docker-compose", "--profile", "*", "config"]
+    command = ["docker-compose", "--profile", "cluster", "config"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return yaml.safe_load(done.stdout)
 
 
 class Stack:
-    """Only the broker's address, the volume's path, the ports and the bound address are changed."""
+    """Only the addresses, the ports and the volume's path are changed."""
 
     def __init__(self, broker, folder, stack):
         self.broker, self.folder, self._stack = broker, folder, stack
         self.ports = {name: free_port() for name in compose()["services"]}
-        self.processes = {}
+        self.processes, self._scheduler_port = {}, free_port()
 
     def local(self, name, text):
         text = str(text).replace("kafka:19092", f"127.0.0.1:{self.broker.port}")
         text = text.replace("0.0.0.0", "127.0.0.1").replace("/models", str(self.folder))
+        text = text.replace("scheduler:", "127.0.0.1:").replace("8786", str(self._scheduler_port))
         return text.replace("9464", str(self.ports[name]))
 
     def start(self, name):
         service = compose()["services"][name]
         given = {key: self.local(name, v) for key, v in service.get("environment", {}).items()}
         command = [self.local(name, part) for part in service["command"]]
-        process = background(*COMMAND, *command, env=os.environ | given)
+        program = (*COMMAND[:2], *service["entrypoint"]) if service.get("entrypoint") else COMMAND
+        process = background(*program, *command, env=os.environ | given)
         self.processes[name] = self._stack.enter_context(process)
 
     def is_healthy(self, name):
@@ -60,7 +62,9 @@ class Stack:
                 name, port = found[0]["names"][0], found[0]["port"]
             else:
                 name, port = job["static_configs"][0]["targets"][0].split(":")
-            job["static_configs"] = [{"targets": [f"127.0.0.1:{self.local(name, port)}"]}]
+            aliases = [service for service in self.ports if service.endswith(name)]
+            targets = [f"127.0.0.1:{self.local(service, port)}" for service in aliases]
+            job["static_configs"] = [{"targets": targets}]
         (file := self.folder / "prometheus.yml").write_text(json.dumps(config))
         flags = f"--config.file={file}", f"--storage.tsdb.path={self.folder / 'tsdb'}"
         address = f"--web.listen-address=127.0.0.1:{self.ports['prometheus']}"

@@ -1,6 +1,5 @@
 """The `online-lda` command. Each subcommand imports what is slow only when it runs."""
 
-import gc
 import sys
 from typing import NoReturn
 
@@ -19,6 +18,7 @@ from online_lda_workers.cli.snapshots import snapshots
 from online_lda_workers.cli.topics import topics
 from online_lda_workers.cli.train import train
 from online_lda_workers.cli.trends import trends
+from online_lda_workers.interpreter import tune_interpreter
 
 _INTERRUPTED = 130
 
@@ -36,7 +36,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    _tune_interpreter()
+    tune_interpreter()
     console.start_logging()
     try:
         sys.exit(cli(prog_name="online-lda", standalone_mode=False))
@@ -51,14 +51,6 @@ def main() -> None:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(_INTERRUPTED)
-
-
-def _tune_interpreter() -> None:
-    """These settings belong to the whole process, so the library leaves them alone."""
-    # Records die young and form no cycles, and a full collection walks all of numba's objects.
-    gc.set_threshold(50_000)
-    # A thread that comes back from a kernel would wait 5 ms for the GIL, as long as a step takes.
-    sys.setswitchinterval(0.0002)
 
 
 def _fail(message: str, status: int) -> NoReturn:

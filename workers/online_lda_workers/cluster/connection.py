@@ -1,7 +1,6 @@
 """A Dask cluster, ours or the user's, and those of its workers that can be relied on now."""
 
 import asyncio
-import gc
 import logging
 import signal
 import time
@@ -26,6 +25,9 @@ _LOCAL_SETTINGS = {
     "distributed.scheduler.active-memory-manager.start": False,  # it drops copies of the model
     "distributed.scheduler.worker-ttl": "60s",  # after which a hung worker is replaced
     "distributed.admin.tick.interval": "500ms",
+    # Dask's default hands memory back at once, and each round would fault it all in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "logging.distributed": "critical",
 }
 
@@ -39,10 +41,14 @@ class Where:
     dashboard_port: int | None = None
 
 
-class _Settle(WorkerPlugin):  # type: ignore[misc]
+class _IgnoreInterrupts(WorkerPlugin):  # type: ignore[misc]
     def setup(self, worker: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the trainer ends the round first
-        gc.set_threshold(50_000)  # as in the command's own process
+
+
+class _Client(Client):  # type: ignore[misc]
+    def __del__(self) -> None:
+        """Dask's own waits, and then raises, if the client could not connect."""
 
 
 class Connection:
@@ -54,6 +60,8 @@ class Connection:
         self._client: Client | None = None
         self._beats: dict[str, tuple[float, float]] = {}  # by the scheduler's clock, and by ours
         stack.callback(self.reset)
+        # A gather that is given up leaves such errors behind.
+        logging.getLogger("asyncio").addFilter(lambda r: "never retrieved" not in r.getMessage())
 
     @property
     def client(self) -> Client:
@@ -94,7 +102,7 @@ class Connection:
 
     def _connect(self) -> Client:
         try:
-            return Client(
+            return _Client(
                 self._address,
                 timeout=_ANSWER_SECONDS,
                 set_as_default=False,
@@ -123,7 +131,7 @@ def _start_local(where: Where, stack: ExitStack) -> str:
         scheduler_kwargs={"dashboard": where.dashboard_port is not None},
         memory_limit=0,
         silence_logs=logging.CRITICAL,
-        plugins=[_Settle()],
+        plugins=[_IgnoreInterrupts()],
     )
     stack.callback(cluster.close)
     log.info(

@@ -16,6 +16,7 @@ from online_lda._rounds import Lesson, Survey
 from online_lda._statistics import Statistics, summed
 from online_lda_workers.batching import Pending, sift
 from online_lda_workers.errors import MissingTopicError, ServiceError, UnreachableError
+from online_lda_workers.interpreter import tune_interpreter
 from online_lda_workers.kafka.clients import Cluster
 from online_lda_workers.kafka.fetching import Fetch
 from online_lda_workers.kafka.logs import Logs
@@ -88,6 +89,7 @@ class _Tools:
     def __init__(self, brief: Brief) -> None:
         if brief.version != VERSION:
             raise ServiceError(f"a worker has online-lda {VERSION}, and we have {brief.version}.")
+        tune_interpreter()
         try:
             self.logs = Logs(brief.cluster, brief.topics)
         except MissingTopicError as error:  # the trainer has seen it, so it is being made again

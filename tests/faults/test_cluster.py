@@ -1,0 +1,183 @@
+"""Real Dask processes and a real broker. Whatever dies, each record affects the model once."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+
+import psutil
+import pytest
+from kafka import TopicPartition
+
+from online_lda import load
+from online_lda._snapshots.store import read_newest
+from online_lda_workers.kafka.clients import Cluster
+from online_lda_workers.kafka.fetching import Fetch
+from online_lda_workers.kafka.logs import Logs
+from online_lda_workers.kafka.spans import Span, divided
+from tests.corpus import planted_records, recovery
+from tests.processes import (
+    COMMAND,
+    background,
+    consumed,
+    free_port,
+    get,
+    info,
+    refusal,
+    require,
+    run,
+    wait_for,
+)
+
+DASK = sys.executable, "-m", "dask"
+QUIET = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+def assert_once(model, n_docs):
+    """The vocabulary's unit grows with each document that it sees, so it shows a repeat."""
+    learner = read_newest(model).learner()
+    assert info(model)["documents"]["learned"] == learner.documents_stepped == n_docs
+    assert learner.tokens_stepped == 30 * n_docs
+    fading = 2 ** (n_docs / 50_000)
+    assert learner.vocabulary.unit == pytest.approx(fading, rel=1e-9)
+    assert recovery(load(model)).min() > 0.9
+
+
+def test_a_model_moves_between_one_process_and_local_workers(broker, model):
+    topic = broker.topic()  # one partition, for two workers
+    train = "train", broker.url(topic), "--model", model, "-k", 5, "--snapshot-every", 0
+    broker.send(topic, planted_records(300))
+    run(*train, "--until-end")
+    with broker.producer(transactional_id=topic) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(topic, b"aborted").get(30)
+        producer.abort_transaction()
+    broker.send(topic, [*planted_records(8000, 1), b"{bad", None])
+    with background(*COMMAND, *train, "--workers", 2, start_new_session=True) as trainer:
+        wait_for(lambda: consumed(model) == 8302, 90)
+        family = [psutil.Process(trainer.pid), *psutil.Process(trainer.pid).children()]
+        listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+        broker.admin.create_partitions({topic: 2})
+        wait_for(lambda: "new partitions" in trainer.log())
+        broker.send(topic, planted_records(3), partition=1)  # a slow stream gets short rounds
+        wait_for(lambda: consumed(model) == 8305)
+        os.killpg(trainer.pid, signal.SIGINT)  # as Ctrl-C does
+        assert trainer.wait(60) == 0
+        assert "Traceback" not in trainer.log()
+        assert not psutil.wait_procs(family[1:], 10)[1]
+    broker.send(topic, planted_records(100))
+    run(*train, "--until-end")
+    assert_once(model, 8403)
+    assert info(model)["documents"] == {"learned": 8403, "empty": 1, "rejected": 1}
+    (letter,) = map(json.loads, (model / "dead-letters.jsonl").read_text().splitlines())
+    assert (letter["source"], letter["record"]) == (f"{topic}/0/8302", "{bad")
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """Dask's own settings, as a user would give them."""
+    require("openssl")
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    kind = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-subj", "/CN=t"
+    command = ["openssl", "req", "-x509", *kind, "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    settings = {"CA_FILE": certificate}
+    for role in "SCHEDULER", "WORKER", "CLIENT":
+        settings |= {f"{role}__KEY": key, f"{role}__CERT": certificate}
+    return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": str(file) for name, file in settings.items()}
+
+
+def test_workers_the_scheduler_and_the_trainer_come_and_go(broker, model, tls):
+    topic, address, port = broker.topic(3), f"tls://127.0.0.1:{free_port()}", free_port()
+    train = "train", broker.url(topic), "--model", model, "-k", 5, "--cluster", address
+    train += "--snapshot-every", 0, "--batch-size", 64, "--metrics-port", port
+    sent = []
+    with ExitStack() as stack:
+
+        def start(*command):
+            return stack.enter_context(background(*command, env=os.environ | tls))
+
+        def start_scheduler():
+            return start(*DASK, "scheduler", "--host", address, *QUIET)
+
+        def start_worker(n_threads=1):
+            options = "--host", "127.0.0.1", "--no-nanny", "--nthreads", n_threads, *QUIET
+            return start(*DASK, "worker", address, *options)
+
+        def has_workers(n):
+            wait_for(lambda: f"cluster_workers {n}.0" in (get(port, "/metrics") or ""), 90)
+
+        def goes_on():
+            """Returns with further rounds under way, for the next fault to hit."""
+            sent.append(records := planted_records(4000, len(sent)))
+            broker.send(topic, records, partition=len(sent) % 3)
+            before = min(consumed(model), 4000 * len(sent) - 1)
+            wait_for(lambda: consumed(model) > before, 90)
+
+        trainer = start(*COMMAND, *train)
+        try:
+            wait_for(lambda: "cannot reach the scheduler" in trainer.log())
+            scheduler, first, second = start_scheduler(), start_worker(), start_worker()
+            has_workers(2)
+            goes_on()
+            first.send_signal(signal.SIGSTOP)
+            has_workers(1)
+            goes_on()
+            second.kill()
+            has_workers(0)
+            first.send_signal(signal.SIGCONT)  # with results that are no longer wanted
+            goes_on()
+            scheduler.kill()
+            first.kill()
+            start_scheduler()
+            leaver = start_worker()
+            goes_on()
+            trainer.kill()
+            print(trainer.log())
+            trainer = start(*COMMAND, *train)
+            goes_on()
+            leaver.terminate()
+            has_workers(0)
+            start_worker(n_threads=6)  # enough for the statistics to be merged as a tree
+            goes_on()
+            wait_for(lambda: consumed(model) == 4000 * len(sent), 90)
+            trainer.terminate()
+            assert (trainer.wait(30), "Traceback" in trainer.log()) == (0, False)
+        finally:
+            print(trainer.log())
+        assert_once(model, 4000 * len(sent))
+        assert "distributed.comm.tls" in refusal(*train)
+
+
+def test_records_that_are_deleted_before_a_worker_reads_them(broker):
+    topic = broker.topic()
+    broker.send(topic, planted_records(10))
+    partition, cluster = TopicPartition(topic, 0), Cluster((f"127.0.0.1:{broker.port}",), {})
+    with closing(Logs(cluster, (topic,))) as logs:
+        broker.admin.delete_records({partition: 4})
+        spans = [Span(partition, logs.identity(topic), 1, 8), Span(partition, "another", 0, 5)]
+        fetch = Fetch(logs)
+        found = [record.number for part in fetch.records(spans) for record in part]
+    assert found == [4, 5, 6, 7]
+    assert fetch.losses == [
+        (f"offsets 1 to 3 of {topic}/0 were deleted before we read them", 3),
+        (f"offsets 0 to 4 of {topic}/0 are lost: the topic was made again", None),
+    ]
+
+
+@pytest.mark.parametrize("n_parts", [1, 2, 7, 100])
+def test_parts_are_even_and_have_each_offset_once(n_parts):
+    spans = [Span("a", "", 5, 40), Span("b", "", 0, 1), Span("c", "", 9, 30)]
+    parts = [
+        [(s.partition, n) for s in part for n in range(s.start, s.stop)]
+        for part in divided(spans, n_parts)
+    ]
+    assert [place for part in parts for place in part] == [
+        (s.partition, n) for s in spans for n in range(s.start, s.stop)
+    ]
+    assert len(parts) <= n_parts
+    assert max(map(len, parts)) == -(-57 // n_parts)

@@ -1,0 +1,103 @@
+"""A step over parcels, without Dask or Kafka."""
+
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from online_lda._batches import Batcher
+from online_lda._inference.plans import Reason
+from online_lda._learner import Learner
+from online_lda._rounds import Round, Survey, round_size
+from online_lda._settings import Settings
+from online_lda._statistics import summed
+from tests.corpus import planted_texts, recovery
+
+BATCHER = Batcher(())
+
+
+def new(**settings):
+    return Learner.create(Settings.create({"n_topics": 5, **settings}))
+
+
+def batch(texts):
+    BATCHER.add(texts)
+    return BATCHER.take()
+
+
+def learn_round(learner, texts, n_parcels):
+    size = -(-len(texts) // n_parcels)
+    parcels = [batch(texts[first : first + size]) for first in range(0, len(texts), size)]
+    this = Round(learner, Survey.joined([Survey.of(parcel, len(parcels)) for parcel in parcels]))
+    lesson = pickle.loads(pickle.dumps(this.lesson()))
+    return this.finish(summed([lesson.statistics(parcel) for parcel in parcels]), 0)
+
+
+def learn(learner, texts, n_parcels=4):
+    births = []
+    while part := texts[: round_size(learner)]:
+        births += learn_round(learner, part, n_parcels if learner.updates else 1).births
+        texts = texts[len(part) :]
+    return births
+
+
+@pytest.mark.parametrize("algorithm", ["em", "vb", "cvb0"])
+def test_a_round_of_one_batch_is_the_ordinary_step(algorithm):
+    alone, shared = new(algorithm=algorithm), new(algorithm=algorithm)
+    for seed in range(5):
+        texts = planted_texts(256, seed)
+        alone.global_step(alone.e_step(alone.encode(batch(texts))))
+        learn_round(shared, texts, 3 if seed else 1)
+    assert shared.model().words == alone.model().words
+    # Only the order of float32 sums differs.
+    np.testing.assert_allclose(shared.model().beta, alone.model().beta, rtol=1e-3)
+    np.testing.assert_allclose(shared.alpha, alone.alpha, rtol=1e-4)
+    assert shared.tokens_stepped == alone.tokens_stepped
+
+
+def test_rounds_grow_and_recover_the_themes():
+    learn(learner := new(), planted_texts(20_000), n_parcels=8)
+    assert recovery(learner.model()).min() > 0.95
+    assert learner.documents_stepped == 20_000 > 500 * learner.updates
+    assert not learner.lives.generations.any()
+
+
+def test_two_parcels_with_different_new_words():
+    learn(learner := new(), planted_texts(1000))
+    texts = ["astroaa " * 9 + "comet"] * 50 + ["bakeaa " * 9 + "yeast"] * 50
+    learn_round(learner, texts, n_parcels=2)
+    assert len({*learner.model().words}) == 202
+    for _ in range(4):  # until the random start of their rows has lost its weight
+        learn_round(learner, texts, n_parcels=2)
+    model = learner.model()
+    topics = model.transform(["comet", "astroaa", "yeast", "bakeaa"]).argmax(axis=1)
+    assert topics[0] == topics[1] != topics[2] == topics[3]
+
+
+def test_alpha_is_larger_for_the_common_theme():
+    rng, words = np.random.default_rng(0), np.array([*"abcdefghij"])
+    themes = rng.choice(["oil", "cup"], 12_000, p=[0.8, 0.2])
+    learn(learner := new(n_topics=2), [" ".join(t + rng.choice(words, 12)) for t in themes], 2)
+    common = learner.model().transform(["oila oilb"]).argmax()
+    assert learner.alpha[common] > 2 * learner.alpha[1 - common] > 0
+
+
+def test_a_large_round_gives_a_new_subject_its_topic():
+    learn(learner := new(n_topics=8), planted_texts(30_000))
+    texts = planted_texts(5000, seed=1)
+    texts[::10] = [" ".join(f"new{w[-2:]}" for w in text.split()) for text in texts[::10]]
+    (birth,) = learn_round(learner, texts, 4).births
+    model = learner.model()
+    assert all(word.startswith("new") for word, _ in model.top_words()[birth.topic])
+
+
+def test_after_a_move_rounds_are_small_again():
+    learn(learner := new(), planted_texts(30_000))
+    before = round_size(learner)
+    moved = [" ".join(f"x{word}" for word in text.split()) for text in planted_texts(9000, seed=1)]
+    assert Reason.MOVED in {birth.reason for birth in learn(learner, moved)}
+    assert round_size(learner) < before / 2
+    model = learner.model()
+    renamed = SimpleNamespace(beta=model.beta, words=[word[1:] for word in model.words])
+    assert recovery(renamed).min() > 0.9
