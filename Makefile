@@ -7,7 +7,7 @@ demo: .venv/.installed
 	@.venv/bin/online-lda demo
 
 test: lint
-	$(DEV)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(DEV)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 faults: .venv-dev/.installed
 	$(DEV)/pytest tests/faults --long --timeout 1800 $(ARGS)
@@ -21,11 +21,12 @@ lint: .venv-dev/.installed
 clean:
 	rm -rf .venv .venv-dev online-lda-demo dist
 
-.venv/.installed: PACKAGE = .[serve]
+.venv/.installed: PACKAGE = .[cluster,serve]
 .venv-dev/.installed: PACKAGE = .[dev]
+.venv-dev/.installed: FLAGS = --no-compile
 .venv/.installed .venv-dev/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
 	@echo "Installing into $(@D)"
 	@$(PYTHON) -m venv $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '$(PACKAGE)'
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(FLAGS) --editable '$(PACKAGE)'
 	@touch $@

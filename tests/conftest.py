@@ -1,11 +1,11 @@
 import os
+from importlib import import_module
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
-import online_lda
 from tests import brokers
-from tests.corpus import planted_texts
 from tests.processes import free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,10 +32,10 @@ def broker(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _compiled_kernels():
-    """Fills the kernels' cache once, so that no test's subprocess waits for the compiler."""
-    texts = planted_texts(30)
-    online_lda.evaluate(online_lda.OnlineLDA(2).fit(texts).model, texts)
+def _compiled_kernels(tmp_path_factory):
+    """One test process fills the kernels' cache, so that no other waits for the compiler."""
+    with FileLock(tmp_path_factory.getbasetemp().parent / "compiling"):
+        import_module("tests.warm")
 
 
 @pytest.fixture

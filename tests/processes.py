@@ -18,6 +18,7 @@ import pytest
 from online_lda import LDAError
 from online_lda._descriptions import describe_model
 from online_lda._snapshots.store import read_newest
+from tests import forked
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "online_lda_workers"]
@@ -32,14 +33,14 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
 
 
-def attempt(*arguments, env=None, stdin="", before=()):
+def attempt(*arguments, env=None, stdin="", before=(), fresh=False):
+    """Only a `fresh` process shows what happens while Python starts and exits."""
+    arguments, env = [*map(str, arguments)], os.environ | (env or {})
+    if not (fresh or before):
+        return forked.run(arguments, env, stdin, timeout=120)
+    command = [*before, *COMMAND, *arguments]
     return subprocess.run(
-        [*before, *COMMAND, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        text=True,
-        env=os.environ | (env or {}),
-        timeout=120,
+        command, input=stdin, capture_output=True, text=True, env=env, timeout=120
     )
 
 
@@ -52,7 +53,8 @@ def run(*arguments, **options):
 
 def refusal(*arguments, **options):
     """The one line with which the command fails, after any log lines."""
-    result = attempt(*arguments, **options)
+    has_clients = any("://" in str(part) for part in arguments)  # which may complain at exit
+    result = attempt(*arguments, fresh=has_clients, **options)
     assert result.returncode in (1, 2), result.stderr
     *logs, last = result.stderr.splitlines()
     assert last.startswith("online-lda: "), result.stderr

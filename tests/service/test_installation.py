@@ -42,7 +42,7 @@ def git_url(folder):
 def test_the_installed_command_works(environment, package, tmp_path):
     pip, command = environment / "bin" / "pip", environment / "bin" / "online-lda"
     call(pip, "uninstall", "--yes", "online-lda", cwd=tmp_path)
-    call(pip, "install", package(tmp_path), cwd=tmp_path)
+    call(pip, "install", "--no-compile", package(tmp_path), cwd=tmp_path)
 
     demo = call(command, "demo", cwd=tmp_path).stdout
     topics = [set(line.split()) for line in demo.splitlines() if "%" in line]

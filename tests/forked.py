@@ -1,0 +1,38 @@
+"""Runs the command in a fork of a process that has loaded the kernels, which saves two seconds."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+_STREAMS = "stdin", "stdout", "stderr"
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["tests.warm", __name__])
+
+
+def run(arguments, env, stdin, timeout):
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in _STREAMS]
+        for file, text in zip(files, (stdin, "", ""), strict=True):
+            file.write_text(text)
+        process = _context.Process(target=_main, args=(arguments, env, files))
+        process.start()
+        process.join(timeout)
+        process.kill()
+        process.join()
+        outputs = (file.read_text() for file in files[1:])
+        return subprocess.CompletedProcess(arguments, process.exitcode, *outputs)
+
+
+def _main(arguments, env, files):
+    from online_lda_workers.cli import main
+
+    for descriptor, file in enumerate(files):
+        os.dup2(os.open(file, os.O_RDWR), descriptor)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv[1:] = arguments
+    main()

@@ -1,0 +1,10 @@
+"""Importing this loads the kernels, and fills their cache if need be."""
+
+import online_lda
+import online_lda_workers.cli
+import online_lda_workers.scoring
+import online_lda_workers.training  # noqa: F401
+from tests.corpus import planted_texts
+
+_texts = planted_texts(30)
+online_lda.evaluate(online_lda.OnlineLDA(2).fit(_texts).model, _texts)
