@@ -1,5 +1,7 @@
 PYTHON ?= python3
 DEV := .venv-dev/bin
+# The tests start Python often, and only what they import is compiled.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test faults lint clean
 

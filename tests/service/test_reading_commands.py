@@ -39,7 +39,7 @@ def test_a_word_cannot_drive_the_terminal(tmp_path):
 
 def test_no_place_for_the_kernel_cache_is_only_a_warning(saved):
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
-    assert "Set NUMBA_CACHE_DIR" in run("topics", saved[0], env=nowhere).stderr
+    assert "Set NUMBA_CACHE_DIR" in run("topics", saved[0], env=nowhere, fresh=True).stderr
 
 
 def test_info(saved):
