@@ -9,6 +9,8 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,6 +85,12 @@ def quality(trial: Trial, source: str) -> Iterator[Figure]:
             run = _train(trial, source, "--cluster", address)
         measure = f"Perplexity with {n_tasks} tasks a round"
         yield Figure(measure, run.perplexity, "one process", alone.perplexity)
+
+
+def large(trial: Trial, source: str) -> Iterator[Figure]:
+    """A round with ten times the topics."""
+    run = _train(replace(trial, n_topics=10 * trial.n_topics), source, "--workers", 2)
+    yield from (f._replace(measure=f"With ten times the topics. {f.measure}") for f in _round(run))
 
 
 def _round(run: _Run) -> Iterator[Figure]:
@@ -160,15 +168,11 @@ def _scheduler(n_threads: int) -> Iterator[str]:
 
 @click.command(context_settings={"show_default": True})
 @click.argument("path", metavar="CORPUS", type=click.Path(True, dir_okay=False, path_type=Path))
-@click.option(
-    "-k", "--n-topics", type=int, multiple=True, default=[100], help="It can be repeated."
-)
+@click.option("-k", "--n-topics", default=100, help="The number of topics.")
 @click.option("--documents", default=500_000, help="The corpus is repeated, in new orders.")
-@click.option("--seeds", default=3, help="Each figure is the median of this many.")
-@click.option("--part", "parts", type=click.Choice(["speed", "quality"]), multiple=True)
-def main(
-    path: Path, n_topics: tuple[int, ...], documents: int, seeds: int, parts: tuple[str, ...]
-) -> None:
+@click.option("--seeds", default=3, help="Of the speed part, whose figures are their medians.")
+@click.option("--part", "parts", type=click.Choice(["speed", "quality", "large"]), multiple=True)
+def main(path: Path, n_topics: int, documents: int, seeds: int, parts: tuple[str, ...]) -> None:
     """CORPUS is JSON Lines with a "text" field. Run nothing else meanwhile."""
     logging.disable(logging.CRITICAL)
     corpus, rng = Corpus.read(path), random.Random(0)
@@ -178,11 +182,11 @@ def main(
         folder, source = Path(name), f"kafka://{address}/docs"
         file = command.write_records(folder / "docs.jsonl", texts[:documents])
         command.run("feed", file, "--to", source, "--partitions", _PARTITIONS)
-        for k in n_topics:
-            click.echo(f"\nK={k}\n\n{table.HEADER}")
-            trials = [Trial(corpus, k, seed, 0, folder, folder) for seed in range(seeds)]
-            for part in (p for p in (speed, quality) if p.__name__ in parts or not parts):
-                table.print_rows(part.__name__, lambda trial, p=part: p(trial, source), trials)
+        click.echo(table.HEADER)
+        trials = [Trial(corpus, n_topics, seed, 0, folder, folder) for seed in range(seeds)]
+        for part in (p for p in (speed, quality, large) if p.__name__ in parts or not parts):
+            own = trials if part is speed else trials[:1]
+            table.print_rows(part.__name__, partial(part, source=source), own)
 
 
 if __name__ == "__main__":

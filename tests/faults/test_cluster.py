@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -13,6 +15,7 @@ from kafka import TopicPartition
 
 from online_lda import load
 from online_lda._snapshots.store import read_newest
+from online_lda_workers.cluster import supervision
 from online_lda_workers.kafka.clients import Cluster
 from online_lda_workers.kafka.fetching import Fetch
 from online_lda_workers.kafka.logs import Logs
@@ -75,6 +78,32 @@ def test_a_model_moves_between_one_process_and_local_workers(broker, model):
     assert info(model)["documents"] == {"learned": 8403, "empty": 1, "rejected": 1}
     (letter,) = map(json.loads, (model / "dead-letters.jsonl").read_text().splitlines())
     assert (letter["source"], letter["record"]) == (f"{topic}/0/8302", "{bad")
+
+
+def test_a_gap_is_named_whole_and_costs_nothing_that_was_learned(broker, model):
+    topic, port = broker.topic(), free_port()
+    train = "train", broker.url(topic), "--model", model, "--workers", 1
+    with background(*COMMAND, *train, "--snapshot-every", 3600, "--metrics-port", port) as trainer:
+        broker.send(topic, planted_records(300))
+        wait_for(lambda: '"learned"} 300.0' in (get(port, "/metrics") or ""), 90)
+        trainer.send_signal(signal.SIGSTOP)
+        broker.send(topic, planted_records(2100))
+        broker.admin.delete_records({TopicPartition(topic, 0): 2300})
+        trainer.send_signal(signal.SIGCONT)
+        assert trainer.wait(60) == 1
+        assert f"offsets 300 to 2299 of {topic}/0" in trainer.log()
+    assert consumed(model) == 300
+
+
+def test_a_live_worker_whose_task_hangs_is_left_out(monkeypatch):
+    monkeypatch.setattr(supervision, "_SHORTEST_DEADLINE_SECONDS", 0)
+    connection = Mock(threads=lambda: ["a", "b"], run=lambda _: Future())
+    work = Mock(workers=set, laggards=lambda: {"a"})
+    supervisor = supervision.Supervisor(connection, Mock(), work)
+    supervisor.call_the_roll()
+    assert supervisor.attempt(Mock()) is None
+    work.forget.assert_called_once()
+    assert wait_for(lambda: supervisor.call_the_roll() or supervisor.threads) == ["b"]
 
 
 @pytest.fixture

@@ -29,10 +29,14 @@ def _half_life(text: str) -> float | str:
 
 
 def _check_cluster(given: dict[str, Any]) -> None:
+    if given["cluster"] == "":
+        raise click.UsageError("--cluster is empty.")
     if given["workers"] and given["cluster"]:
         raise click.UsageError("give --workers or --cluster, and not both.")
     if given["dashboard_port"] is not None and not given["workers"]:
         raise click.UsageError("--dashboard-port needs --workers.")
+    if given["dashboard_port"] is not None and not find_spec("bokeh"):
+        raise ServiceError("Dask's dashboard needs bokeh. Run: pip install bokeh")
     if given["workers"] or given["cluster"]:
         if not any(map(is_address, given["sources"])):
             raise click.UsageError(

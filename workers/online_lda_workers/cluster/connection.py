@@ -8,10 +8,13 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import dask
-from distributed import Client, LocalCluster, WorkerPlugin
+from distributed import Client, LocalCluster
 from distributed.comm.core import FatalCommClosedError
 
 from online_lda_workers.errors import ServiceError, UnreachableError
@@ -41,9 +44,8 @@ class Where:
     dashboard_port: int | None = None
 
 
-class _IgnoreInterrupts(WorkerPlugin):  # type: ignore[misc]
-    def setup(self, worker: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the trainer ends the round first
+def task_key(name: str) -> tuple[str, str, str]:
+    return "online-lda", name, uuid4().hex
 
 
 class _Client(Client):  # type: ignore[misc]
@@ -67,6 +69,8 @@ class Connection:
     def client(self) -> Client:
         if self._client is None:
             self._client = self._connect()
+            # The scheduler keeps a record of each group of tasks for good, so ours never ends.
+            self._anchor = self._client.submit(int, key=task_key("anchor"))
         return self._client
 
     def threads(self) -> list[str]:
@@ -115,7 +119,7 @@ class Connection:
                 "Dask's settings under distributed.comm.tls."
             ) from None
         except OSError as error:
-            cause = error.__cause__ or error
+            cause = str(error.__cause__ or error).rpartition(">: ")[2] or "it does not answer"
             raise UnreachableError(
                 f"cannot reach the scheduler at {self._address}: {cause}."
             ) from None
@@ -123,7 +127,8 @@ class Connection:
 
 def _start_local(where: Where, stack: ExitStack) -> str:
     stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
-    cluster = LocalCluster(
+    start = partial(
+        LocalCluster,
         n_workers=where.n_workers,
         threads_per_worker=1,
         host="127.0.0.1",
@@ -131,12 +136,16 @@ def _start_local(where: Where, stack: ExitStack) -> str:
         scheduler_kwargs={"dashboard": where.dashboard_port is not None},
         memory_limit=0,
         silence_logs=logging.CRITICAL,
-        plugins=[_IgnoreInterrupts()],
     )
+    # Ctrl-C goes to the workers too, and the trainer needs them for its round. They inherit this.
+    resource_tracker.ensure_running()  # or else its start would undo it
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        cluster = start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
     stack.callback(cluster.close)
-    log.info(
-        "started %d workers, with their scheduler at %s", where.n_workers, cluster.scheduler_address
-    )
+    log.info("started a local cluster at %s", cluster.scheduler_address)
     if where.dashboard_port is not None:
         log.info("Dask's dashboard is at %s", cluster.dashboard_link)
     return str(cluster.scheduler_address)

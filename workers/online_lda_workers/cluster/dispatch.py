@@ -8,6 +8,7 @@ from distributed import Client, Future
 
 from online_lda._rounds import Lesson
 from online_lda_workers.cluster import tasks
+from online_lda_workers.cluster.connection import task_key
 from online_lda_workers.kafka.spans import Span
 
 _FAN_IN = 4  # of the tree. The trainer is its root.
@@ -29,6 +30,7 @@ class Dispatch:
         number: int,
     ) -> None:
         self._client = client
+        self._submitted: _Placed = []
         self._parcels = [
             self._submit(tasks.read, worker, brief, spans, len(parts), priority=-number)
             for spans, worker in zip(parts, cycle(threads))
@@ -36,6 +38,13 @@ class Dispatch:
         self.workers = {worker for _, worker in self._parcels}
         found = [self._submit(tasks.findings_of, w, parcel) for parcel, w in self._parcels]
         self._findings = self._tree(tasks.joined_findings, found)
+
+    def laggards(self) -> set[str]:
+        """The workers of the earliest kind of task that has failed, or else that is not done."""
+        for status in "error", "pending":
+            if late := [(f.key[1], w) for f, w in self._submitted if f.status == status]:
+                return {worker for kind, worker in late if kind == late[0][0]}
+        return set()
 
     async def findings(self) -> Sequence[tasks.Findings]:
         return await self._gathered(self._findings)
@@ -62,5 +71,7 @@ class Dispatch:
     def _submit(
         self, task: Callable[..., Any], worker: str, *arguments: Any, priority: int = _URGENT
     ) -> tuple[Future, str]:
-        options = {"workers": [worker], "priority": priority, "pure": False}
-        return self._client.submit(task, *arguments, **options), worker
+        options = {"workers": [worker], "priority": priority, "key": task_key(task.__name__)}
+        future = self._client.submit(task, *arguments, **options)
+        self._submitted.append((future, worker))
+        return future, worker

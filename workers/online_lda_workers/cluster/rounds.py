@@ -4,7 +4,9 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 from online_lda._progress import Position, Progress
@@ -14,7 +16,7 @@ from online_lda_workers.cluster import tasks
 from online_lda_workers.cluster.connection import Connection
 from online_lda_workers.cluster.dispatch import Dispatch
 from online_lda_workers.cluster.supervision import Supervisor
-from online_lda_workers.errors import StoppedError
+from online_lda_workers.errors import ServiceError, UnreachableError
 from online_lda_workers.kafka.spans import Span, SpanSource, divided
 from online_lda_workers.metrics.cluster import ClusterMetrics
 from online_lda_workers.streams import (
@@ -31,7 +33,7 @@ log = logging.getLogger(__name__)
 
 _ROUNDS_AHEAD = 2  # so that a worker has one to read while the trainer takes its step
 _SMALLEST_PARCEL, _LARGEST_PARCEL = 256, 16_384  # documents
-_LONGEST_STRIDE = 16.0  # offsets to a record, which bounds a round where a sparse log turns dense
+_LONGEST_STRIDE = 16.0  # offsets to a document, which bounds a round where a sparse log turns dense
 _LAST_ROUND_SECONDS = 15.0  # that a round under way is given after a signal
 
 
@@ -45,6 +47,18 @@ class _Plan:
     @property
     def n_offsets(self) -> int:
         return sum(span.stop - span.start for span in self.spans)
+
+
+class _Plans(deque[_Plan]):
+    def workers(self) -> set[str]:
+        return {worker for plan in self if plan.dispatch for worker in plan.dispatch.workers}
+
+    def laggards(self) -> set[str]:
+        return self[0].dispatch.laggards() if self and self[0].dispatch else set()
+
+    def forget(self) -> None:
+        for plan in self:
+            plan.dispatch = None  # Dask drops tasks whose futures are gone
 
 
 class Rounds(Source):
@@ -61,8 +75,9 @@ class Rounds(Source):
     ) -> None:
         self._source, self._connection, self._brief, self._size = source, connection, brief, size
         self._metrics, self._should_stop = metrics, should_stop
-        self._supervisor = Supervisor(connection, metrics, self._relied_on, self._forget)
-        self._plans, self._numbers = deque[_Plan](), count()
+        self._plans, self._numbers = _Plans(), count()
+        self._supervisor = Supervisor(connection, metrics, self._plans)
+        self._must_rewind = False
         self._planned_at, self._stride = 0.0, 1.0
         self.starts_now = source.starts_now
 
@@ -74,11 +89,16 @@ class Rounds(Source):
         return self._source.starting_points(positions)
 
     def begin(self, positions: Mapping[str, Position], this_pass: Pass) -> None:
-        self._source.begin(positions, this_pass)
+        """`positions` are the learner's own, and so stay current."""
+        self._begin = partial(self._source.begin, positions, this_pass)
+        self._begin()
         self.finished = False
 
     def poll(self) -> Poll:
-        self._keep_up(n_rounds=_ROUNDS_AHEAD)
+        if not self._must_rewind:
+            self._keep_up(n_rounds=_ROUNDS_AHEAD)
+        if self._must_rewind:
+            return self._rewind()
         self.caught_up = self._source.caught_up and len(self._plans) <= 1
         if not self._plans:
             after = self._source.claim(0)[1]
@@ -88,10 +108,13 @@ class Rounds(Source):
         found = self._supervisor.attempt(lambda: self._dispatched(self._plans[0]).findings())
         if found is None:
             return Poll([])
-        return Poll([], round=Underway(*tasks.joined_findings(*found), self._teach))
+        survey, siftings, self._must_rewind = tasks.joined_findings(*found)
+        return Poll(
+            [], round=None if self._must_rewind else Underway(survey, siftings, self._teach)
+        )
 
     def lag(self) -> Mapping[tuple[str, int], Lag]:
-        return self._source.lag()
+        return self._source.lag_before(span for plan in self._plans for span in plan.spans)
 
     def report_progress(self, positions: Mapping[str, Position]) -> None:
         self._source.report_progress(positions)
@@ -104,8 +127,10 @@ class Rounds(Source):
             if self._should_stop():
                 give_up_at = min(give_up_at, time.monotonic() + _LAST_ROUND_SECONDS)
             if time.monotonic() > give_up_at:
-                log.warning("the round was not finished, so the last snapshot stands")
-                raise StoppedError("stopped within a round.")
+                raise ServiceError(
+                    "the workers did not finish the round, so nothing more was saved. A restart "
+                    "reads again what came after the last snapshot."
+                )
             self._keep_up(n_rounds=1 + _ROUNDS_AHEAD)
             found = self._supervisor.attempt(lambda: self._dispatched(plan).outcomes(lesson))
             waiting()
@@ -122,13 +147,29 @@ class Rounds(Source):
         self._source.note_fetched(account.timestamps)
         for name in account.seen_fields:
             self._brief.decoder.unseen.pop(name, None)
-        self._stride = min(plan.n_offsets / max(account.documents.total, 1), _LONGEST_STRIDE)
+        self._stride = min(plan.n_offsets / max(account.documents.learned, 1), _LONGEST_STRIDE)
         gaps = [*plan.after.gaps, *(size for _, size in account.losses if size is not None)]
         return Progress(account.documents, {**plan.after.reached}, len(gaps), sum(gaps))
 
+    def _rewind(self) -> Poll:
+        """Records are missing. From where the model stands, the source can tell how many."""
+        self._supervisor.give_up()
+        self._plans.clear()
+        time.sleep(POLL_SECONDS)
+        with suppress(UnreachableError):
+            if self._source.look_again():
+                self._begin()
+                self._must_rewind = False
+        return Poll([])
+
     def _keep_up(self, n_rounds: int) -> None:
         self._supervisor.call_the_roll()
-        self._source.refresh()
+        try:
+            self._source.refresh()
+        except ServiceError:
+            if not self._plans:
+                raise
+            self._must_rewind = True  # which raises it again, when the model can be saved
         while self._supervisor.threads and len(self._plans) < n_rounds and (plan := self._plan()):
             self._plans.append(plan)
         for plan in self._plans if self._supervisor.threads else ():
@@ -139,7 +180,9 @@ class Rounds(Source):
         n_docs = min(self._size(), _LARGEST_PARCEL * len(self._supervisor.threads))
         n_offsets, n_waiting = int(n_docs * self._stride), self._source.n_unclaimed()
         is_due = not self._plans and time.monotonic() >= self._planned_at + LINGER_SECONDS
-        if not n_waiting or not (n_waiting >= n_offsets or is_due or self._source.has_an_end):
+        if not (n_waiting and self.reachable) or not (
+            n_waiting >= n_offsets or is_due or self._source.has_an_end
+        ):
             return None
         self._planned_at = time.monotonic()
         return _Plan(next(self._numbers), *self._source.claim(n_offsets))
@@ -154,10 +197,3 @@ class Rounds(Source):
                 self._connection.client, self._brief, parts, in_turn, plan.number
             )
         return plan.dispatch
-
-    def _relied_on(self) -> set[str]:
-        return {w for plan in self._plans if plan.dispatch for w in plan.dispatch.workers}
-
-    def _forget(self) -> None:
-        for plan in self._plans:
-            plan.dispatch = None  # Dask drops tasks whose futures are gone

@@ -68,6 +68,7 @@ class Account:
 class Findings(NamedTuple):
     survey: Survey | None  # if there is a document with a word
     siftings: list[Sifting]
+    has_losses: bool
 
 
 class Parcel(NamedTuple):
@@ -113,7 +114,9 @@ def read(brief: Brief, spans: list[Span], n_parcels: int) -> Parcel:
         raise
     batch, progress = tools.pending.take()
     _this_thread.tools = tools
-    findings = Findings(Survey.of(batch, n_parcels) if batch else None, siftings)
+    findings = Findings(
+        Survey.of(batch, n_parcels) if batch else None, siftings, bool(fetch.losses)
+    )
     seen, seconds = unseen - {*brief.decoder.unseen}, time.thread_time() - start
     account = Account(progress.documents, fetch.losses, fetch.timestamps, seen, seconds)
     return Parcel(batch, findings, account)
@@ -126,7 +129,9 @@ def findings_of(parcel: Parcel) -> Findings:
 def joined_findings(*parts: Findings) -> Findings:
     surveys = [part.survey for part in parts if part.survey]
     siftings = [sifting for part in parts for sifting in part.siftings]
-    return Findings(Survey.joined(surveys) if surveys else None, siftings)
+    return Findings(
+        Survey.joined(surveys) if surveys else None, siftings, any(p.has_losses for p in parts)
+    )
 
 
 def teach(parcel: Parcel, lesson: Lesson | None) -> Outcome:

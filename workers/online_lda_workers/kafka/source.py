@@ -84,7 +84,7 @@ class KafkaSource(Source):
     def _handed_over(self, records: list[Record]) -> Poll:
         reached = {stream_name(partition): self._next[partition] for partition in self._moved}
         self._moved.clear()
-        self.caught_up = not any(lag.records for lag in self.lag().values())
+        self.caught_up = all(at.offset >= self._logs.ends[p] for p, at in self._next.items())
         self.finished = self._reading.until_end and all(map(self._has_ended, self._next))
         gaps, self._gaps = self._gaps, []
         return Poll(records, reached, gaps)

@@ -8,7 +8,7 @@ from kafka import TopicPartition
 
 from online_lda_workers.kafka.logs import pass_gap
 from online_lda_workers.kafka.source import KafkaSource
-from online_lda_workers.streams import Poll
+from online_lda_workers.streams import Lag, Poll
 
 _SHORTEST = 256  # offsets. A fetch brings about as many whatever is wanted of it.
 
@@ -47,6 +47,17 @@ class SpanSource(KafkaSource):
                 self._advance(partition, at.offset + size)
                 n_offsets, self._turn = n_offsets - size, self._turn + 1
         return spans, self._handed_over([])
+
+    def look_again(self) -> bool:
+        """At the topics and their ends. Returns whether the broker answers."""
+        with self.cluster.errors("read"):
+            self._logs.refresh(lambda: None)
+        return self.reachable
+
+    def lag_before(self, unlearned: Iterable[Span]) -> dict[tuple[str, int], Lag]:
+        """The spans are in the order of their claims."""
+        offsets = {partition: at.offset for partition, at in self._next.items()}
+        return self._logs.lag(offsets | {span.partition: span.start for span in [*unlearned][::-1]})
 
     def note_fetched(self, timestamps: dict[TopicPartition, float]) -> None:
         self._logs.unread_since |= {p: when for p, when in timestamps.items() if when > 0}
