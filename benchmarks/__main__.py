@@ -9,15 +9,16 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks import footprint, quality, scaling, stages, stream, table
+from benchmarks import batch, footprint, quality, scaling, stages, stream, table
 from benchmarks.corpus import Corpus
 from benchmarks.race import race
 from benchmarks.serving import serving
 from benchmarks.trial import Figure, Trial
-from online_lda import OnlineLDA
+from online_lda import OnlineLDA, fit_batch
 
 _Part = Callable[[Trial], Iterator[Figure]]
 _ON_COUNTS: list[_Part] = [race, quality.gibbs, scaling.vocabulary]
+_ON_REQUEST: list[_Part] = [batch.algorithms, batch.sampler, batch.drop_in]
 _ON_TEXT: list[_Part] = [
     quality.text,
     stream.kafka,
@@ -28,7 +29,7 @@ _ON_TEXT: list[_Part] = [
     stages.stages,
     serving,
 ]
-_PARTS = {part.__name__: part for part in _ON_COUNTS + _ON_TEXT}
+_PARTS = {part.__name__: part for part in _ON_COUNTS + _ON_TEXT + _ON_REQUEST}
 _POSITIVE = click.IntRange(min=1)
 
 
@@ -57,10 +58,12 @@ def main(
     logging.disable(logging.CRITICAL)  # gensim's advice, and kafka-python's waiting for the broker
     corpus = Corpus.read(path)
     possible = _ON_COUNTS + _ON_TEXT if corpus.texts else _ON_COUNTS
-    if lacking := [name for name in parts if _PARTS[name] not in possible]:
+    if lacking := [name for name in parts if _PARTS[name] not in possible + _ON_REQUEST]:
         raise click.UsageError(f"the {lacking[0]} part needs text, and {path.name} has counts.")
     for docs in (corpus.train[:100], corpus.texts[:100] or ["load the kernels"]):
         OnlineLDA().partial_fit(docs)  # so that no timing includes loading the kernels
+    for algorithm in "cvb0", "gibbs":
+        fit_batch(corpus.train[:100], 2, algorithm=algorithm, passes=2)
 
     click.echo(table.HEADER)
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):

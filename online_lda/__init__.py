@@ -7,6 +7,8 @@ from online_lda._errors import LDAError
 
 if TYPE_CHECKING:
     from online_lda._evaluation import Evaluation, evaluate
+    from online_lda._fit_batch import fit_batch
+    from online_lda._generative import Sample, sample
     from online_lda._model import TopicModel
     from online_lda._online import OnlineLDA
     from online_lda._reader import SnapshotReader, load
@@ -15,16 +17,22 @@ __all__ = [
     "Evaluation",
     "LDAError",
     "OnlineLDA",
+    "Sample",
     "SnapshotReader",
     "TopicModel",
     "evaluate",
+    "fit_batch",
     "load",
+    "sample",
 ]
 
 # These bring in numba, which `online-lda --help` and `feed` should not wait for.
 _LAZY = {
     "Evaluation": "_evaluation",
     "evaluate": "_evaluation",
+    "fit_batch": "_fit_batch",
+    "Sample": "_generative",
+    "sample": "_generative",
     "OnlineLDA": "_online",
     "TopicModel": "_model",
     "SnapshotReader": "_reader",

@@ -1,8 +1,10 @@
 """What users call a document, and the checks on it."""
 
+import sys
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from math import inf
+from collections.abc import Iterable, Iterator, Mapping
+from math import inf, isnan
 from numbers import Real
 from typing import Any, cast
 
@@ -28,6 +30,8 @@ def check_document(document: Document) -> Checked:
                 raise InputError(bad_count(word, count), impersonal=_GOOD_COUNTS)
         return {word: min(n, MAX_COUNT) for word, n in document.items() if n >= MIN_COUNT}
     if isinstance(document, bytes | bytearray) or not isinstance(document, Iterable):
+        if _is_missing(document):
+            return ""
         raise InputError(
             "a document is a string, a list of tokens or a {word: count} mapping, "
             f"not {type(document).__name__}"
@@ -35,6 +39,29 @@ def check_document(document: Document) -> Checked:
     tokens = list(document)
     check_words(tokens)
     return Counter(tokens)
+
+
+def _is_missing(value: object) -> bool:
+    """As a column of pandas has it. Its own marks can exist only once it has been imported."""
+    if pandas := sys.modules.get("pandas"):
+        return bool(pandas.isna(value))
+    return isinstance(value, float) and isnan(value)
+
+
+def accepted(docs: Iterable[Document], rejected: dict[int, str]) -> Iterator[Checked]:
+    """Notes the reason for each of the others in `rejected`."""
+    for index, doc in enumerate(docs):
+        try:
+            yield check_document(doc)
+        except InputError as error:
+            rejected[index] = str(error)
+
+
+def warn_of(rejected: Mapping[int, str], stacklevel: int) -> None:
+    if rejected:
+        index, reason = next(iter(rejected.items()))
+        message = f"{len(rejected)} rejected and not learned; document {index}: {reason}."
+        warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
 
 def bad_count(word: str, count: object) -> str:

@@ -41,10 +41,15 @@ def evaluate(
         raise InputError(
             f"model is {type(model).__name__}, not a TopicModel. Pass lda.model or load(path)."
         )
+    return evaluate_counts(model, model._known_words(docs, words))
+
+
+def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]]) -> Evaluation:
+    """Each batch is by the model's columns, beside the same batch with its unknown words too."""
     top, unigram = top_words(model.beta), np.log(model._word_frequencies)
     together, halver = Cooccurrence(top, len(model.words)), Halver()
     likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
-    for counts, whole in model._known_words(docs, words):
+    for counts, whole in batches:
         n_known += counts.n_tokens
         n_unknown += whole.n_tokens - counts.n_tokens
         together.add(counts.without_empty())

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from online_lda._arrays import Doubles, Ints
 from online_lda._batches import Batch
-from online_lda._errors import SettingError
 from online_lda._history import History
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.lives import Lives
@@ -19,6 +17,7 @@ from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
 from online_lda._inference.window import Window
+from online_lda._memory import check_memory
 from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
 from online_lda._settings import AUTO, Settings
@@ -26,7 +25,6 @@ from online_lda._statistics import Parameters, Statistics
 from online_lda._text.words import Words
 from online_lda._vocabulary import Vocabulary
 
-_COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
 _EXPORT_ROWS = 1024
 _ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
 _ETA_SAMPLE = 256  # words
@@ -157,7 +155,7 @@ class Learner:
         self.documents_stepped += n_docs
         self.tokens_stepped += statistics.n_tokens
         lives.ages += n_docs
-        rho, weight = step_sizes(lives.ages, n_docs, settings), self._corpus_size() / n_docs
+        rho, weight = step_sizes(lives.ages, n_docs, settings), self.corpus_size() / n_docs
         if statistics.batch is None:
             rho = np.minimum(rho, _LARGEST_ROUND_STEP)
         support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
@@ -184,6 +182,8 @@ class Learner:
             sample = topics.counts(slots[self.updates % stride :: stride])
             totals = topics.scales * topics.totals
             self.eta = stepped_eta(self.eta, sample, totals, len(slots), float(rho.min()))
+        else:
+            self.eta = self.settings.eta  # a fit to an archive leaves its own until now
 
     def _recycle(self) -> list[Birth]:
         settings, alpha = self.settings, self.alpha.astype(np.float32)
@@ -197,7 +197,7 @@ class Learner:
                     self.alpha[birth.topic] = priors.newborn_alpha
         return births
 
-    def _corpus_size(self) -> float:
+    def corpus_size(self) -> float:
         """D. A stream has no size, so it gets one in proportion to its vocabulary."""
         mean_length = self.tokens_stepped / self.documents_stepped
         n_tokens = counts_per_word(self.settings.n_topics) * self.vocabulary.n_active
@@ -216,12 +216,3 @@ class Learner:
         alpha, generations = self.alpha.astype(np.float32), self.lives.generations.tolist()
         shares, origin = self.lives.shares.copy(), Origin(self.model_id)
         return TopicModel(beta, alpha, words, settings.stop_words, shares, generations, origin)
-
-
-def check_memory(n_topics: int, n_words: int) -> None:
-    needed, present = _COPIES_OF_TOPICS * 4 * n_topics * n_words, psutil.virtual_memory().total
-    if needed > present:
-        raise SettingError(
-            f"{n_topics:,} topics of {n_words:,} words need about {needed / 2**30:,.1f} GiB, and "
-            f"this machine has {present / 2**30:,.1f} GiB. Lower n_topics or max_words."
-        )

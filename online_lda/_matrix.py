@@ -98,6 +98,10 @@ class Matrix:
                 "Pass words= to name the columns."
             )
 
+    def whole(self) -> Counts:
+        """The documents that are not empty."""
+        return Counts.stacked([*self.rows(max(self.csr.shape[0], 1), skip_empty=True)])
+
     def rows(self, size: int, skip_empty: bool) -> Iterator[Counts]:
         """The documents, `size` at a time, with the matrix's columns as their words."""
         starts: Ints = (np.unique if skip_empty else np.asarray)(self.csr.indptr).astype(np.int64)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from online_lda._settings import checked
 from online_lda._text.words import Words, WordTable
 
 _SCORING_BATCH = 512
+_NOMINAL_TOKENS, _LEAST_SHARE = 1e6, 1e-9
 
 
 class Inference(NamedTuple):
@@ -125,6 +126,34 @@ class TopicModel:
         rows = zip(expected.words, expected.dense().astype(np.float64), strict=True)
         phi = {self._words[w]: row / row.sum() for w, row in rows}
         return Inference(posterior.shares[0].astype(np.float64) + self._alpha, phi)
+
+    def to_pyldavis(
+        self, docs: Documents | None = None, *, words: Iterable[str] | None = None
+    ) -> dict[str, Any]:
+        """The arguments of `pyLDAvis.prepare`, with each topic under its own id.
+
+        The topics' sizes are those in `docs`, or else those in the model's recent stream.
+        """
+        tokens = self._shares * _NOMINAL_TOKENS
+        if docs is not None:
+            tokens = np.zeros(len(self._alpha))
+            for counts, _ in self._known_words(docs, words):
+                tokens += counts.document_sums(counts.counts) @ self._weights(counts)
+            if not tokens.any():
+                raise InputError("no document has a word that the model knows.")
+        tokens += _LEAST_SHARE * tokens.sum()  # pyLDAvis divides by each topic's size
+        beta = self._beta / self._beta.sum(axis=1, keepdims=True, dtype=np.float64)
+        return {
+            "topic_term_dists": beta,
+            # It only adds the documents up, so one stands for all.
+            "doc_topic_dists": tokens[None] / tokens.sum(),
+            "doc_lengths": tokens.sum(keepdims=True),
+            # It writes the words into a script as they are, where "</script>" would end that.
+            "vocab": [word.replace("<", "＜") for word in self._words],
+            "term_frequency": tokens @ beta,
+            "sort_topics": False,
+            "start_index": 0,
+        }
 
     def _score(self, documents: Sequence[Checked]) -> Scores:
         """One batch, of one document at least."""

@@ -2,7 +2,6 @@
 
 import os
 import time
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -12,7 +11,7 @@ import numpy as np
 
 from online_lda._batches import Batch, Batcher
 from online_lda._births import log_births
-from online_lda._documents import Checked, Document, check_document
+from online_lda._documents import Document, accepted, warn_of
 from online_lda._errors import InputError, NotReadyError
 from online_lda._inference.counts import Counts
 from online_lda._inference.threads import Overlap
@@ -142,10 +141,7 @@ class OnlineLDA:
             self._steps = None
             with uninterrupted():
                 overlap.wait()
-        if rejected:
-            index, reason = next(iter(rejected.items()))
-            message = f"{len(rejected)} rejected and not learned; document {index}: {reason}."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warn_of(rejected, stacklevel=3)
 
     @uninterrupted()
     def _step(self, batch: _AnyBatch) -> None:
@@ -160,7 +156,8 @@ class OnlineLDA:
     ) -> Iterator[_AnyBatch]:
         batcher, size = self._batcher, self._learner.settings.batch_size
         batcher.clear()  # an interrupted call may have left documents behind
-        documents = self._checked(docs, rejected)
+        rejected.clear()  # of the pass before
+        documents = accepted(docs, rejected)
         while part := list(islice(documents, size - batcher.n_docs)):
             with uninterrupted():
                 self._learner.progress.documents.empty += len(part) - batcher.add(part)
@@ -169,14 +166,7 @@ class OnlineLDA:
                 yield batch
         if batcher.n_docs:
             yield batcher.take()
-
-    def _checked(self, docs: Iterable[Document], rejected: dict[int, str]) -> Iterator[Checked]:
-        for index, doc in enumerate(docs):
-            try:
-                yield check_document(doc)
-            except InputError as error:
-                rejected[index] = str(error)
-                self._learner.progress.documents.rejected += 1
+        self._learner.progress.documents.rejected += len(rejected)
 
     def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[_AnyBatch]:
         if not self._learner.vocabulary.words:

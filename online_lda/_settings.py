@@ -44,6 +44,11 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
     "seed": (int, 0, 2**63 - 1),
     "threads": (int, 1, 1024),
     "passes": (int, 1, 1_000_000),
+    "burn_in": (int, 0, 1_000_000),
+    "thin": (int, 1, 1_000_000),
+    "n_docs": (int, 1, 10**12),
+    "n_words": (int, 1, 10**9),
+    "length": (int, 0, 10**9),
     "snapshot": (int, 1, 2**63 - 1),
     "n": (int, 0, 2**63 - 1),
 }
@@ -127,13 +132,13 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
     if name in ("alpha", "eta") and isinstance(value, str) and value.lower() == AUTO:
         return AUTO
     if name == "alpha":
-        return AUTO if value is None else _alpha(value, n_topics)
+        return AUTO if value is None else checked_alpha(value, n_topics)
     if name == "stop_words":
         return tuple(sorted(resolve_stop_words(value)))
     return None if value is None and name in _OPTIONAL else checked(name, value)
 
 
-def _alpha(value: Any, n_topics: int) -> tuple[float, ...]:
+def checked_alpha(value: Any, n_topics: int) -> tuple[float, ...]:
     if isinstance(value, str) or not np.iterable(value):
         return (checked("alpha", value),) * n_topics
     value = list(value)

@@ -5,7 +5,8 @@ from itertools import product
 from string import ascii_lowercase
 
 import numpy as np
-import scipy.sparse as sp
+
+from online_lda import sample
 
 THEMES = ("astro", "bake", "cargo", "dance", "eagle")
 THEME_SIZE = 40
@@ -17,9 +18,7 @@ BETA = np.kron(np.eye(len(THEMES)), _ZIPF / _ZIPF.sum())
 
 
 def planted_matrix(n_docs, seed=0, length=30):
-    rng = np.random.default_rng(seed)
-    theta = rng.dirichlet(np.full(len(THEMES), 0.1), n_docs)
-    return sp.csr_array(rng.multinomial(length, theta @ BETA))
+    return sample(n_docs, length=length, alpha=0.1, beta=BETA, seed=seed).counts
 
 
 def planted_tokens(n_docs, seed=0):

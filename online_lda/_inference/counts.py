@@ -63,6 +63,13 @@ class Counts(Struct, frozen=True):
             own = slice(starts[0], starts[-1])
             yield Counts(starts - starts[0], self.rows[own], self.counts[own])
 
+    def taken(self, documents: Ints) -> "Counts":
+        """These documents, in this order."""
+        lengths = self.starts[documents + 1] - self.starts[documents]
+        starts = np.concatenate(([0], np.cumsum(lengths)))
+        entries = np.repeat(self.starts[documents] - starts[:-1], lengths) + np.arange(starts[-1])
+        return Counts(starts, self.rows[entries], self.counts[entries])
+
     def selected(self, documents: Flags) -> "Counts":
         """Those of these documents that are not empty."""
         kept = np.repeat(documents, np.diff(self.starts))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
@@ -43,6 +44,18 @@ class Posterior(Struct, frozen=True):
         by_word = global_kernels.group_by_word(self.owned, places, self.ratios, len(words))
         return ExpectedCounts(self.b, words, *by_word, self.weights)
 
+    def add_to(self, counts: Floats, n_threads: int) -> None:
+        """Add the expected counts to a table whose rows are those of b."""
+        expected = self.expected_counts()
+        expected.add_to(counts, expected.words, 1.0, n_threads)
+
+    def phi(self) -> Floats:
+        """(entries, K)."""
+        phi = self.b.rows(self.batch.rows)
+        phi *= np.repeat(self.weights[:, : phi.shape[1]], np.diff(self.owned), axis=0)
+        phi *= (self.ratios / self.batch.counts)[:, None]
+        return phi
+
     def elbos(self) -> Doubles:
         """Each document's bound on log p(words | alpha, beta), under mean field with b = beta."""
         counts = self.batch.counts
@@ -53,9 +66,17 @@ class Posterior(Struct, frozen=True):
 
 
 def e_step(
-    batch: Counts, b: WordWeights, alpha: Floats, step: LocalStep, n_threads: int = 1
+    batch: Counts,
+    b: WordWeights,
+    alpha: Floats,
+    step: LocalStep,
+    n_threads: int = 1,
+    going_on: Floats | None = None,
 ) -> Posterior:
+    """The ascent starts from equal shares, or from those in `going_on`, which it overwrites."""
     posterior, prior = _blank(batch, b, alpha, batch.starts)
+    if going_on is not None:
+        posterior = replace(posterior, shares=going_on)
 
     def infer(docs: slice) -> None:
         local_kernels.infer_documents(
@@ -68,6 +89,7 @@ def e_step(
             np.float32(step.discount),
             step.max_sweeps,
             step.tolerance,
+            going_on is not None,
             posterior.shares[docs],
             posterior.weights[docs],
             posterior.ratios,

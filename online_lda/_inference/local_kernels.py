@@ -200,6 +200,7 @@ def infer_documents(
     discount: f32,
     max_sweeps: int,
     tolerance: float,
+    goes_on: bool,
     shares: Floats,
     weights: Floats,
     ratios: Floats,
@@ -207,6 +208,7 @@ def infer_documents(
     """For each document, the twin of `reference.opening` and then `reference.mean_field`.
 
     Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry.
+    If it `goes_on`, it starts from the `shares` that are there.
     With no sweep after the opening, the only result is gamma, in `weights`.
     """
     width, longest = len(alpha), _longest(starts)
@@ -225,7 +227,8 @@ def infer_documents(
         for i in range(0, size, LANES):
             store(sqrt(load(count, i)), root, i)
         for k in range(0, width, LANES):
-            store(load(alpha, k) + splat(length / f32(shares.shape[1])), gamma, k)
+            share = load_within(shares, d, k) if goes_on else splat(length / f32(shares.shape[1]))
+            store(load(alpha, k) + share, gamma, k)
         _clear(sums)
         _clear(squares)
 

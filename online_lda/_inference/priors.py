@@ -11,7 +11,8 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats
 from online_lda._compiler import inline, kernel
 
-_LOWEST, _HIGHEST, _LARGEST_FACTOR = 1e-4, 1e2, 2.0
+LOWEST, HIGHEST = 1e-4, 1e2  # of a learned prior
+_LARGEST_FACTOR = 2.0
 _ROWS_PER_LOG = 8  # the product of as many float32 numbers fits a float64
 
 
@@ -47,7 +48,9 @@ def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
     return np.append(_evidence(shares, alpha), push)
 
 
-def stepped_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles, highest_mean: float) -> Doubles:
+def stepped_alpha(
+    alpha: Doubles, evidence: Doubles, rho: Doubles, highest_mean: float = HIGHEST
+) -> Doubles:
     """Its shape follows the evidence, and its mean only up to a limit.
 
     Young topics are vague, so that every document seems to need many of them. If alpha's mean
@@ -57,9 +60,14 @@ def stepped_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles, highest_mean:
     return alpha * min(1.0, highest_mean * len(alpha) / float(alpha.sum()))
 
 
-def stepped_eta(eta: float, sample: Floats, totals: Doubles, n_words: int, rho: float) -> float:
-    """From a `sample` of the rows of N, whose columns add up to `totals` over all `n_words`."""
-    pull = _evidence(sample.reshape(-1, 1), np.array([eta])) / len(sample)
+def stepped_eta(
+    eta: float, sample: Floats, totals: Doubles, n_words: int, rho: float, n_rows: int = 0
+) -> float:
+    """From a `sample` of the rows of N, whose columns add up to `totals` over all `n_words`.
+
+    Given its `n_rows`, the sample may be flat and without its zeros.
+    """
+    pull = _evidence(sample.reshape(-1, 1), np.array([eta])) / (n_rows or len(sample))
     push = _evidence(totals.astype(np.float32)[:, None], np.array([eta * n_words]))
     return float(_newton_step(np.array([eta]), pull, push, np.array([rho]))[0])
 
@@ -71,4 +79,4 @@ def _newton_step(prior: Doubles, pull: Doubles, push: Doubles, rho: Doubles) -> 
     that it lacks.
     """
     factors = np.minimum(1 + rho * (pull / (push + 1e-30) - 1), _LARGEST_FACTOR)
-    return np.minimum(np.maximum(prior * factors, _LOWEST), _HIGHEST)
+    return np.minimum(np.maximum(prior * factors, LOWEST), HIGHEST)

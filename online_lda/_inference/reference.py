@@ -50,6 +50,19 @@ def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple
     return gamma, phi
 
 
+def cvb0(counts: Doubles, phi: Doubles, alpha: Doubles, eta: float) -> Doubles:
+    """One sweep over a whole corpus, with `counts` (D, V) and `phi` (D, V, K)."""
+    phi = phi.copy()
+    for d, w in np.argwhere(counts):
+        others = counts[:, :, None] * phi
+        others[d, w] -= min(counts[d, w], 1) * phi[d, w]
+        in_document, in_word = others[d].sum(axis=0), others[:, w].sum(axis=0)
+        in_all = others.sum(axis=(0, 1))
+        mass = (in_document + alpha) * (in_word + eta) / (in_all + eta * counts.shape[1])
+        phi[d, w] = mass / mass.sum()
+    return phi
+
+
 def expected_counts(counts: Doubles, phi: Doubles) -> Doubles:
     """(W, K) what one document adds to S."""
     return counts[:, None] * phi

@@ -14,7 +14,8 @@ from online_lda._inference.lives import Lives
 from online_lda._inference.rebirth import Rebirth
 from online_lda._inference.topics import Topics
 from online_lda._inference.window import Window
-from online_lda._learner import Learner, check_memory
+from online_lda._learner import Learner
+from online_lda._memory import check_memory
 from online_lda._settings import Settings
 from online_lda._snapshots.container import Tensors, to_json
 from online_lda._text.words import Words

@@ -222,3 +222,13 @@ def test_a_live_topic_of_avro_stops_the_trainer_and_is_not_consumed(broker, mode
     broker.send(topic := broker.topic(), [b"\0\0\0\0\7\6oil"] * 3000)
     assert "Avro" in refusal("train", broker.url(topic), "--model", model, "--snapshot-every", 0)
     assert consumed(model) == 0
+
+
+def test_a_trainer_goes_on_from_where_a_fit_ended(broker, model):
+    topic, records = broker.topic(partitions=2), planted_records(700)
+    broker.send(topic, records[:400])
+    run("fit", broker.url(topic), "--model", model, "-k", 5, "--passes", 5)
+    broker.send(topic, records[400:500])
+    broker.send(topic, records[500:], partition=1)
+    run("train", broker.url(topic), "--model", model, "--until-end")
+    assert info(model)["documents"] == {"learned": 700, "empty": 0, "rejected": 0}

@@ -10,6 +10,8 @@ import msgspec
 from online_lda._errors import InputError
 from online_lda_workers.streams import Record, Reject, Sink
 
+DEAD_LETTERS = "dead-letters.jsonl"  # in the model folder, unless they go elsewhere
+
 # Escaped as JSON this can grow sixfold, and must still fit in one Kafka message.
 _MAX_PAYLOAD_BYTES = 128 * 1024
 _MAX_KEY_BYTES = 1024

@@ -11,7 +11,7 @@ from online_lda._learner import Learner, Step
 from online_lda._progress import DocumentCounts, Progress
 from online_lda._snapshots.snapshot import Published
 from online_lda._statistics import Statistics
-from online_lda._text.stop_words import missing_language
+from online_lda_workers.advice import Advice
 from online_lda_workers.console import ShowProgress
 from online_lda_workers.metrics.trainer import Metrics
 from online_lda_workers.streams import Pass, Reject, Source
@@ -19,21 +19,16 @@ from online_lda_workers.watching import Watcher
 
 log = logging.getLogger(__name__)
 
-_REJECTS_LOGGED = 3  # then the 10th, the 100th and so on
 _RATE_WINDOW_SECONDS = 1.0
-_FREQUENT_WORDS = 100
-_FEW_DOCUMENTS_PER_TOPIC = 5
 
 
 class Reporter:
     def __init__(self, learner: Learner, metrics: Metrics, show: ShowProgress) -> None:
         self._learner, self._metrics, self._show = learner, metrics, show
         self.documents = DocumentCounts()  # of this process alone
-        self._n_rejects = 0
+        self._advice = Advice()
         self._elbo: float | None = None
-        self._started = time.monotonic()
-        self._rate, self._rate_from = 0.0, (self._started, 0)
-        self._hinted: set[str | None] = {None}
+        self._rate, self._rate_from = 0.0, (time.monotonic(), 0)
         self._watcher = Watcher(learner, metrics)
         metrics.sized(learner)
 
@@ -41,9 +36,7 @@ class Reporter:
         return self._metrics.stage(name)
 
     def rejected(self, reject: Reject) -> None:
-        self._n_rejects += 1
-        if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
-            log.warning("rejected %s: %s (%d so far)", reject.place, reject.reason, self._n_rejects)
+        self._advice.rejected(reject)
 
     def arriving(self, known: Counts, unknown_tokens: float) -> None:
         self._watcher.arriving(known, unknown_tokens)
@@ -75,34 +68,10 @@ class Reporter:
         self._metrics.saved(header)
         total = header.progress.documents.total
         log.info("saved snapshot %d, after %s records", header.snapshot, f"{total:,}")
-        frequent = set(self._learner.vocabulary.most_frequent(_FREQUENT_WORDS))
-        language = missing_language(frequent.difference(header.settings.stop_words))
-        if language not in self._hinted:
-            self._hinted.add(language)
-            log.warning(
-                "the topics are full of stop words of language %r. Run again with --stop-words %s",
-                language,
-                "en" if language == "en" else f"en,{language}",
-            )
+        self._advice.on_stop_words(self._learner)
 
     def finished(self, dead_letters: str, unseen_fields: Iterable[str]) -> None:
-        documents, learner = self.documents, self._learner
-        log.info(
-            f"{documents.total:,} records in {time.monotonic() - self._started:.1f} s: "
-            f"{documents.learned:,} learned, {documents.empty:,} empty, "
-            f"{documents.rejected:,} rejected"
-        )
-        if documents.rejected:
-            log.warning("the rejected records are in %s, each with its reason", dead_letters)
-        for name in unseen_fields if documents.learned else ():
-            log.warning('no record had the field "%s"', name)
-        learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
-        if learned == 0:
-            log.warning("no document had a word to learn from, so there is no model yet")
-        elif documents.total == 0:
-            log.info("nothing new was read. A higher --passes reads the input again")
-        elif learned < _FEW_DOCUMENTS_PER_TOPIC * n_topics:
-            log.warning("%d documents are too few for %d good topics", learned, n_topics)
+        self._advice.finished(self._learner, self.documents, dead_letters, unseen_fields)
 
     def _progress(self, lag: int | None, this_pass: Pass) -> str:
         now, total = time.monotonic(), self.documents.total

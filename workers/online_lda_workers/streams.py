@@ -62,6 +62,10 @@ class Sifting(NamedTuple):
     accepted: Mapping[str, int]  # documents that are not blank, by stream
     rejects: list[Reject]
 
+    def reasons(self) -> list[tuple[str, str]]:
+        """Each reject's, beside its stream."""
+        return [(r.stream, f"{r.place}: {r.reason}") for r in self.rejects]
+
 
 class Underway(NamedTuple):
     """A round of records that lie on workers. The next poll comes after `teach` has returned."""

@@ -146,8 +146,7 @@ class Trainer:
         for reject in sifting.rejects:
             self._dead_letters.sink.send(reject.letter)
             self._reporter.rejected(reject)
-        reasons = [(r.stream, f"{r.place}: {r.reason}") for r in sifting.rejects]
-        self._guard.note(sifting.accepted, reasons)
+        self._guard.note(sifting.accepted, sifting.reasons())
 
     def _learn_round(self, underway: Underway, waiting: Callable[[], None]) -> None:
         """Once the vocabulary has followed the round, nothing is saved until it is learned."""

@@ -21,7 +21,7 @@ from online_lda._settings import Settings
 from online_lda._snapshots import store
 from online_lda._text.stop_words import resolve_stop_words
 from online_lda_workers import console, monitoring
-from online_lda_workers.dead_letters import DeadLetters
+from online_lda_workers.dead_letters import DEAD_LETTERS, DeadLetters
 from online_lda_workers.endpoints import Endpoints, require_apart
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.kafka.address import is_address
@@ -65,7 +65,7 @@ class Job:
 
 
 def train(job: Job, should_stop: Callable[[], bool]) -> None:
-    dead_letters = job.dead_letters or str(job.model / "dead-letters.jsonl")
+    dead_letters = job.dead_letters or str(job.model / DEAD_LETTERS)
     require_apart(job.sources, str(job.model), "--model")
     require_apart(job.sources, dead_letters, "--dead-letters")
     given = dict(job.settings)

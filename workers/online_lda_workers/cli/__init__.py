@@ -7,9 +7,11 @@ import click
 
 from online_lda import LDAError
 from online_lda_workers import console
+from online_lda_workers.cli.choose_k import choose_k
 from online_lda_workers.cli.demo import demo
 from online_lda_workers.cli.evaluate import evaluate
 from online_lda_workers.cli.feed import feed
+from online_lda_workers.cli.fit import fit
 from online_lda_workers.cli.info import info
 from online_lda_workers.cli.report import report
 from online_lda_workers.cli.score import score
@@ -24,7 +26,10 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[demo, train, feed, topics, score, trends, report, serve, evaluate, info, snapshots],
+    commands=[
+        *(demo, train, fit, choose_k, feed, topics, score, trends),
+        *(report, serve, evaluate, info, snapshots),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="online-lda")

@@ -193,6 +193,17 @@ _input_options = together(
 kafka_config_option = option(
     "--kafka-config", type=path, metavar="FILE", help="TLS, SASL and other client settings."
 )
+model_option = option(
+    "--model", type=path, required=True, metavar="DIR", help="Where the snapshots go."
+)
+threads_option = option(
+    "--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use."
+)
+dead_letters_option = option(
+    "--dead-letters",
+    metavar="DEST",
+    help="A file, - or kafka://… for bad records.  [default: DIR/dead-letters.jsonl]",
+)
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 csv_option = option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 until_end_option = option(

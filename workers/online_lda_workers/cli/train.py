@@ -3,25 +3,14 @@ from typing import Any
 
 import click
 
-from online_lda._settings import ALGORITHMS, AUTO, DEFAULTS
+from online_lda._settings import ALGORITHMS, DEFAULTS
 from online_lda_workers import signals
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
+from online_lda_workers.cli.settings import setting
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.kafka.address import is_address
 from online_lda_workers.kafka.reading import Reading, Start
-
-
-def _setting(*names: str, help: str, **attributes: Any) -> options.Decorator:
-    """It has no default here, so that on resume only what was given can conflict."""
-    default = DEFAULTS[names[-1][2:].replace("-", "_")]
-    shown = f"{default:g}" if isinstance(default, float) else default
-    text = help if default is None else f"{help}  [default: {shown}]"
-    return option(*names, help=text, **attributes)
-
-
-def _prior(text: str) -> float | str:
-    return AUTO if text.lower() == AUTO else float(text)
 
 
 def _half_life(text: str) -> float | str:
@@ -50,12 +39,12 @@ def _check_cluster(given: dict[str, Any]) -> None:
 
 @click.command(short_help="Learn topics from Kafka, files or standard input.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@option("--model", type=options.path, required=True, metavar="DIR", help="Where the snapshots go.")
-@_setting("-k", "--n-topics", type=int, help="How many topics.")
-@_setting("--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none.")
+@options.model_option
+@settings.n_topics_option
+@settings.stop_words_option
 @options.until_end_option
 @option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
-@option("--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use.")
+@options.threads_option
 @option(
     "--workers", type=click.IntRange(1, 1024), help="Read Kafka with this many local processes."
 )
@@ -69,11 +58,7 @@ def _check_cluster(given: dict[str, Any]) -> None:
     help="The wait between snapshots.  [default: 2 at first, doubling up to 30]",
 )
 @option("--keep-snapshots", type=click.IntRange(1), help="How many to retain.  [default: 5]")
-@option(
-    "--dead-letters",
-    metavar="DEST",
-    help="A file, - or kafka://… for bad records.  [default: DIR/dead-letters.jsonl]",
-)
+@options.dead_letters_option
 @option(
     "--dead-letter-payload/--no-dead-letter-payload",
     default=True,
@@ -87,23 +72,26 @@ def _check_cluster(given: dict[str, Any]) -> None:
 @option("--group", default=Reading().group, help="The consumer group that lag monitors watch.")
 @options.start_option("Where to begin in a topic that is new to the model.")
 @options.on_gap_option
-@_setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
-@_setting("--alpha", type=_prior, metavar="N|auto", help="The prior on a document's topic shares.")
-@_setting(
-    "--eta", type=_prior, metavar="N|auto", help="The prior on a topic's words; auto needs vb."
+@setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
+@settings.alpha_option
+@setting(
+    "--eta",
+    type=settings.prior,
+    metavar="N|auto",
+    help="The prior on a topic's words; auto needs vb.",
 )
-@_setting("--batch-size", type=int, help="Documents in each step.")
-@_setting("--kappa", type=float, help="How fast the step size decays.")
-@_setting("--tau0", type=float, help="How much the first steps are damped.")
-@_setting(
+@setting("--batch-size", type=int, help="Documents in each step.")
+@setting("--kappa", type=float, help="How fast the step size decays.")
+@setting("--tau0", type=float, help="How much the first steps are damped.")
+@setting(
     "--half-life-docs",
     type=_half_life,
     metavar="N|none",
     help="Documents after which an old model has forgotten half.",
 )
-@_setting("--total-documents", type=int, help="The size of the corpus, if it has one.")
-@_setting("--max-words", type=int, help="The largest size of the vocabulary.")
-@_setting("--seed", type=int, help="Of the random start.")
+@setting("--total-documents", type=int, help="The size of the corpus, if it has one.")
+@settings.max_words_option
+@settings.seed_option
 def train(
     input: options.Input,
     snapshot_every: float | None,
@@ -122,15 +110,15 @@ def train(
     until SIGTERM or Ctrl-C, which save the model first.
     """
     _check_cluster(given)
-    settings = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
-    if settings.get("half_life_docs") == "none":
-        settings["half_life_docs"] = None
+    chosen = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
+    if chosen.get("half_life_docs") == "none":
+        chosen["half_life_docs"] = None
     with signals.stop_requests() as should_stop:
         from online_lda_workers import training
         from online_lda_workers.trainer import Policy
 
         job = training.Job(
-            settings=settings,
+            settings=chosen,
             decoder=input.decoder(),
             layout=input.layout,
             policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop"),

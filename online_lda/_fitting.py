@@ -1,0 +1,149 @@
+"""Fits a learner to an archive. docs/algorithms.md explains each algorithm."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._batches import capped
+from online_lda._errors import InputError
+from online_lda._inference.batch import Fit, Start, counted
+from online_lda._inference.batch_cvb0 import collapsed_variational
+from online_lda._inference.batch_em import variational_em
+from online_lda._inference.batch_gibbs import gibbs
+from online_lda._inference.counts import Counts
+from online_lda._inference.lives import Lives
+from online_lda._inference.rebirth import Rebirth
+from online_lda._inference.window import WINDOW_DOCS
+from online_lda._learner import Learner
+from online_lda._memory import require_memory
+from online_lda._recipe import Recipe
+from online_lda._settings import AUTO, DEFAULTS
+
+# The online learner takes about so many steps, whether alone or to start another algorithm.
+_STEPS, _STARTING_STEPS = 1500, 500
+_FEWEST_PASSES, _MOST_PASSES = 2, 200
+_ELBO_EVERY = 8  # batches, in a shuffled pass
+_PIECE_DOCS = 1024
+_CONVERGED = 1e-5  # the objective's relative change in a pass
+
+
+class Pass(NamedTuple):
+    algorithm: str
+    number: int
+    limit: int
+    objective: float  # in nats a token
+
+
+class Fitting:
+    """Take as many of `passes` as are wanted, and then call `finish`."""
+
+    def __init__(self, learner: Learner, by_slot: Counts, recipe: Recipe) -> None:
+        self._learner, self._recipe = learner, recipe
+        self._corpus = capped(by_slot.without_empty())[0]
+        if not self._corpus.n_docs:
+            raise InputError("no document has a word to learn from.")
+        self._require_memory()
+        self._n_tokens = float(self._corpus.counts.sum(dtype=np.float64))
+        self._rng = np.random.default_rng(recipe.settings.seed)
+        self._fit: Fit | None = None
+
+    def passes(self) -> Iterator[Pass]:
+        recipe = self._recipe
+        if recipe.algorithm == "online":
+            yield from self._shuffled_passes(recipe.passes or self._passes_for(_STEPS))
+            return
+        yield from self._shuffled_passes(self._passes_for(_STARTING_STEPS))
+        assert recipe.passes
+        before = np.inf
+        for number, fit in zip(range(1, recipe.passes + 1), self._fits(), strict=False):
+            self._fit = fit
+            yield Pass(recipe.algorithm, number, recipe.passes, fit.objective / self._n_tokens)
+            change, before = abs(fit.objective - before), fit.objective
+            if recipe.algorithm != "gibbs" and change <= _CONVERGED * abs(fit.objective):
+                return
+
+    def finish(self) -> None:
+        """Make the learner that of a stream which has taught it these topics."""
+        learner, fit = self._learner, self._fit or counted(self._start())
+        counts, n_topics = fit.counts(), len(fit.alpha)
+        learner.settings, learner.alpha = self._recipe.settings, fit.alpha.copy()
+        # N takes the scale that the online steps expect. With eta scaled alike, beta is the same.
+        scale = learner.corpus_size() / self._corpus.n_docs
+        slots = learner.vocabulary.active_slots()
+        learner.topics.replace(np.arange(n_topics), slots, counts * np.float32(scale))
+        learner.eta = fit.eta * scale
+
+        lives = learner.lives = Lives.new(n_topics)
+        learner.rebirth = Rebirth()
+        lives.ages[:], lives.shares = learner.documents_stepped, learner.topics.masses()
+        learner.history.shares[:] = lives.shares  # an archive has no order, and so no trend
+        sample = self._corpus.taken(self._rng.permutation(self._corpus.n_docs)[:WINDOW_DOCS])
+        statistics = learner.e_step(sample, with_elbo=False)
+        support = learner.topics.support(statistics.slots, statistics.counts)
+        lives.support[:] = lives.usual_support[:] = support / statistics.n_tokens
+
+    def _passes_for(self, n_steps: int) -> int:
+        n_batches = -(-self._corpus.n_docs // self._recipe.settings.batch_size)
+        return min(max(round(n_steps / n_batches), _FEWEST_PASSES), _MOST_PASSES)
+
+    def _shuffled_passes(self, n_passes: int) -> Iterator[Pass]:
+        learner, corpus, settings = self._learner, self._corpus, self._recipe.settings
+        n_batches = -(-corpus.n_docs // settings.batch_size)
+        learner.settings = replace(
+            settings,
+            algorithm=DEFAULTS["algorithm"],
+            eta=settings.first_eta,
+            batch_size=-(-corpus.n_docs // n_batches),
+            half_life_docs=None,
+        )
+        for number in range(1, n_passes + 1):
+            elbo = n_tokens = 0.0
+            order = self._rng.permutation(corpus.n_docs)
+            for i, documents in enumerate(np.array_split(order, n_batches)):
+                is_sampled = i % _ELBO_EVERY == 0
+                statistics = learner.e_step(corpus.taken(documents), with_elbo=is_sampled)
+                learner.global_step(statistics, time.time())
+                if is_sampled:
+                    elbo, n_tokens = elbo + statistics.elbo, n_tokens + statistics.n_tokens
+            yield Pass("online", number, n_passes, elbo / n_tokens)
+
+    def _fits(self) -> Iterator[Fit]:
+        recipe = self._recipe
+        if recipe.algorithm == "gibbs":
+            return gibbs(self._start(), recipe.burn_in, recipe.thin, self._rng)
+        if recipe.algorithm == "cvb0":
+            return collapsed_variational(self._start())
+        return variational_em(self._start(), bayesian=recipe.algorithm == "vb")
+
+    def _start(self) -> Start:
+        """The learner's topics and the corpus, with the words numbered as beta's columns."""
+        learner, recipe = self._learner, self._recipe
+        slots = learner.vocabulary.active_slots()
+        columns = np.zeros(len(learner.vocabulary.words), np.int64)
+        columns[slots] = np.arange(len(slots))
+        return Start(
+            [piece.renumbered(columns) for piece in self._corpus.pieces(_PIECE_DOCS)],
+            learner.beta().rows(slots),
+            learner.alpha,
+            learner.eta,
+            learns_alpha=recipe.settings.alpha == AUTO,
+            learns_eta=recipe.learns_eta,
+            n_threads=learner.threads,
+        )
+
+    def _require_memory(self) -> None:
+        corpus, algorithm = self._corpus, self._recipe.algorithm
+        n_topics = self._recipe.settings.n_topics
+        table = n_topics * self._learner.vocabulary.n_active
+        n_numbers = {
+            "online": 0,
+            "em": 6 * table + n_topics * corpus.n_docs,
+            "vb": 12 * table + n_topics * corpus.n_docs,
+            "cvb0": 4 * table + n_topics * len(corpus.rows),
+            "gibbs": 6 * table + 2 * corpus.n_tokens,
+        }[algorithm]
+        what = f"{n_topics:,} topics of {corpus.n_docs:,} documents by {algorithm}"
+        require_memory(4 * n_numbers, what, "Use fewer topics, or the default algorithm")

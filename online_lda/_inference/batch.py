@@ -1,0 +1,47 @@
+"""What the batch algorithms start from, and what each of their passes gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats
+from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.e_step import LEARNING, Posterior, e_step
+
+
+class Fit(NamedTuple):
+    counts: Callable[[], Floats]  # (V, K) N. Ask for it before the next pass.
+    alpha: Doubles  # (K,)
+    eta: float
+    objective: float  # in nats, of the whole corpus
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A corpus, and rough topics for it."""
+
+    pieces: Sequence[Counts]  # short enough for one E-step's work space
+    beta: Floats  # (V, K)
+    alpha: Doubles  # (K,)
+    eta: float
+    learns_alpha: bool = False
+    learns_eta: bool = False
+    n_threads: int = 1
+
+    def posteriors(self, counts: Floats | None = None) -> Iterator[Posterior]:
+        """One for each piece. Their expected counts are added to `counts`, (V, K)."""
+        beta, alpha = WordWeights.of(self.beta), self.alpha.astype(np.float32)
+        for piece in self.pieces:
+            posterior = e_step(piece, beta, alpha, LEARNING, self.n_threads)
+            if counts is not None:
+                posterior.add_to(counts, self.n_threads)
+            yield posterior
+
+
+def counted(start: Start) -> Fit:
+    """One full E-step, in which every document counts equally."""
+    counts = np.zeros_like(start.beta)
+    elbo = sum(float(posterior.elbos().sum()) for posterior in start.posteriors(counts))
+    return Fit(lambda: counts, start.alpha, start.eta, elbo)

@@ -1,0 +1,147 @@
+"""scikit-learn's `LatentDirichletAllocation`, with our learner. docs/ecosystem.md compares them."""
+
+import time
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import digamma
+
+from online_lda._fitting import Fitting
+from online_lda._inference.e_step import LEARNING, e_step
+from online_lda._learner import Learner
+from online_lda._matrix import Matrix
+from online_lda._recipe import Recipe
+
+try:
+    from joblib import effective_n_jobs
+    from sklearn import decomposition
+    from sklearn.utils.validation import (
+        check_is_fitted,
+        check_non_negative,
+        check_random_state,
+        validate_data,
+    )
+except ImportError as error:
+    raise ImportError("online_lda.sklearn needs: pip install 'scikit-learn>=1.6'") from error
+
+__all__ = ["LatentDirichletAllocation"]
+
+_SMALLEST_PRIOR = 1e-6
+_FEWEST_STEPS = 20  # in an iteration, which therefore reads a small corpus several times
+_MOST_REPEATS = 10
+_SCORING_BATCH = 1024
+
+
+class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # type: ignore[misc]
+    """It has the arguments, attributes and methods of the class that it replaces."""
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        self._validate_params()
+        matrix = self._matrix(X, is_first=True)
+        corpus, recipe = matrix.whole(), self._begin(matrix, self.learning_method == "online")
+        n_batches = max(-(-corpus.n_docs // recipe.settings.batch_size), 1)
+        repeats = min(-(-_FEWEST_STEPS // n_batches), _MOST_REPEATS)
+        recipe = replace(recipe, passes=max(self.max_iter * repeats, 1))
+        fitting, before = Fitting(self._learner, corpus, recipe), np.inf
+        for done in fitting.passes():
+            if done.number % repeats:
+                continue
+            self.n_iter_ += 1
+            line, change = f"iteration: {self.n_iter_} of max_iter: {self.max_iter}", np.inf
+            if self.evaluate_every > 0 and self.n_iter_ % self.evaluate_every == 0:
+                now = self._perplexity(matrix)
+                line, change, before = f"{line}, perplexity: {now:.4f}", abs(now - before), now
+            if self.verbose:
+                print(line)
+            if change < self.perp_tol:
+                break
+        fitting.finish()
+        self.bound_ = self._perplexity(matrix)
+        return self._publish(matrix)
+
+    def partial_fit(self, X: Any, y: object = None) -> Self:
+        self._validate_params()
+        matrix = self._matrix(X, is_first := not hasattr(self, "components_"))
+        if is_first:
+            self._begin(matrix, is_online=True)
+        learner = self._learner
+        for counts in matrix.rows(self.batch_size, skip_empty=True):
+            learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
+        return self._publish(matrix)
+
+    def transform(self, X: Any, *, normalize: bool = True) -> Any:
+        check_is_fitted(self)
+        csr = self._matrix(X).csr
+        shares = self._model.transform(csr)
+        if not normalize:
+            shares *= csr.sum(axis=1)[:, None] + self._model.alpha.sum()
+        return shares.astype(self.components_.dtype, copy=False)
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The ELBO of the documents, given the topics. Higher is better."""
+        check_is_fitted(self)
+        return self._elbo(self._matrix(X))
+
+    def perplexity(self, X: Any, sub_sampling: bool = False) -> float:
+        check_is_fitted(self)
+        return self._perplexity(self._matrix(X))
+
+    @property
+    def exp_dirichlet_component_(self) -> Any:
+        sums = self.components_.sum(axis=1, keepdims=True)
+        return np.exp(digamma(self.components_) - digamma(sums))
+
+    def _matrix(self, X: Any, is_first: bool = False) -> Matrix:
+        kinds = [np.float64, np.float32]
+        X = validate_data(self, X, reset=is_first, accept_sparse="csr", dtype=kinds)
+        check_non_negative(X, type(self).__name__)
+        if is_first:
+            self._dtype = X.dtype
+        return Matrix.of(sp.csr_array(X))
+
+    def _begin(self, matrix: Matrix, is_online: bool) -> Recipe:
+        self.random_state_ = check_random_state(self.random_state)
+        is_seed = isinstance(self.random_state, Integral)
+        given = {
+            "n_topics": self.n_components,
+            "alpha": _prior(self.doc_topic_prior),
+            "eta": _prior(self.topic_word_prior),
+            "seed": self.random_state if is_seed else self.random_state_.randint(2**31),
+            "max_words": matrix.n_columns,
+            "stop_words": None,
+            "half_life_docs": None,
+        }
+        schedule = self.batch_size, self.learning_decay, self.learning_offset
+        given |= zip(("batch_size", "kappa", "tau0"), schedule, strict=True) if is_online else {}
+        recipe = Recipe.create(given)
+        self._learner = Learner.create(recipe.settings)
+        self._learner.fix_vocabulary(list(map(str, range(matrix.n_columns))))
+        self._learner.threads = effective_n_jobs(self.n_jobs)
+        self.topic_word_prior_, self.n_iter_, self._n_tokens = recipe.settings.first_eta, 0, 0.0
+        return recipe
+
+    def _publish(self, learned: Matrix) -> Self:
+        learner = self._learner
+        self._n_tokens += float(learned.csr.data.sum(dtype=np.float64))
+        self._model, self.n_batch_iter_ = learner.model(), learner.updates + 1
+        sums = self._n_tokens * learner.topics.masses() + self.topic_word_prior_ * learned.n_columns
+        self.components_ = self._model.beta * sums.astype(self._dtype)[:, None]
+        self.doc_topic_prior_ = self.doc_topic_prior or float(learner.alpha.mean())
+        return self
+
+    def _elbo(self, matrix: Matrix) -> float:
+        learner = self._learner
+        model = learner.beta(), learner.alpha.astype(np.float32)
+        batches = matrix.rows(_SCORING_BATCH, skip_empty=True)
+        posteriors = (e_step(counts, *model, LEARNING, learner.threads) for counts in batches)
+        return float(sum(posterior.elbos().sum() for posterior in posteriors))
+
+    def _perplexity(self, matrix: Matrix) -> float:
+        return float(np.exp(-self._elbo(matrix) / matrix.csr.data.sum(dtype=np.float64)))
+
+
+def _prior(value: float | None) -> float | None:
+    return None if value is None else max(value, _SMALLEST_PRIOR)

@@ -1,0 +1,63 @@
+"""What a command that learns says of its input."""
+
+import logging
+import time
+from collections.abc import Iterable
+
+from online_lda._learner import Learner
+from online_lda._progress import DocumentCounts
+from online_lda._text.stop_words import missing_language
+from online_lda_workers.streams import Reject
+
+log = logging.getLogger(__name__)
+
+_REJECTS_LOGGED = 3  # then the 10th, the 100th and so on
+_FREQUENT_WORDS = 100
+_FEW_DOCUMENTS_PER_TOPIC = 5
+
+
+class Advice:
+    def __init__(self) -> None:
+        self._started, self._n_rejects = time.monotonic(), 0
+        self._hinted: set[str | None] = {None}
+
+    def rejected(self, reject: Reject) -> None:
+        self._n_rejects += 1
+        if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
+            log.warning("rejected %s: %s (%d so far)", reject.place, reject.reason, self._n_rejects)
+
+    def on_stop_words(self, learner: Learner) -> None:
+        frequent = set(learner.vocabulary.most_frequent(_FREQUENT_WORDS))
+        language = missing_language(frequent.difference(learner.settings.stop_words))
+        if language not in self._hinted:
+            self._hinted.add(language)
+            log.warning(
+                "the topics are full of stop words of language %r. Run again with --stop-words %s",
+                language,
+                "en" if language == "en" else f"en,{language}",
+            )
+
+    def finished(
+        self,
+        learner: Learner,
+        documents: DocumentCounts,
+        dead_letters: str,
+        unseen_fields: Iterable[str],
+    ) -> None:
+        """`documents` are those of this process alone."""
+        log.info(
+            f"{documents.total:,} records in {time.monotonic() - self._started:.1f} s: "
+            f"{documents.learned:,} learned, {documents.empty:,} empty, "
+            f"{documents.rejected:,} rejected"
+        )
+        if documents.rejected:
+            log.warning("the rejected records are in %s, each with its reason", dead_letters)
+        for name in unseen_fields if documents.learned else ():
+            log.warning('no record had the field "%s"', name)
+        learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
+        if learned == 0:
+            log.warning("no document had a word to learn from, so there is no model yet")
+        elif documents.total == 0:
+            log.info("nothing new was read. A higher --passes reads the input again")
+        elif learned < _FEW_DOCUMENTS_PER_TOPIC * n_topics:
+            log.warning("%d documents are too few for %d good topics", learned, n_topics)

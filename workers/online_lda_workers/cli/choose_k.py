@@ -1,0 +1,70 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from online_lda._recipe import Recipe
+from online_lda_workers.cli import options, settings
+from online_lda_workers.cli.options import option
+from online_lda_workers.kafka.reading import Start
+
+_HEADER = "topics  perplexity    NPMI  diversity  unused  duplicates"
+_ROW = "{n_topics:6} {perplexity:11,.0f} {npmi:7.3f} {diversity:10.2f} {unused:7} {duplicates:11}"
+_ADVICE = """
+Perplexity (lower is better) usually goes on falling. Take the most topics that keep NPMI near its
+highest, with few unused or duplicates, and then read them."""
+
+
+def _numbers(text: str) -> list[int]:
+    parts = text.replace(",", " ").replace(";", " ").split()
+    if not parts or not all(part.isdecimal() for part in parts):
+        raise ValueError(f"{text!r} is not a list of whole numbers, such as 10,20,50")
+    return sorted(set(map(int, parts)))
+
+
+@click.command("choose-k", short_help="Compare numbers of topics on a sample.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@option(
+    "-k",
+    "--n-topics",
+    type=_numbers,
+    multiple=True,
+    default=["10,20,50,100,200"],
+    metavar="N,...",
+    help="The numbers to try.",
+)
+@option("--sample", type=click.IntRange(50), default=20_000, help="How many documents to draw.")
+@settings.stop_words_option
+@options.json_option
+@options.threads_option
+@options.on_rejects_option
+@options.archive_options
+@settings.max_words_option
+@settings.seed_option
+def choose_k(
+    sources: tuple[str, ...],
+    n_topics: tuple[list[int], ...],
+    sample: int,
+    as_json: bool,
+    threads: int,
+    on_rejects: str,
+    input: options.Input,
+    kafka_config: Path | None,
+    start: Start,
+    **given: Any,
+) -> None:
+    """Fit a model for each number of topics to one sample of the SOURCEs, and show their quality.
+
+    A SOURCE is as for fit. A tenth of the sample is held out for the perplexity. Nothing is saved.
+    """
+    given = {name: value for name, value in given.items() if value is not None}
+    numbers = sorted({k for listed in n_topics for k in listed})
+    recipes = [Recipe.create(given | {"n_topics": k}) for k in numbers]
+    from online_lda_workers import choosing, fitting
+
+    how = input.decoder(), input.layout, kafka_config, start, on_rejects == "stop"
+    found = choosing.compare(fitting.Reader(sources, *how), recipes, sample, threads)
+    rows = [candidate._asdict() for candidate in found]
+    lines = [_HEADER, *map(_ROW.format_map, rows), _ADVICE]
+    click.echo(json.dumps(rows) if as_json else "\n".join(lines))
