@@ -23,8 +23,9 @@ from online_lda._recipe import Recipe
 from online_lda._settings import AUTO, DEFAULTS
 
 # The online learner takes about so many steps, whether alone or to start another algorithm.
-_STEPS, _STARTING_STEPS = 1500, 500
-_FEWEST_PASSES, _MOST_PASSES = 2, 200
+_STEPS, _STARTING_STEPS = 1200, 300
+_FEWEST_PASSES, _MOST_PASSES = 2, 50
+_SMALL_TOKENS = 500_000  # up to here Gibbs sampling takes seconds, and gives better topics
 _ELBO_EVERY = 8  # batches, in a shuffled pass
 _PIECE_DOCS = 1024
 _CONVERGED = 1e-5  # the objective's relative change in a pass
@@ -41,12 +42,13 @@ class Fitting:
     """Take as many of `passes` as are wanted, and then call `finish`."""
 
     def __init__(self, learner: Learner, by_slot: Counts, recipe: Recipe) -> None:
-        self._learner, self._recipe = learner, recipe
-        self._corpus = capped(by_slot.without_empty())[0]
+        self._learner, self._corpus = learner, capped(by_slot.without_empty())[0]
         if not self._corpus.n_docs:
             raise InputError("no document has a word to learn from.")
-        self._require_memory()
         self._n_tokens = float(self._corpus.counts.sum(dtype=np.float64))
+        is_small = self._n_tokens <= _SMALL_TOKENS and not np.any(self._corpus.counts % 1)
+        self._recipe = recipe.if_small if is_small and recipe.if_small else recipe
+        self._require_memory()
         self._rng = np.random.default_rng(recipe.settings.seed)
         self._fit: Fit | None = None
 
@@ -146,4 +148,4 @@ class Fitting:
             "gibbs": 6 * table + 2 * corpus.n_tokens,
         }[algorithm]
         what = f"{n_topics:,} topics of {corpus.n_docs:,} documents by {algorithm}"
-        require_memory(4 * n_numbers, what, "Use fewer topics, or the default algorithm")
+        require_memory(4 * n_numbers, what, "Use fewer topics, or online")

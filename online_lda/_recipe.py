@@ -1,15 +1,14 @@
 """How an archive is to be fitted: the algorithm and its length, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from online_lda._errors import SettingError
 from online_lda._settings import ALGORITHMS, AUTO, Settings, checked
 
 BATCH_ALGORITHMS = ("online", *ALGORITHMS, "gibbs")
-DEFAULT_ALGORITHM = "online"
-_PASSES = {"em": 100, "vb": 100, "cvb0": 100, "gibbs": 200}
+_PASSES = {"em": 100, "vb": 100, "cvb0": 100, "gibbs": 150}
 _THIN = 5
 _NULLABLE = "stop_words", "half_life_docs"
 
@@ -22,21 +21,25 @@ class Recipe:
     burn_in: int
     thin: int
     learns_eta: bool
+    if_small: "Recipe | None" = None  # what to follow instead, if the archive is small
 
     @classmethod
     def create(cls, given: Mapping[str, Any]) -> "Recipe":
         """From the learner's settings and this class's own. None leaves one at its default."""
-        rest = {n: value for n, value in given.items() if value is not None or n in _NULLABLE}
-        algorithm = rest.pop("algorithm", DEFAULT_ALGORITHM)
+        rest = {name: v for name, v in given.items() if v is not None or name in _NULLABLE}
+        if "algorithm" not in rest and "passes" not in rest:
+            large, small = (cls.create(rest | {"algorithm": a}) for a in ("online", "gibbs"))
+            return replace(large, if_small=small)
+        algorithm = rest.pop("algorithm", "online")
         if algorithm not in BATCH_ALGORITHMS:
             known = ", ".join(BATCH_ALGORITHMS)
             raise SettingError(f"algorithm must be one of {known}, not {algorithm!r}.")
         own = {n: checked(n, rest.pop(n)) for n in ("passes", "burn_in", "thin") if n in rest}
-        passes = own.get("passes", _PASSES.get(algorithm))
-        burn_in = own.get("burn_in", (passes or 0) // 2)
-        thin = own.get("thin", min(_THIN, max((passes or 0) - burn_in, 1)))
         if algorithm != "gibbs" and (stray := own.keys() - {"passes"}):
-            raise SettingError(f'{min(stray)} is for the algorithm "gibbs", not "{algorithm}".')
+            raise SettingError(f'{min(stray)} needs the algorithm "gibbs".')
+        passes = own.get("passes", _PASSES.get(algorithm, 0))
+        burn_in = own.get("burn_in", passes // 2)
+        thin = own.get("thin", min(_THIN, max(passes - burn_in, 1)))
         if algorithm == "gibbs" and burn_in + thin > passes:
             raise SettingError(
                 f"a burn-in of {burn_in} and thinning by {thin} leave no sample of {passes} "
@@ -49,4 +52,4 @@ class Recipe:
             rest.pop("eta", None)
         if algorithm in ALGORITHMS:
             rest["algorithm"] = algorithm
-        return cls(Settings.create(rest), algorithm, passes, burn_in, thin, learns_eta)
+        return cls(Settings.create(rest), algorithm, passes or None, burn_in, thin, learns_eta)

@@ -106,6 +106,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         self.random_state_ = check_random_state(self.random_state)
         is_seed = isinstance(self.random_state, Integral)
         given = {
+            "algorithm": "online",
             "n_topics": self.n_components,
             "alpha": _prior(self.doc_topic_prior),
             "eta": _prior(self.topic_word_prior),

@@ -20,6 +20,7 @@ from online_lda._inference.priors import alpha_evidence, stepped_alpha, stepped_
 
 _Short = NDArray[np.int32]
 _TOPIC, _COUNT = 0, 1
+_unsigned = np.uint64  # such an index is not checked for counting from the end
 _AHEAD = 4  # tokens whose words are fetched during this one's draw
 _LOG_BELOW = 1e-200
 
@@ -107,9 +108,14 @@ def _tokens(piece: Counts, rng: np.random.Generator) -> _Tokens:
 
 @inline
 def _find(cells: _Short, first: int, end: int, topic: int) -> int:
-    while first < end and cells[first, _TOPIC] != topic:
+    while first < end and cells[_unsigned(first), _TOPIC] != topic:
         first += 1
     return first
+
+
+@inline
+def _mass(cells: _Short, i: int, c: Doubles) -> float:
+    return float(c[np.uint32(cells[_unsigned(i), _TOPIC])] * cells[_unsigned(i), _COUNT])
 
 
 @inline
@@ -208,14 +214,14 @@ def _sweep(
             c_sum += _count(k, -1, share, totals, alpha, eta_sum, c)
             first, end, mass = firsts[w], ends[w], 0.0
             for i in range(first, end):
-                mass += c[np.uint32(cells[i, _TOPIC])] * cells[i, _COUNT]
+                mass += _mass(cells, i, c)
             point = draws[t] * (mass + eta * c_sum)
             if point < mass:
                 for i in range(first, end):
-                    k = cells[i, _TOPIC]
-                    point -= c[k] * cells[i, _COUNT]
+                    point -= _mass(cells, i, c)
                     if point < 0:
                         break
+                k = cells[i, _TOPIC]
             else:
                 k = _pick(c, (point - mass) / eta)
                 i = _find(cells, first, end, k)

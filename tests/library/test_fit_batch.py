@@ -35,6 +35,16 @@ def test_planted_topics_are_found_in_a_sorted_archive_and_a_stream_goes_on(algor
     assert same.mean() > 0.97
 
 
+@pytest.mark.parametrize(
+    ("factor", "passes", "algorithm"),
+    [(1, None, "gibbs"), (1, 3, "online"), (0.3, None, "online"), (90, None, "online")],
+)
+def test_the_default_samples_a_small_archive_of_whole_counts(factor, passes, algorithm):
+    done = []
+    fit_batch(planted_matrix(200) * factor, 5, passes=passes, progress=done.append)
+    assert done[-1].algorithm == algorithm
+
+
 @every_algorithm
 def test_the_seed_alone_decides_the_model(algorithm):
     def fitted(**options):
@@ -74,7 +84,7 @@ def test_odd_documents_leave_a_whole_model(algorithm):
         (sp.csr_array((0, 3)), {}, "no document has a word"),
         (["oil"], {"algorithm": "mcmc"}, "online, em, vb, cvb0, gibbs"),
         (["oil"], {"passes": 0}, "passes must be"),
-        (["oil"], {"burn_in": 5}, 'for the algorithm "gibbs"'),
+        (["oil"], {"burn_in": 5}, 'needs the algorithm "gibbs"'),
         (["oil"], {"algorithm": "gibbs", "burn_in": 200}, "leave no sample"),
         (["oil"], {"algorithm": "em", "eta": "auto"}, '"vb" or "gibbs"'),
         (sp.csr_array(np.ones((30_000, 100))), {"algorithm": "cvb0", "n_topics": 90_000}, "GiB"),

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from online_lda._recipe import BATCH_ALGORITHMS, DEFAULT_ALGORITHM, Recipe
+from online_lda._recipe import BATCH_ALGORITHMS, Recipe
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.kafka.reading import Start
@@ -17,14 +17,13 @@ from online_lda_workers.kafka.reading import Start
 @option(
     "--algorithm",
     type=choice(*BATCH_ALGORITHMS),
-    default=DEFAULT_ALGORITHM,
-    help="The default gives the best topics for the time.",
+    help="How to fit.  [default: online; gibbs for up to 500,000 tokens, without --passes]",
 )
 @option(
     "--passes",
     type=int,
     help="Over the archive. em, vb and cvb0 stop once they converge.  "
-    "[default: by the archive's size; 100 for those three; 200 for gibbs]",
+    "[default: by the archive's size for online; 100 for those three; 150 for gibbs]",
 )
 @option("--burn-in", type=int, help="Passes of gibbs before its samples.  [default: half]")
 @option("--thin", type=int, help="Passes of gibbs for each sample.  [default: 5]")
