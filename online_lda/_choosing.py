@@ -58,13 +58,11 @@ def n_held_out(n_docs: int) -> int:
 
 
 def measured(
-    sample: Batch, recipe: Recipe, threads: int, progress: Callable[[Pass], None]
+    learner: Learner, sample: Batch, recipe: Recipe, progress: Callable[[Pass], None]
 ) -> Candidate:
-    """The vocabulary does not depend on K, so the perplexities can be compared."""
+    """Fits a new `learner`. The vocabulary does not depend on K, so perplexities compare."""
     held_out, train = np.split(np.arange(sample.counts.n_docs), [n_held_out(sample.counts.n_docs)])
     words, counts = sample.counts.taken(train).compacted()
-    learner = Learner.create(recipe.settings)
-    learner.threads = threads
     fitting = Fitting(
         learner, learner.encode(Batch(sample.words[words], counts, sample.from_text)), recipe
     )

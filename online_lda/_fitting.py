@@ -15,6 +15,7 @@ from online_lda._inference.batch_em import variational_em
 from online_lda._inference.batch_gibbs import gibbs
 from online_lda._inference.counts import Counts
 from online_lda._inference.lives import Lives
+from online_lda._inference.priors import FEWEST_TOKENS
 from online_lda._inference.rebirth import Rebirth
 from online_lda._inference.window import WINDOW_DOCS
 from online_lda._learner import Learner
@@ -48,6 +49,7 @@ class Fitting:
         self._n_tokens = float(self._corpus.counts.sum(dtype=np.float64))
         is_small = self._n_tokens <= _SMALL_TOKENS and not np.any(self._corpus.counts % 1)
         self._recipe = recipe.if_small if is_small and recipe.if_small else recipe
+        self.algorithm = self._recipe.algorithm
         self._require_memory()
         self._rng = np.random.default_rng(recipe.settings.seed)
         self._fit: Fit | None = None
@@ -126,12 +128,13 @@ class Fitting:
         slots = learner.vocabulary.active_slots()
         columns = np.zeros(len(learner.vocabulary.words), np.int64)
         columns[slots] = np.arange(len(slots))
+        mean_length = self._n_tokens / self._corpus.n_docs
         return Start(
             [piece.renumbered(columns) for piece in self._corpus.pieces(_PIECE_DOCS)],
             learner.beta().rows(slots),
             learner.alpha,
             learner.eta,
-            learns_alpha=recipe.settings.alpha == AUTO,
+            learns_alpha=recipe.settings.alpha == AUTO and mean_length >= FEWEST_TOKENS,
             learns_eta=recipe.learns_eta,
             n_threads=learner.threads,
         )

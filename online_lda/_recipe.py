@@ -27,6 +27,8 @@ class Recipe:
     def create(cls, given: Mapping[str, Any]) -> "Recipe":
         """From the learner's settings and this class's own. None leaves one at its default."""
         rest = {name: v for name, v in given.items() if v is not None or name in _NULLABLE}
+        if "burn_in" in rest or "thin" in rest or str(rest.get("eta")).lower() == AUTO:
+            rest.setdefault("algorithm", "gibbs")
         if "algorithm" not in rest and "passes" not in rest:
             large, small = (cls.create(rest | {"algorithm": a}) for a in ("online", "gibbs"))
             return replace(large, if_small=small)
@@ -42,8 +44,7 @@ class Recipe:
         thin = own.get("thin", min(_THIN, max(passes - burn_in, 1)))
         if algorithm == "gibbs" and burn_in + thin > passes:
             raise SettingError(
-                f"a burn-in of {burn_in} and thinning by {thin} leave no sample of {passes} "
-                "passes. Raise passes."
+                f"{passes} passes leave no sample. Raise passes to {burn_in + thin} or more."
             )
         learns_eta = str(rest.get("eta", AUTO if algorithm == "gibbs" else "")).lower() == AUTO
         if learns_eta and algorithm not in ("vb", "gibbs"):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,10 +10,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import digamma
 
+from online_lda._errors import InputError
 from online_lda._fitting import Fitting
 from online_lda._inference.e_step import LEARNING, e_step
 from online_lda._learner import Learner
 from online_lda._matrix import Matrix
+from online_lda._model import TopicModel
 from online_lda._recipe import Recipe
 
 try:
@@ -29,7 +32,7 @@ except ImportError as error:
 
 __all__ = ["LatentDirichletAllocation"]
 
-_SMALLEST_PRIOR = 1e-6
+_SMALLEST_PRIOR, _LEAST_PROBABILITY, _LARGEST_BATCH = 1e-6, 1e-20, 1_000_000
 _FEWEST_STEPS = 20  # in an iteration, which therefore reads a small corpus several times
 _MOST_REPEATS = 10
 _SCORING_BATCH = 1024
@@ -41,6 +44,8 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
     def fit(self, X: Any, y: object = None) -> Self:
         self._validate_params()
         matrix = self._matrix(X, is_first=True)
+        if not matrix.csr.nnz:
+            raise InputError("X has no count above zero.")
         corpus, recipe = matrix.whole(), self._begin(matrix, self.learning_method == "online")
         n_batches = max(-(-corpus.n_docs // recipe.settings.batch_size), 1)
         repeats = min(-(-_FEWEST_STEPS // n_batches), _MOST_REPEATS)
@@ -52,15 +57,15 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             self.n_iter_ += 1
             line, change = f"iteration: {self.n_iter_} of max_iter: {self.max_iter}", np.inf
             if self.evaluate_every > 0 and self.n_iter_ % self.evaluate_every == 0:
-                now = self._perplexity(matrix)
+                now = _perplexity(self._learner.model(), matrix)
                 line, change, before = f"{line}, perplexity: {now:.4f}", abs(now - before), now
             if self.verbose:
                 print(line)
             if change < self.perp_tol:
                 break
         fitting.finish()
-        self.bound_ = self._perplexity(matrix)
-        return self._publish(matrix)
+        self.bound_ = _perplexity(self._publish(matrix)._model, matrix)
+        return self
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
         self._validate_params()
@@ -83,13 +88,36 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
     def score(self, X: Any, y: object = None) -> float:
         """The ELBO of the documents, given the topics. Higher is better."""
         check_is_fitted(self)
-        return self._elbo(self._matrix(X))
+        return _elbo(self._model, self._matrix(X))
 
     def perplexity(self, X: Any, sub_sampling: bool = False) -> float:
         check_is_fitted(self)
-        return self._perplexity(self._matrix(X))
+        return _perplexity(self._model, self._matrix(X))
 
     @property
+    def components_(self) -> Any:
+        if "components_" not in self.__dict__:
+            raise AttributeError("components_ exists only after fitting")
+        return self.__dict__["components_"]
+
+    @components_.setter
+    def components_(self, components: Any) -> None:
+        self.__dict__["components_"] = components
+        for derived in "_model", "exp_dirichlet_component_":
+            self.__dict__.pop(derived, None)
+
+    @cached_property
+    def _model(self) -> TopicModel:
+        """Of components that were assigned. Fitting sets it itself."""
+        sums = self.components_.sum(axis=1, dtype=np.float64)
+        beta = np.maximum(self.components_ / sums[:, None], _LEAST_PROBABILITY).astype(np.float32)
+        alpha = np.full(len(beta), max(self.doc_topic_prior_, _SMALLEST_PRIOR), np.float32)
+        return TopicModel(beta, alpha, _names(beta.shape[1]), (), sums / sums.sum())
+
+    def _unnormalized_transform(self, X: Any) -> Any:
+        return self.transform(X, normalize=False)
+
+    @cached_property
     def exp_dirichlet_component_(self) -> Any:
         sums = self.components_.sum(axis=1, keepdims=True)
         return np.exp(digamma(self.components_) - digamma(sums))
@@ -115,11 +143,11 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             "stop_words": None,
             "half_life_docs": None,
         }
-        schedule = self.batch_size, self.learning_decay, self.learning_offset
+        schedule = min(self.batch_size, _LARGEST_BATCH), self.learning_decay, self.learning_offset
         given |= zip(("batch_size", "kappa", "tau0"), schedule, strict=True) if is_online else {}
         recipe = Recipe.create(given)
         self._learner = Learner.create(recipe.settings)
-        self._learner.fix_vocabulary(list(map(str, range(matrix.n_columns))))
+        self._learner.fix_vocabulary(_names(matrix.n_columns))
         self._learner.threads = effective_n_jobs(self.n_jobs)
         self.topic_word_prior_, self.n_iter_, self._n_tokens = recipe.settings.first_eta, 0, 0.0
         return recipe
@@ -127,21 +155,29 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
     def _publish(self, learned: Matrix) -> Self:
         learner = self._learner
         self._n_tokens += float(learned.csr.data.sum(dtype=np.float64))
-        self._model, self.n_batch_iter_ = learner.model(), learner.updates + 1
+        model, self.n_batch_iter_ = learner.model(), learner.updates + 1
         sums = self._n_tokens * learner.topics.masses() + self.topic_word_prior_ * learned.n_columns
-        self.components_ = self._model.beta * sums.astype(self._dtype)[:, None]
+        self.components_ = model.beta * sums.astype(self._dtype)[:, None]
+        self._model = model
         self.doc_topic_prior_ = self.doc_topic_prior or float(learner.alpha.mean())
         return self
 
-    def _elbo(self, matrix: Matrix) -> float:
-        learner = self._learner
-        model = learner.beta(), learner.alpha.astype(np.float32)
-        batches = matrix.rows(_SCORING_BATCH, skip_empty=True)
-        posteriors = (e_step(counts, *model, LEARNING, learner.threads) for counts in batches)
-        return float(sum(posterior.elbos().sum() for posterior in posteriors))
 
-    def _perplexity(self, matrix: Matrix) -> float:
-        return float(np.exp(-self._elbo(matrix) / matrix.csr.data.sum(dtype=np.float64)))
+def _elbo(model: TopicModel, matrix: Matrix) -> float:
+    matrix.require_columns(len(model.words))
+    batches = matrix.rows(_SCORING_BATCH, skip_empty=True)
+    posteriors = (e_step(counts, model._by_word, model._alpha, LEARNING) for counts in batches)
+    return float(sum(posterior.elbos().sum() for posterior in posteriors))
+
+
+def _perplexity(model: TopicModel, matrix: Matrix) -> float:
+    if not matrix.csr.nnz:
+        raise InputError("X has no count above zero.")
+    return float(np.exp(-_elbo(model, matrix) / matrix.csr.data.sum(dtype=np.float64)))
+
+
+def _names(n_columns: int) -> list[str]:
+    return list(map(str, range(n_columns)))
 
 
 def _prior(value: float | None) -> float | None:

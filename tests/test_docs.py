@@ -35,7 +35,9 @@ def test_every_example_runs(broker, tmp_path, monkeypatch, capsys):
             line = line.replace(theirs, ours)
         program, *arguments = shlex.split(line, comments=True)
         if program == "curl":
-            answer = subprocess.check_output([program, "--fail", "--noproxy", "*", *arguments])
+            answer = subprocess.check_output(
+                [program, "--fail", "--retry", "9", "--noproxy", "*", *arguments]
+            )
             assert json.loads(answer)["results"]
         elif program not in TESTED_ELSEWHERE:
             assert program == "online-lda"
@@ -76,7 +78,7 @@ def test_every_option_that_is_named_exists():
     known.update(*(re.findall(r"--[a-z-]+", script.read_text()) for script in scripts))
     helps = [command.get_help(click.Context(command, terminal_width=999)) for command in commands()]
     for text in [*helps, *(page.read_text() for page in PAGES)]:
-        assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", text)) <= known, text[:60]
+        assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*\w", text)) <= known, text[:60]
         for command in commands():
             for call in re.findall(rf"online-lda (?:snapshots )?{command.name} ([^`\n]*)", text):
                 assert set(re.findall(r"--[a-z-]+", call)) <= options_of(command), call

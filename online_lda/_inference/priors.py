@@ -13,6 +13,8 @@ from online_lda._compiler import inline, kernel
 
 LOWEST, HIGHEST = 1e-4, 1e2  # of a learned prior
 _LARGEST_FACTOR = 2.0
+# A document with fewer tokens says little of alpha, and many such would give it all to one topic.
+FEWEST_TOKENS = 2.9
 _ROWS_PER_LOG = 8  # the product of as many float32 numbers fits a float64
 
 
@@ -44,8 +46,10 @@ def _evidence(counts: Floats, prior: Doubles) -> Doubles:
 
 def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
     """(K + 1,) from documents with these `shares`, (documents, K). That of different ones adds."""
-    push = _evidence(shares.sum(axis=1, keepdims=True), alpha.sum(keepdims=True))
-    return np.append(_evidence(shares, alpha), push)
+    lengths = shares.sum(axis=1)
+    telling = lengths >= FEWEST_TOKENS
+    push = _evidence(lengths[telling, None], alpha.sum(keepdims=True))
+    return np.append(_evidence(shares[telling], alpha), push)
 
 
 def stepped_alpha(
@@ -56,6 +60,8 @@ def stepped_alpha(
     Young topics are vague, so that every document seems to need many of them. If alpha's mean
     followed that, they would stay vague for longer.
     """
+    if not evidence[-1]:
+        return alpha
     alpha = _newton_step(alpha, evidence[:-1], evidence[-1:], rho)
     return alpha * min(1.0, highest_mean * len(alpha) / float(alpha.sum()))
 

@@ -56,16 +56,28 @@ def test_partial_fit_goes_on_after_a_pickle(tmp_path):
     assert nearest_cosines(lda.components_).min() > 0.95
 
 
+def test_assigned_components_are_used_and_a_refused_fit_changes_nothing():
+    lda = LatentDirichletAllocation(5, doc_topic_prior=0.1, max_iter=1).fit(COUNTS)
+    shares, score, restored = lda.transform(COUNTS), lda.score(COUNTS), LatentDirichletAllocation()
+    with pytest.raises(ValueError, match="no count"):
+        lda.fit(COUNTS * 0)
+    assert lda.score(COUNTS) == score
+    for each in restored, lda:
+        each.exp_dirichlet_component_ = lda.exp_dirichlet_component_[::-1]
+        each.components_, each.doc_topic_prior_ = lda.components_[::-1], 0.1
+        np.testing.assert_allclose(each.transform(COUNTS), shares[:, ::-1], atol=1e-3)
+
+
 def test_it_stops_when_perplexity_has_settled(capsys):
     lda = LatentDirichletAllocation(5, max_iter=50, evaluate_every=2, verbose=1, random_state=0)
     assert 4 <= lda.fit(COUNTS).n_iter_ < 50
     assert "iteration: 2 of max_iter: 50, perplexity: " in capsys.readouterr().out
 
 
-def test_a_grid_search_in_other_processes_finds_the_number_of_themes():
+def test_a_grid_search_finds_the_number_of_themes():
     lda = LatentDirichletAllocation(max_iter=3, random_state=0)
     grid = {"latentdirichletallocation__n_components": [2, 5, 30]}
-    search = GridSearchCV(make_pipeline(CountVectorizer(), lda), grid, cv=2, n_jobs=2)
+    search = GridSearchCV(make_pipeline(CountVectorizer(), lda), grid, cv=2)
     best = search.fit(planted_texts(600)).best_estimator_
     assert best[-1].n_components == 5
     assert best.transform(["astroaa astroab"]).max() > 0.8

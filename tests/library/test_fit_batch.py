@@ -66,6 +66,12 @@ def test_given_priors_are_kept_and_beta_is_the_smoothed_counts(algorithm):
 
 
 @every_algorithm
+def test_rows_that_weigh_one_token_leave_alpha_alone(algorithm):
+    fitted = fit_batch(planted_matrix(300) / 30, 4, algorithm=algorithm, passes=6)
+    np.testing.assert_allclose(fitted.alpha, 0.1, rtol=0.25)
+
+
+@every_algorithm
 def test_odd_documents_leave_a_whole_model(algorithm):
     docs = [{"a": 1e9, "b": 0.25}, ["c"], None, {"d": 1e-5}, {"e": -1}, "!!!"]
     with pytest.warns(RuntimeWarning, match="1 rejected.*document 4"):
@@ -84,7 +90,7 @@ def test_odd_documents_leave_a_whole_model(algorithm):
         (sp.csr_array((0, 3)), {}, "no document has a word"),
         (["oil"], {"algorithm": "mcmc"}, "online, em, vb, cvb0, gibbs"),
         (["oil"], {"passes": 0}, "passes must be"),
-        (["oil"], {"burn_in": 5}, 'needs the algorithm "gibbs"'),
+        (["oil"], {"algorithm": "em", "burn_in": 5}, 'needs the algorithm "gibbs"'),
         (["oil"], {"algorithm": "gibbs", "burn_in": 200}, "leave no sample"),
         (["oil"], {"algorithm": "em", "eta": "auto"}, '"vb" or "gibbs"'),
         (sp.csr_array(np.ones((30_000, 100))), {"algorithm": "cvb0", "n_topics": 90_000}, "GiB"),

@@ -116,10 +116,13 @@ def test_the_public_names():
         "Evaluation",
         "LDAError",
         "OnlineLDA",
+        "Sample",
         "SnapshotReader",
         "TopicModel",
         "evaluate",
+        "fit_batch",
         "load",
+        "sample",
     ]
     assert all(callable(getattr(online_lda, name)) for name in dir(online_lda))
 

@@ -1,5 +1,6 @@
 """The product as a user installs it: in a new environment, away from the checkout."""
 
+import re
 import subprocess
 import sys
 
@@ -37,13 +38,20 @@ def git_url(folder):
     return f"git+{(folder / 'repository').as_uri()}"
 
 
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("package", [wheel, git_url])
-def test_the_installed_command_works(environment, package, tmp_path):
-    pip, command = environment / "bin" / "pip", environment / "bin" / "online-lda"
-    call(pip, "uninstall", "--yes", "online-lda", cwd=tmp_path)
-    call(pip, "install", "--no-compile", package(tmp_path), cwd=tmp_path)
+def install(package, environment):
+    """Returns the files of ours that it has put there."""
+    pip = environment / "bin" / "pip"
+    call(pip, "uninstall", "--yes", "online-lda", cwd=environment)
+    call(pip, "install", "--no-compile", package, cwd=environment)
+    ours = environment.glob("lib/*/site-packages/online_lda*/**/*")
+    files = (f for f in ours if f.is_file() and not re.search("dist-info|__pycache__", str(f)))
+    return {file: file.read_bytes() for file in files}
 
+
+@pytest.mark.timeout(600)
+def test_the_command_works_from_a_wheel_and_from_a_git_url(environment, tmp_path):
+    assert install(git_url(tmp_path), environment) == install(wheel(tmp_path), environment)
+    command = environment / "bin" / "online-lda"
     demo = call(command, "demo", cwd=tmp_path).stdout
     topics = [set(line.split()) for line in demo.splitlines() if "%" in line]
     assert len(topics) == 20

@@ -37,6 +37,10 @@ class Advice:
                 "en" if language == "en" else f"en,{language}",
             )
 
+    def on_fields(self, unseen: Iterable[str]) -> None:
+        for name in unseen:
+            log.warning('no record had the field "%s"', name)
+
     def finished(
         self,
         learner: Learner,
@@ -52,8 +56,7 @@ class Advice:
         )
         if documents.rejected:
             log.warning("the rejected records are in %s, each with its reason", dead_letters)
-        for name in unseen_fields if documents.learned else ():
-            log.warning('no record had the field "%s"', name)
+        self.on_fields(unseen_fields if documents.learned else ())
         learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
         if learned == 0:
             log.warning("no document had a word to learn from, so there is no model yet")

@@ -106,7 +106,8 @@ def fit(
         with stop_requests() as should_stop:
             for done in fitting.passes():
                 if done.number == 1:
-                    log.info("%s: up to %d passes", done.algorithm, done.limit)
+                    goal = "" if done.algorithm == fitting.algorithm else ", for a start"
+                    log.info("%s: up to %d passes%s", done.algorithm, done.limit, goal)
                 show(partial(described, done))
                 if should_stop():
                     log.warning("stopped early, at %s", described(done))

@@ -1,0 +1,44 @@
+"""Snapshots that releases have written. Never write one again: add a file for each new format."""
+
+import json
+import shutil
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from online_lda import OnlineLDA, load
+from tests.corpus import planted_texts, recovery
+from tests.processes import ROOT, run
+
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1.safetensors"
+MODEL_ID = "b4a010208fec4bd68b6355b63e494c16"
+
+
+def test_format_1_scores_as_it_did():
+    model, written = load(FORMAT_1), load_file(FORMAT_1)
+    np.testing.assert_array_equal(model.beta, written["beta"])
+    np.testing.assert_array_equal(model.alpha, written["alpha"])
+    assert [word for ((word, _),) in model.top_words(1)] == [
+        "bakeaa",
+        "cargoaa",
+        "eagleaa",
+        "danceaa",
+        "astroaa",
+    ]
+    shares = model.transform(["astroaa astroab the bakeaa"])
+    np.testing.assert_allclose(shares, [[0.2634, 0.025, 0.0243, 0.0274, 0.6599]], atol=1e-3)
+
+
+def test_format_1_is_resumed_whole(model):
+    model.mkdir()
+    shutil.copy(FORMAT_1, model / "latest.safetensors")
+    OnlineLDA.resume(model).save(model)
+    written, again = load_file(FORMAT_1), load_file(model / "latest.safetensors")
+    for name, tensor in written.items():
+        np.testing.assert_allclose(again[name], tensor, rtol=1e-6, err_msg=name)
+    facts = json.loads(run("info", model, "--json").stdout)
+    assert (facts["model_id"], facts["snapshot"], facts["updates"]) == (MODEL_ID, 2, 5)
+    assert facts["positions"] == {"docs/0": 1101}
+    assert facts["documents"] == {"learned": 1100, "empty": 1, "rejected": 0}
+    assert (facts["settings"]["seed"], facts["settings"]["half_life_docs"]) == (7, 30_000)
+    assert recovery(OnlineLDA.resume(model).partial_fit(planted_texts(2000, 1)).model).min() > 0.95
