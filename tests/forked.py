@@ -13,12 +13,13 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.warm", __name__])
 
 
-def run(arguments, env, stdin, timeout):
+def run(arguments, env, stdin="", timeout=120, prepare=None):
+    """`prepare` is called in the fork, before the command."""
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in _STREAMS]
         for file, text in zip(files, (stdin, "", ""), strict=True):
             file.write_text(text)
-        process = _context.Process(target=_main, args=(arguments, env, files))
+        process = _context.Process(target=_main, args=(arguments, env, files, prepare))
         process.start()
         process.join(timeout)
         process.kill()
@@ -27,7 +28,7 @@ def run(arguments, env, stdin, timeout):
         return subprocess.CompletedProcess(arguments, process.exitcode, *outputs)
 
 
-def _main(arguments, env, files):
+def _main(arguments, env, files, prepare):
     from online_lda_workers.cli import main
 
     for descriptor, file in enumerate(files):
@@ -35,4 +36,6 @@ def _main(arguments, env, files):
     os.environ.clear()
     os.environ.update(env)
     sys.argv[1:] = arguments
+    if prepare:
+        prepare()
     main()

@@ -37,7 +37,7 @@ def attempt(*arguments, env=None, stdin="", before=(), fresh=False):
     """Only a `fresh` process shows what happens while Python starts and exits."""
     arguments, env = [*map(str, arguments)], os.environ | (env or {})
     if not (fresh or before):
-        return forked.run(arguments, env, stdin, timeout=120)
+        return forked.run(arguments, env, stdin)
     command = [*before, *COMMAND, *arguments]
     return subprocess.run(
         command, input=stdin, capture_output=True, text=True, env=env, timeout=120

@@ -1,18 +1,32 @@
-"""The command, killed after the Nth step of its second checkpoint: `dying N ARGUMENTS...`."""
+"""Makes a trainer's process kill itself in the middle of a checkpoint."""
 
 import itertools
 import os
 import signal
-import sys
 
 from online_lda._snapshots import container
-from online_lda_workers import cli, files, streams
+from online_lda_workers import files, streams
 from online_lda_workers.trainer import Trainer
 
-fatal, steps, checkpoints = int(sys.argv.pop(1)), itertools.count(1), []
+
+def after_step(fatal):
+    """It dies after this step of its second checkpoint, and prints the step's name."""
+    steps, checkpoints = itertools.count(1), []
+
+    def step(name):
+        if len(checkpoints) == 1 and next(steps) == fatal:
+            print(name, flush=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    for call in "fsync", "link", "replace", "unlink":
+        _after(os, call, step)
+    _after(files.FileSink, "confirm", step)
+    _after(container, "save_file", step)
+    _after(streams.Source, "report_progress", step)
+    _after(Trainer, "checkpoint", checkpoints.append)
 
 
-def after(owner, name, action):
+def _after(owner, name, action):
     original = getattr(owner, name)
 
     def wrapped(*arguments, **options):
@@ -21,18 +35,3 @@ def after(owner, name, action):
         return result
 
     setattr(owner, name, wrapped)
-
-
-def step(name):
-    if len(checkpoints) == 1 and next(steps) == fatal:
-        print(name, flush=True)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-
-for call in "fsync", "link", "replace", "unlink":
-    after(os, call, step)
-after(files.FileSink, "confirm", step)
-after(container, "save_file", step)
-after(streams.Source, "report_progress", step)
-after(Trainer, "checkpoint", checkpoints.append)
-cli.main()

@@ -2,19 +2,21 @@
 
 import itertools
 import json
+import os
 import random
 import signal
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
 from online_lda import OnlineLDA, load
 from online_lda._snapshots.snapshot import Snapshot
+from tests import forked
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
+from tests.faults import dying
 from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
 
 OPTIONS = "-k", 5, "--batch-size", 10, "--snapshot-every", 0
@@ -86,18 +88,10 @@ def test_killed_at_random_moments(kind, model, tmp_path, long, request):
 
 def test_killed_after_each_step_of_a_checkpoint(model, tmp_path):
     train = "train", write_lines(tmp_path / "docs", stream(1000)), "--model", model, *OPTIONS
-    steps = []
+    arguments, steps = [*map(str, train), "--keep-snapshots=1"], []
     with reading(model):
         for fatal in itertools.count(1):
-            command = (
-                sys.executable,
-                "-m",
-                "tests.faults.dying",
-                fatal,
-                *train,
-                "--keep-snapshots=1",
-            )
-            result = subprocess.run([*map(str, command)], capture_output=True, text=True)
+            result = forked.run(arguments, {**os.environ}, prepare=partial(dying.after_step, fatal))
             if result.returncode != -signal.SIGKILL:
                 break
             steps.append(result.stdout.strip())
