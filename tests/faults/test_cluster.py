@@ -126,9 +126,12 @@ def test_workers_the_scheduler_and_the_trainer_come_and_go(broker, model, tls):
     train += "--snapshot-every", 0, "--batch-size", 64, "--metrics-port", port
     sent = []
     with ExitStack() as stack:
+        stack.callback(lambda: print(broker.process.log()))
 
         def start(*command):
-            return stack.enter_context(background(*command, env=os.environ | tls))
+            process = stack.enter_context(background(*command, env=os.environ | tls))
+            stack.callback(lambda: print(process.log()))  # shown if the test fails
+            return process
 
         def start_scheduler():
             return start(*DASK, "scheduler", "--host", address, *QUIET)
@@ -148,36 +151,32 @@ def test_workers_the_scheduler_and_the_trainer_come_and_go(broker, model, tls):
             wait_for(lambda: consumed(model) > before, 90)
 
         trainer = start(*COMMAND, *train)
-        try:
-            wait_for(lambda: "cannot reach the scheduler" in trainer.log())
-            scheduler, first, second = start_scheduler(), start_worker(), start_worker()
-            has_workers(2)
-            goes_on()
-            first.send_signal(signal.SIGSTOP)
-            has_workers(1)
-            goes_on()
-            second.kill()
-            has_workers(0)
-            first.send_signal(signal.SIGCONT)  # with results that are no longer wanted
-            goes_on()
-            scheduler.kill()
-            first.kill()
-            start_scheduler()
-            leaver = start_worker()
-            goes_on()
-            trainer.kill()
-            print(trainer.log())
-            trainer = start(*COMMAND, *train)
-            goes_on()
-            leaver.terminate()
-            has_workers(0)
-            start_worker(n_threads=6)  # enough for the statistics to be merged as a tree
-            goes_on()
-            wait_for(lambda: consumed(model) == 4000 * len(sent), 90)
-            trainer.terminate()
-            assert (trainer.wait(30), "Traceback" in trainer.log()) == (0, False)
-        finally:
-            print(trainer.log())
+        wait_for(lambda: "cannot reach the scheduler" in trainer.log())
+        scheduler, first, second = start_scheduler(), start_worker(), start_worker()
+        has_workers(2)
+        goes_on()
+        first.send_signal(signal.SIGSTOP)
+        has_workers(1)
+        goes_on()
+        second.kill()
+        has_workers(0)
+        first.send_signal(signal.SIGCONT)  # with results that are no longer wanted
+        goes_on()
+        scheduler.kill()
+        first.kill()
+        start_scheduler()
+        leaver = start_worker()
+        goes_on()
+        trainer.kill()
+        trainer = start(*COMMAND, *train)
+        goes_on()
+        leaver.terminate()
+        has_workers(0)
+        start_worker(n_threads=6)  # enough for the statistics to be merged as a tree
+        goes_on()
+        wait_for(lambda: consumed(model) == 4000 * len(sent), 90)
+        trainer.terminate()
+        assert (trainer.wait(30), "Traceback" in trainer.log()) == (0, False)
         assert_once(model, 4000 * len(sent))
         assert "distributed.comm.tls" in refusal(*train)
 
