@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka import errors as kafka_errors
+from kafka.protocol.schemas import StructField
 
 from online_lda_workers.errors import ServiceError, UnreachableError
 
@@ -46,6 +48,23 @@ _REQUIRED = {
 _NO_ANSWER = re.compile(
     r"DNS|unable to (connect|bootstrap)|ECONNREFUSED|UNREACH|time[d ]*out", re.I
 )
+
+
+def _compile_decoders_in_turn() -> None:
+    """kafka-python 3.0 changes shared state while it compiles a response's decoder.
+
+    Each client has a thread. Two at once can cache a broken decoder for the life of the process.
+    """
+    lock, compiled = threading.RLock(), StructField.compiled_decode_from
+
+    def in_turn(*args: Any, **options: Any) -> Any:
+        with lock:
+            return compiled(*args, **options)
+
+    StructField.compiled_decode_from = in_turn
+
+
+_compile_decoders_in_turn()
 
 
 @dataclass(frozen=True, slots=True)
