@@ -13,7 +13,7 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.warm", __name__])
 
 
-def run(arguments, env, stdin="", timeout=120, prepare=None):
+def run(arguments, env, stdin, timeout, prepare):
     """`prepare` is called in the fork, before the command."""
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in _STREAMS]

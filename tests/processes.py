@@ -33,11 +33,11 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
 
 
-def attempt(*arguments, env=None, stdin="", before=(), fresh=False):
+def attempt(*arguments, env=None, stdin="", before=(), fresh=False, prepare=None):
     """Only a `fresh` process shows what happens while Python starts and exits."""
     arguments, env = [*map(str, arguments)], os.environ | (env or {})
     if not (fresh or before):
-        return forked.run(arguments, env, stdin)
+        return forked.run(arguments, env, stdin, timeout=120, prepare=prepare)
     command = [*before, *COMMAND, *arguments]
     return subprocess.run(
         command, input=stdin, capture_output=True, text=True, env=env, timeout=120

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 import signal
 import threading
@@ -14,10 +13,9 @@ import pytest
 
 from online_lda import OnlineLDA, load
 from online_lda._snapshots.snapshot import Snapshot
-from tests import forked
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
 from tests.faults import dying
-from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
+from tests.processes import COMMAND, attempt, background, consumed, info, refusal, run, wait_for
 
 OPTIONS = "-k", 5, "--batch-size", 10, "--snapshot-every", 0
 LATEST = "latest.safetensors"
@@ -88,10 +86,10 @@ def test_killed_at_random_moments(kind, model, tmp_path, long, request):
 
 def test_killed_after_each_step_of_a_checkpoint(model, tmp_path):
     train = "train", write_lines(tmp_path / "docs", stream(1000)), "--model", model, *OPTIONS
-    arguments, steps = [*map(str, train), "--keep-snapshots=1"], []
+    steps = []
     with reading(model):
         for fatal in itertools.count(1):
-            result = forked.run(arguments, {**os.environ}, prepare=partial(dying.after_step, fatal))
+            result = attempt(*train, "--keep-snapshots=1", prepare=partial(dying.after_step, fatal))
             if result.returncode != -signal.SIGKILL:
                 break
             steps.append(result.stdout.strip())
