@@ -16,6 +16,8 @@ from kafka import TopicPartition
 from online_lda import load
 from online_lda._snapshots.store import read_newest
 from online_lda_workers.cluster import supervision
+from online_lda_workers.cluster.connection import Connection, Where
+from online_lda_workers.cluster.dispatch import Dispatch
 from online_lda_workers.kafka.clients import Cluster
 from online_lda_workers.kafka.fetching import Fetch
 from online_lda_workers.kafka.logs import Logs
@@ -179,6 +181,19 @@ def test_workers_the_scheduler_and_the_trainer_come_and_go(broker, model, tls):
         assert (trainer.wait(30), "Traceback" in trainer.log()) == (0, False)
         assert_once(model, 4000 * len(sent))
         assert "distributed.comm.tls" in refusal(*train)
+
+
+def test_a_worker_leaves_just_before_the_model_is_sent(caplog):
+    address, gone = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
+    with background(*DASK, "scheduler", "--host", address, *QUIET) as dask, ExitStack() as stack:
+        wait_for(lambda: "Scheduler at" in dask.log())
+        connection, work = Connection(Where(address=address), stack), Mock()
+        supervisor = supervision.Supervisor(connection, Mock(), work)
+        supervisor.threads = [gone]
+        dispatch = Dispatch(connection.client, None, [[]], [gone], 0)
+        wait_for(lambda: supervisor.attempt(lambda: dispatch.outcomes("model")) or work.mock_calls)
+    work.forget.assert_called_once()
+    assert "a worker or the scheduler has dropped out" in caplog.text
 
 
 def test_records_that_are_deleted_before_a_worker_reads_them(broker):

@@ -50,14 +50,20 @@ class Dispatch:
         return await self._gathered(self._findings)
 
     async def outcomes(self, lesson: Lesson | None) -> Sequence[tasks.Outcome]:
+        sent = await self._sent(lesson) if lesson else None
+        taught = [self._submit(tasks.teach, w, parcel, sent) for parcel, w in self._parcels]
+        return await self._gathered(self._tree(tasks.joined_outcomes, taught))
+
+    async def _sent(self, lesson: Lesson) -> Future:
         """The lesson goes to one worker, and from there to each of the others once, as a tree."""
-        sent = None
-        if lesson:
+        try:
             (sent,) = await self._client.scatter(
                 [lesson], workers=sorted(self.workers), broadcast=True, hash=False
             )
-        taught = [self._submit(tasks.teach, w, parcel, sent) for parcel, w in self._parcels]
-        return await self._gathered(self._tree(tasks.joined_outcomes, taught))
+        except (KeyError, ValueError, AssertionError) as error:
+            # Dask's scatter and replicate raise these, by the moment at which a worker leaves.
+            raise ConnectionError from error
+        return sent
 
     async def _gathered(self, results: _Placed) -> list[Any]:
         return list(await self._client.gather([future for future, _ in results]))
