@@ -1,6 +1,7 @@
 """Reads a corpus, holds some of it out, and scores any library's topics on it in the same way."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +13,13 @@ from xopen import xopen
 
 from online_lda import _evaluation
 from online_lda._arrays import Doubles, Floats
+from online_lda._inference.completion import log_likelihoods
 from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.e_step import LocalStep, e_step
 
 _HELD_OUT = 2000  # documents, and at most a fifth
 _MISSING_WORD = 1e-6  # the probability of a word that a model lacks
+_FOLD_IN_ALPHA, _FOLD_IN = 0.1, LocalStep(opening_sweeps=50, max_sweeps=0)
 
 _StopWords = str | list[str]
 
@@ -37,32 +41,50 @@ class Corpus:
     shown: Counts
     hidden: Counts
     texts: list[str]  # of the training documents; none if the corpus came as counts
+    labels: list[str]  # of the training documents, if every record has one
 
     @classmethod
-    def read(cls, path: Path) -> "Corpus":
-        """JSON Lines with a "text" field, or counts in LDA-C format if the name has ".ldac"."""
-        with xopen(path, encoding="utf-8", threads=0) as file:
-            name, lines = path.name.split(".")[0], [line for line in file if line.strip()]
-        if ".ldac" not in path.suffixes:
-            return cls.of_texts(name, [json.loads(line)["text"] for line in lines])
-        rng = np.random.default_rng(0)
-        test, train = _split(lines, rng)
-        counts = _from_lda_c(test + train)
-        words, halves = list(map(str, range(counts.shape[1]))), _halves(counts[: len(test)], rng)
-        return cls(name, words, counts[len(test) :], *halves, [])
+    def read(cls, path: Path, passage_words: int = 0) -> "Corpus":
+        """JSON Lines with a "text" field, or counts in LDA-C format if the name has ".ldac".
+
+        With `passage_words`, each text is cut into documents of that many words.
+        """
+        name = path.name.split(".")[0]
+        if ".ldac" in path.suffixes:
+            rng = np.random.default_rng(0)
+            test, train = _split(_lines(path), rng)
+            counts = _from_lda_c(test + train)
+            words = list(map(str, range(counts.shape[1])))
+            return cls(name, words, counts[len(test) :], *_halves(counts[: len(test)], rng), [], [])
+        records = read_records(path)
+        texts, labels = ([record.get(key) for record in records] for key in ("text", "label"))
+        if passage_words:
+            return cls.of_texts(name, _passages(texts, passage_words))
+        return cls.of_texts(name, texts, labels=labels if all(labels) else ())
 
     @classmethod
-    def of_texts(cls, name: str, texts: list[str], stop_words: _StopWords = "english") -> "Corpus":
+    def of_texts(
+        cls,
+        name: str,
+        texts: list[str],
+        stop_words: _StopWords = "english",
+        labels: Sequence[str] = (),
+    ) -> "Corpus":
         rng, counter = np.random.default_rng(0), word_counter(stop_words)
         test, train = _split(texts, rng)
         counts = counter.fit_transform(train).sorted_indices()
         words = counter.get_feature_names_out().tolist()
-        return cls(name, words, counts, *_halves(counter.transform(test), rng), train)
+        _, labels = _split(list(labels), np.random.default_rng(0))
+        return cls(name, words, counts, *_halves(counter.transform(test), rng), train, labels)
 
     def perplexity(self, beta: Floats | Doubles) -> float:
+        """By plain EM with one fixed prior, so that it speaks of any library's topics alone."""
         by_word = (beta / beta.sum(axis=1, keepdims=True, dtype=np.float64)).T
         weights = WordWeights.of(np.ascontiguousarray(by_word, np.float32))
-        likelihood = _evaluation.log_likelihood(weights, self.shown, self.hidden)
+        prior = np.full(len(beta), _FOLD_IN_ALPHA, np.float32)
+        gamma = e_step(self.shown, weights, prior, _FOLD_IN).weights[:, : len(beta)]
+        theta = gamma / gamma.sum(axis=1, keepdims=True)
+        likelihood = log_likelihoods(weights, theta, self.hidden).sum()
         return float(np.exp(-likelihood / self.hidden.n_tokens))
 
     def score(self, beta: Floats | Doubles) -> Score:
@@ -93,6 +115,20 @@ def word_counter(stop_words: _StopWords = "english") -> CountVectorizer:
         max_df=0.5,
         max_features=30_000,
     )
+
+
+def read_records(path: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in _lines(path)]
+
+
+def _lines(path: Path) -> list[str]:
+    with xopen(path, encoding="utf-8", threads=0) as file:
+        return [line for line in file if line.strip()]
+
+
+def _passages(texts: list[str], size: int) -> list[str]:
+    cut = (text.split() for text in texts)
+    return [" ".join(words[i : i + size]) for words in cut for i in range(0, len(words), size)]
 
 
 def _split(lines: list[str], rng: np.random.Generator) -> tuple[list[str], list[str]]:

@@ -22,7 +22,7 @@ from xopen import xopen
 
 from benchmarks import command, learners, table
 from benchmarks.corpus import Corpus, word_counter
-from benchmarks.gibbs import sampled_topics
+from benchmarks.gibbs import sampled
 from benchmarks.trial import BATCH_SIZE, Figure, Trial, timed
 from online_lda import OnlineLDA
 from online_lda._comparison import cosines
@@ -69,9 +69,9 @@ class _Streams:
         models = [lda.partial_fit(texts).model for lda in (old, fresh)]
         ours, *others = (self.new.aligned(model.beta, list(model.words)) for model in models)
         against = {"a fresh model": others[0]}
-        against["tomotopy on the new groups"] = sampled_topics(
+        against["tomotopy on the new groups"] = sampled(
             self.new, _N_TOPICS, trial.sweeps, trial.seed, trial.keep
-        )
+        ).beta
         if trial.seed == 0:  # they take a quarter of an hour
             against |= self._peers(trial)
         score = self.new.score(ours)

@@ -1,13 +1,15 @@
 """tomotopy, the collapsed Gibbs sampler whose topics are the standard to reach."""
 
 import hashlib
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tomotopy
 
 from benchmarks.corpus import Corpus
-from online_lda._arrays import Doubles
+from online_lda._arrays import Doubles, Floats, Ints
 
 
 class Sampler:
@@ -27,16 +29,29 @@ class Sampler:
         topics = [self._model.get_topic_word_dist(k) for k in range(self._model.k)]
         return self._corpus.aligned(np.array(topics), list(self._model.used_vocabs))
 
+    def top_topics(self) -> Ints:
+        """Of each training document that has a word."""
+        return np.array([np.argmax(doc.get_topic_dist()) for doc in self._model.docs])
 
-def sampled_topics(corpus: Corpus, n_topics: int, sweeps: int, seed: int, keep: Path) -> Doubles:
-    """For comparing quality alone. Sampling takes long, so the topics are kept for later runs."""
+
+class Sampled(NamedTuple):
+    beta: Floats
+    top_topics: Ints
+    seconds: float  # on a processor, when it was sampled
+
+
+def sampled(corpus: Corpus, n_topics: int, sweeps: int, seed: int, keep: Path) -> Sampled:
+    """Sampling takes long, so the result is kept for later runs."""
     train = corpus.train
     digest = hashlib.sha256(np.concatenate([train.indptr, train.indices, train.data], dtype=int))
     name = f"{digest.hexdigest()[:12]}-k{n_topics}-sweeps{sweeps}-seed{seed}"
-    file = keep / f"tomotopy-{tomotopy.__version__}-{name}.npy"
+    file = keep / f"tomotopy-{tomotopy.__version__}-{name}.npz"
     if not file.exists():
-        sampler = Sampler(corpus, n_topics, seed)
+        sampler, start = Sampler(corpus, n_topics, seed), time.process_time()
         sampler.advance(sweeps)
+        seconds = time.process_time() - start
         keep.mkdir(parents=True, exist_ok=True)
-        np.save(file, sampler.beta().astype(np.float32))
-    return np.load(file)
+        np.savez(file, sampler.beta().astype(np.float32), sampler.top_topics(), seconds)
+    with np.load(file) as kept:
+        beta, top_topics, seconds = kept.values()
+    return Sampled(beta, top_topics, float(seconds))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.corpus import word_counter
-from benchmarks.gibbs import sampled_topics
+from benchmarks.gibbs import sampled
 from benchmarks.trial import Figure, Trial
 from online_lda import OnlineLDA
 from online_lda._settings import DEFAULTS
@@ -14,8 +14,8 @@ _NAMES = "Perplexity", "NPMI", "Diversity", "Duplicates"  # the fields of a scor
 def gibbs(trial: Trial) -> Iterator[Figure]:
     corpus = trial.corpus
     ours = corpus.score(trial.learner().fit(corpus.train, passes=20).model.beta)
-    sampled = sampled_topics(corpus, trial.n_topics, trial.sweeps, trial.seed, trial.keep)
-    for name, our, other in zip(_NAMES, ours, corpus.score(sampled), strict=True):
+    theirs = sampled(corpus, trial.n_topics, trial.sweeps, trial.seed, trial.keep).beta
+    for name, our, other in zip(_NAMES, ours, corpus.score(theirs), strict=True):
         yield Figure(f"{name} after 20 passes", our, f"tomotopy, {trial.sweeps:,} sweeps", other)
 
 

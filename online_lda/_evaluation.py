@@ -7,15 +7,11 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._errors import InputError
-from online_lda._inference.counts import Counts, WordWeights
-from online_lda._inference.e_step import fold_in
+from online_lda._inference.completion import Halver, completion
+from online_lda._inference.counts import Counts
 from online_lda._inference.top_words import TOP_WORDS, repeats
 from online_lda._matrix import Documents
 from online_lda._model import TopicModel
-
-# The same for every model, so that a perplexity speaks of the topics alone.
-_FOLD_IN_ALPHA, _FOLD_IN_SWEEPS = 0.1, 50
-_CELLS_AT_A_TIME = 2**18
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +50,7 @@ def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]])
         n_unknown += whole.n_tokens - counts.n_tokens
         together.add(counts.without_empty())
         shown, hidden = halver.halves(counts)
-        likelihood += log_likelihood(model._by_word, shown, hidden)
+        likelihood += float(completion(model._by_word, model.alpha, shown, hidden).sum())
         unigram_likelihood += float(np.sum(hidden.counts * unigram[hidden.rows]))
         n_hidden += hidden.n_tokens
     if not n_hidden:
@@ -74,31 +70,6 @@ def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]])
         known_tokens=n_known,
         unknown_tokens=max(n_unknown, 0.0),
     )
-
-
-class Halver:
-    """Deals tokens into a shown and a hidden half, the same way however they are batched."""
-
-    def __init__(self) -> None:
-        self._for_tokens, self._for_fractions = np.random.default_rng(0).spawn(2)
-
-    def halves(self, batch: Counts) -> tuple[Counts, Counts]:
-        fraction, whole = np.modf(batch.counts)
-        shown = self._for_tokens.binomial(whole.astype(np.int64), 0.5).astype(np.float32)
-        shown += fraction * (self._for_fractions.random(len(shown)) < 0.5)
-        return batch.with_counts(shown), batch.with_counts(batch.counts - shown)
-
-
-def log_likelihood(beta: WordWeights, shown: Counts, hidden: Counts) -> float:
-    """Document completion (Wallach et al. 2009): fit shares to one half, and predict the other."""
-    theta = fold_in(shown, beta, _FOLD_IN_ALPHA, _FOLD_IN_SWEEPS)
-    docs, total = hidden.document_numbers(), 0.0
-    step = max(1, _CELLS_AT_A_TIME // theta.shape[1])
-    for first in range(0, len(docs), step):
-        part = slice(first, first + step)
-        probabilities = np.einsum("ek,ek->e", beta.rows(hidden.rows[part]), theta[docs[part]])
-        total += float(np.sum(hidden.counts[part] * np.log(probabilities), dtype=np.float64))
-    return total
 
 
 def top_words(beta: Floats) -> Ints:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._evaluation import Cooccurrence, Halver, log_likelihood
+from online_lda._evaluation import Cooccurrence
+from online_lda._inference.completion import Halver, completion
 from online_lda._inference.counts import Counts
 from online_lda._inference.top_words import repeats
 from online_lda._learner import Learner
@@ -61,12 +62,10 @@ class Health:
         shown, hidden = self._halver.halves(known.first(_SAMPLE_DOCS, _SAMPLE_ENTRIES))
         if not len(hidden.rows):
             return
-        beta, unigram = (
-            self._learner.beta(),
-            self._learner.parameters().unigram_log_likelihood(hidden),
-        )
+        model = completion(self._learner.beta(), self._learner.alpha, shown, hidden).sum()
+        unigram = self._learner.parameters().unigram_log_likelihood(hidden)
         self._held_out *= 2 ** (-hidden.n_docs / _SAMPLE_HALF_LIFE)
-        self._held_out += hidden.n_tokens, log_likelihood(beta, shown, hidden), unigram
+        self._held_out += hidden.n_tokens, model, unigram
 
     def of_topics(self) -> TopicHealth:
         top, documents = self._learner.topics.top_slots(), Counts.stacked(self._recent)

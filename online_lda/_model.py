@@ -13,7 +13,7 @@ from online_lda._batches import Batcher
 from online_lda._documents import Checked, Document, check_document
 from online_lda._errors import InputError
 from online_lda._inference.counts import Counts, WordWeights
-from online_lda._inference.e_step import SCORING, e_step
+from online_lda._inference.scoring import topic_counts, topic_weights
 from online_lda._labels import distinctive_words
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._settings import checked
@@ -24,9 +24,9 @@ _NOMINAL_TOKENS, _LEAST_SHARE = 1e6, 1e-9
 
 
 class Inference(NamedTuple):
-    """One document's variational posterior."""
+    """One document's posterior."""
 
-    gamma: Doubles  # (K,) the Dirichlet over its topic shares
+    gamma: Doubles  # (K,) alpha plus its expected tokens in each topic
     phi: dict[str, Doubles]  # for each of its known words, (K,) probabilities of each topic
 
 
@@ -111,9 +111,10 @@ class TopicModel:
         ]
 
     def transform(self, docs: Documents, *, words: Iterable[str] | None = None) -> Doubles:
-        """(documents, K) topic shares. A document with no known word gets normalised alpha.
+        """(documents, K) the posterior mean of each document's topic shares.
 
-        A matrix has the model's columns, unless `words` names them.
+        A document with no known word gets normalised alpha. A matrix has the model's columns,
+        unless `words` names them.
         """
         parts = [self._weights(counts) for counts, _ in self._known_words(docs, words)]
         return np.concatenate(parts or [np.empty((0, len(self._alpha)))])
@@ -121,11 +122,10 @@ class TopicModel:
     def infer(self, doc: Document) -> Inference:
         """One document's gamma, and phi for each of its words that the model knows."""
         counts, _ = self._encode([check_document(doc)])
-        posterior = e_step(counts, self._by_word, self._alpha, SCORING)
-        expected = posterior.expected_counts()
-        rows = zip(expected.words, expected.dense().astype(np.float64), strict=True)
+        shares, by_entry = topic_counts(counts, self._by_word, self._alpha)
+        rows = zip(counts.rows, by_entry.astype(np.float64), strict=True)
         phi = {self._words[w]: row / row.sum() for w, row in rows}
-        return Inference(posterior.shares[0].astype(np.float64) + self._alpha, phi)
+        return Inference(shares[0].astype(np.float64) + self._alpha, phi)
 
     def to_pyldavis(
         self, docs: Documents | None = None, *, words: Iterable[str] | None = None
@@ -163,10 +163,7 @@ class TopicModel:
         return Scores(self._weights(counts), known, unknown)
 
     def _weights(self, counts: Counts) -> Doubles:
-        gamma = e_step(counts, self._by_word, self._alpha, SCORING).shares.astype(np.float64)
-        gamma += self._alpha
-        gamma /= gamma.sum(axis=1, keepdims=True)
-        return gamma
+        return topic_weights(counts, self._by_word, self._alpha)
 
     def _prepared(self, earlier: "TopicModel | None") -> "TopicModel":
         """With the work done that its first caller would otherwise wait for."""

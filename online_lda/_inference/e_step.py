@@ -21,7 +21,6 @@ class LocalStep(Struct, frozen=True):
 # While learning, more sweeps than these cost time and do not improve the topics.
 LEARNING = LocalStep(opening_sweeps=8, max_sweeps=1, discount=1.5)
 MEAN_FIELD = LocalStep(opening_sweeps=0, max_sweeps=12, tolerance=5e-3)
-SCORING = LocalStep(opening_sweeps=0, max_sweeps=100, tolerance=1e-4)
 COLLAPSED_SWEEPS = 6
 
 
@@ -97,13 +96,6 @@ def e_step(
 
     threads.share(infer, batch.n_docs, n_threads)
     return posterior
-
-
-def fold_in(batch: Counts, beta: WordWeights, alpha: float, sweeps: int) -> Floats:
-    """(documents, K) topic shares by plain EM, which is the opening with no discount."""
-    prior = np.full(beta.table.shape[1], alpha, np.float32)
-    gamma = e_step(batch, beta, prior, LocalStep(sweeps, max_sweeps=0)).weights[:, : len(prior)]
-    return np.asarray(gamma / gamma.sum(axis=1, keepdims=True))
 
 
 def collapsed_e_step(

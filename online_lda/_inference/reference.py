@@ -5,9 +5,10 @@ distinct words, with `counts` (W,), and `b` and `beta` are (W, K).
 """
 
 import numpy as np
-from scipy.special import digamma, gammaln, xlogy
+from scipy.special import digamma, gammaln, softmax, xlogy
 
 from online_lda._arrays import Doubles
+from online_lda._inference.scoring import ECHO, LEAST_LEFT, SETTLED, SWEEPS
 
 
 def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
@@ -48,6 +49,29 @@ def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple
         phi = _normalised(b * np.maximum(gamma - phi, alpha))
         gamma = alpha + counts @ phi
     return gamma, phi
+
+
+def posterior_mean(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
+    """(W, K) each word's expected tokens in each topic, over all the ways to give them topics."""
+    words, topics = np.repeat(np.arange(len(counts)), counts.astype(int)), np.arange(len(alpha))
+    z = np.array(list(np.ndindex(*[len(alpha)] * len(words))))  # (assignments, tokens)
+    chosen = z[:, :, None] == topics
+    log_p = gammaln(alpha + chosen.sum(axis=1)).sum(axis=1) + np.log(beta[words, z]).sum(axis=1)
+    by_token = np.einsum("a,atk->tk", softmax(log_p), chosen)
+    return np.array([by_token[words == w].sum(axis=0) for w in range(len(counts))])
+
+
+def scoring_sweeps(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
+    """(W, K) the same approximately: the collapsed update, less each token's echo."""
+    phi, share = np.zeros_like(beta), np.zeros_like(alpha)
+    for _ in range(SWEEPS):
+        own = np.minimum(counts, 1)[:, None] * phi
+        others = share - own
+        phi = _normalised(beta * (alpha + np.maximum(others - ECHO * own, LEAST_LEFT * others)))
+        before, share = share, counts @ phi
+        if abs(share - before).sum() <= SETTLED * counts.sum():
+            break
+    return expected_counts(counts, phi)
 
 
 def cvb0(counts: Doubles, phi: Doubles, alpha: Doubles, eta: float) -> Doubles:

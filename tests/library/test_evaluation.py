@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 from online_lda import LDAError, OnlineLDA, _model, evaluate
-from online_lda._evaluation import Halver, log_likelihood
-from online_lda._inference import reference
+from online_lda._inference.completion import Halver, completion
 from online_lda._matrix import Matrix
 from online_lda._model import TopicModel
 from tests.corpus import BETA, WORDS, planted_matrix, planted_texts, planted_tokens
@@ -38,7 +38,7 @@ def test_true_topics_beat_shuffled_ones_and_a_learner_comes_close():
     assert (true.diversity, true.duplicates, true.documents) == (1, 0, 1000)
 
 
-def test_completion_matches_the_plain_one_and_hides_what_it_predicts():
+def test_completion_uses_the_scores_of_transform_and_hides_what_it_predicts():
     matrix, model = planted_matrix(40), model_of(BETA + 0.001)
     shown, hidden = Halver().halves(next(Matrix.of(matrix).rows(40, skip_empty=False)))
     halves = np.zeros((2, *matrix.shape))
@@ -47,11 +47,10 @@ def test_completion_matches_the_plain_one_and_hides_what_it_predicts():
     np.testing.assert_array_equal(halves.sum(axis=0), matrix.toarray())
     assert shown.n_tokens == pytest.approx(hidden.n_tokens, rel=0.2)
 
-    beta, plain = model.beta.T.astype(float), 0
-    for seen, unseen in zip(*halves, strict=True):
-        gamma = reference.opening(seen, beta, np.full(5, 0.1), 50, discount=0)
-        plain += unseen @ np.log(beta @ gamma / gamma.sum())
-    assert log_likelihood(model._by_word, shown, hidden) == pytest.approx(plain, rel=1e-5)
+    theta = model.transform(sp.csr_array(halves[0]))
+    plain = (halves[1] * np.log(theta @ model.beta)).sum(axis=1)
+    found = completion(model._by_word, model.alpha, shown, hidden)
+    np.testing.assert_allclose(found, plain, rtol=1e-5)
 
 
 def test_npmi_matches_the_plain_one():

@@ -13,14 +13,7 @@ from scipy.special import digamma, gammaln, logsumexp
 
 from online_lda._inference import global_kernels, local_kernels, reference
 from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights
-from online_lda._inference.e_step import (
-    LEARNING,
-    SCORING,
-    LocalStep,
-    collapsed_e_step,
-    e_step,
-    fold_in,
-)
+from online_lda._inference.e_step import LEARNING, LocalStep, collapsed_e_step, e_step
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics
 from online_lda._settings import Settings
@@ -78,15 +71,6 @@ def test_e_step_matches_the_plain_one(n_topics, fast, plain, how):
 
 
 @every_size
-def test_fold_in_matches_the_plain_opening(n_topics):
-    batch, b, _ = problem(n_topics)
-    theta, alpha = fold_in(batch, b, 0.1, 50), np.full(n_topics, 0.1)
-    for d, rows, counts in documents(batch):
-        gamma = reference.opening(counts, b.table[rows].astype(float), alpha, 50, discount=0)
-        np.testing.assert_allclose(theta[d], gamma / gamma.sum(), rtol=1e-3)
-
-
-@every_size
 def test_elbo_matches_the_plain_one(n_topics):
     batch, b, alpha = problem(n_topics)
     prior, plain = alpha.astype(float), 0
@@ -105,7 +89,7 @@ def test_elbo_is_below_the_exact_log_likelihood():
         log_p_z += gammaln(alpha.sum()) - gammaln(gamma.sum())
         terms.append(log_p_z + np.log(beta[range(3), z]).sum())
     batch, table = Counts(np.array([0, 3]), np.arange(3), np.ones(3, "f")), beta.astype("f")
-    bound = e_step(batch, WordWeights.of(table), alpha.astype("f"), SCORING).elbos().sum()
+    bound = e_step(batch, WordWeights.of(table), alpha.astype("f"), LocalStep(0, 100)).elbos().sum()
     assert logsumexp(terms) - 1 < bound < logsumexp(terms)
 
 

@@ -59,15 +59,15 @@ def test_a_matrix_scores_like_its_text(model):
         model.transform(matrix[:, :7])
 
 
-def test_infer_agrees_with_the_plain_e_step_and_with_transform(model):
+def test_infer_agrees_with_the_exact_posterior_and_with_transform(model):
     doc = {"astroaa": 3, "unknown": 1, "bakeab": 2, "astroac": 1}
     gamma, phi = model.infer(doc)
     assert list(phi) == ["astroaa", "bakeab", "astroac"]
     b = model.beta.T[[model.words.index(word) for word in phi]].astype(float)
     counts, alpha = np.array([3.0, 2, 1]), model.alpha
-    plain_gamma, plain_phi = reference.mean_field(counts, b, alpha, alpha + 6 / 5, 200)
-    np.testing.assert_allclose(gamma, plain_gamma, atol=5e-3)
-    np.testing.assert_allclose(list(phi.values()), plain_phi, atol=5e-3)
+    exact = reference.posterior_mean(counts, b, alpha.astype(float))
+    np.testing.assert_allclose(gamma, alpha + exact.sum(axis=0), atol=1e-4)
+    np.testing.assert_allclose(list(phi.values()), exact / counts[:, None], atol=1e-4)
     np.testing.assert_allclose(gamma / gamma.sum(), model.transform([doc])[0])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from online_lda import OnlineLDA, load
+from online_lda._inference import reference
 from tests.corpus import planted_texts, recovery
 from tests.processes import ROOT, run
 
@@ -14,7 +15,7 @@ FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1.safetensors"
 MODEL_ID = "b4a010208fec4bd68b6355b63e494c16"
 
 
-def test_format_1_scores_as_it_did():
+def test_format_1_is_scored_by_its_own_beta_and_alpha():
     model, written = load(FORMAT_1), load_file(FORMAT_1)
     np.testing.assert_array_equal(model.beta, written["beta"])
     np.testing.assert_array_equal(model.alpha, written["alpha"])
@@ -26,7 +27,9 @@ def test_format_1_scores_as_it_did():
         "astroaa",
     ]
     shares = model.transform(["astroaa astroab the bakeaa"])
-    np.testing.assert_allclose(shares, [[0.2634, 0.025, 0.0243, 0.0274, 0.6599]], atol=1e-3)
+    b = written["beta"].T[[model.words.index(w) for w in ("astroaa", "astroab", "bakeaa")]]
+    gamma = model.alpha + reference.posterior_mean(np.ones(3), b, model.alpha).sum(axis=0)
+    np.testing.assert_allclose(shares, [gamma / gamma.sum()], atol=1e-4)
 
 
 def test_format_1_is_resumed_whole(model):

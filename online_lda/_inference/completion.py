@@ -1,0 +1,55 @@
+"""Document completion (Wallach et al. 2009): score half of a document, and predict the rest."""
+
+import math
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._compiler import kernel
+from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.scoring import topic_weights
+
+
+class Halver:
+    """Deals tokens into a shown and a hidden half, the same way however they are batched."""
+
+    def __init__(self) -> None:
+        self._for_tokens, self._for_fractions = np.random.default_rng(0).spawn(2)
+
+    def halves(self, batch: Counts) -> tuple[Counts, Counts]:
+        fraction, whole = np.modf(batch.counts)
+        shown = self._for_tokens.binomial(whole.astype(np.int64), 0.5).astype(np.float32)
+        shown += fraction * (self._for_fractions.random(len(shown)) < 0.5)
+        return batch.with_counts(shown), batch.with_counts(batch.counts - shown)
+
+
+def completion(
+    beta: WordWeights, alpha: Floats | Doubles, shown: Counts, hidden: Counts
+) -> Doubles:
+    """(documents,) the log likelihood of each hidden half, given the shown one."""
+    return log_likelihoods(beta, topic_weights(shown, beta, alpha), hidden)
+
+
+def log_likelihoods(beta: WordWeights, theta: Floats | Doubles, batch: Counts) -> Doubles:
+    """(documents,) of their words, given their topic shares `theta`, (documents, K)."""
+    return _log_likelihoods(batch.starts, batch.rows, batch.counts, *beta, theta.astype(np.float32))
+
+
+@kernel
+def _log_likelihoods(
+    starts: Ints,
+    rows: Ints,
+    counts: Floats,
+    table: Floats,
+    offsets: Floats,
+    factors: Floats,
+    theta: Floats,
+) -> Doubles:
+    sums = np.zeros(len(theta))
+    for d in range(len(theta)):
+        for e in range(starts[d], starts[d + 1]):
+            row, probability = table[rows[e]], np.float32(0)
+            for k in range(len(row)):
+                probability += (row[k] + offsets[k]) * factors[k] * theta[d, k]
+            sums[d] += counts[e] * math.log(probability)
+    return sums
