@@ -16,6 +16,7 @@ from online_lda._arrays import Doubles, Floats
 from online_lda._inference.completion import log_likelihoods
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.e_step import LocalStep, e_step
+from online_lda._text.stop_words import resolve_stop_words
 
 _HELD_OUT = 2000  # documents, and at most a fifth
 _MISSING_WORD = 1e-6  # the probability of a word that a model lacks
@@ -44,7 +45,9 @@ class Corpus:
     labels: list[str]  # of the training documents, if every record has one
 
     @classmethod
-    def read(cls, path: Path, passage_words: int = 0) -> "Corpus":
+    def read(
+        cls, path: Path, passage_words: int = 0, stop_words: _StopWords = "english"
+    ) -> "Corpus":
         """JSON Lines with a "text" field, or counts in LDA-C format if the name has ".ldac".
 
         With `passage_words`, each text is cut into documents of that many words.
@@ -59,8 +62,8 @@ class Corpus:
         records = read_records(path)
         texts, labels = ([record.get(key) for record in records] for key in ("text", "label"))
         if passage_words:
-            return cls.of_texts(name, _passages(texts, passage_words))
-        return cls.of_texts(name, texts, labels=labels if all(labels) else ())
+            return cls.of_texts(name, _passages(texts, passage_words), stop_words)
+        return cls.of_texts(name, texts, stop_words, labels if all(labels) else ())
 
     @classmethod
     def of_texts(
@@ -115,6 +118,12 @@ def word_counter(stop_words: _StopWords = "english") -> CountVectorizer:
         max_df=0.5,
         max_features=30_000,
     )
+
+
+def dropped_by_any() -> list[str]:
+    """Stop words that hold a learner which reads text to the same words as one that gets counts."""
+    ours = {piece for word in resolve_stop_words("en") for piece in word.split("'")}
+    return sorted(ours | word_counter().get_stop_words() | {"amp"})  # of "&amp;"
 
 
 def read_records(path: Path) -> list[dict[str, str]]:

@@ -12,7 +12,7 @@ from online_lda._history import History
 from online_lda._inference.counts import Counts, WordWeights
 from online_lda._inference.lives import Lives
 from online_lda._inference.plans import Priors, Reason
-from online_lda._inference.priors import stepped_alpha, stepped_eta
+from online_lda._inference.priors import stepped_alpha, stepped_eta, with_mean
 from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
@@ -126,6 +126,7 @@ class Learner:
             self.eta,
             self.vocabulary.n_active,
             self.lives.shares,
+            learns_alpha=self.settings.alpha == AUTO,
             is_first=updates == 0,
             with_elbo=with_elbo or on_curve,
             with_baseline=on_curve,
@@ -175,7 +176,9 @@ class Learner:
     def _learn_priors(self, statistics: Statistics, rho: Doubles) -> None:
         if isinstance(evidence := statistics.evidence, np.ndarray):
             longer = rho if statistics.batch is None else 1 - (1 - rho) ** _ALPHA_EVERY
-            self.alpha = stepped_alpha(self.alpha, evidence, longer, self.settings.usual_alpha)
+            self.alpha = with_mean(
+                stepped_alpha(self.alpha, evidence, longer), self.settings.usual_alpha
+            )
         if self.settings.eta == AUTO:
             slots, topics = self.vocabulary.active_slots(), self.topics
             stride = -(-len(slots) // _ETA_SAMPLE)

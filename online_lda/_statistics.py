@@ -15,7 +15,7 @@ from online_lda._inference.e_step import (
     LEARNING,
     MEAN_FIELD,
     collapsed_e_step,
-    e_step,
+    learning_e_step,
 )
 from online_lda._inference.opening import with_clusters
 from online_lda._inference.priors import alpha_evidence
@@ -53,6 +53,7 @@ class Parameters:
     eta: float
     n_words: int
     shares: Doubles  # (K,) of the recent tokens
+    learns_alpha: bool
     is_first: bool
     with_elbo: bool
     with_baseline: bool
@@ -69,12 +70,16 @@ class Parameters:
         counts, n_capped = capped(by_slot)
         beta, alpha = self.topics.beta(self.eta, self.n_words), self.alpha.astype(np.float32)
         if self.algorithm == "em" or self.with_elbo:
-            posterior = e_step(counts, beta, alpha, LEARNING, n_threads)
+            posterior = learning_e_step(
+                counts, beta, self.alpha, self.learns_alpha, LEARNING, n_threads
+            )
         elbo = float(posterior.elbos().sum()) if self.with_elbo else np.nan
         if self.algorithm == "vb":
             slots, compact = counts.compacted()
             b = self.topics.geometric_beta(slots, self.eta, self.n_words)
-            posterior = e_step(compact, b, alpha, MEAN_FIELD, n_threads)
+            posterior = learning_e_step(
+                compact, b, self.alpha, self.learns_alpha, MEAN_FIELD, n_threads
+            )
             expected = posterior.expected_counts()
         else:
             if self.algorithm == "cvb0":

@@ -8,7 +8,7 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats
 from online_lda._inference.counts import Counts, WordWeights
-from online_lda._inference.e_step import LEARNING, Posterior, e_step
+from online_lda._inference.e_step import Posterior, learning_e_step
 
 
 class Fit(NamedTuple):
@@ -32,9 +32,11 @@ class Start:
 
     def posteriors(self, counts: Floats | None = None) -> Iterator[Posterior]:
         """One for each piece. Their expected counts are added to `counts`, (V, K)."""
-        beta, alpha = WordWeights.of(self.beta), self.alpha.astype(np.float32)
+        beta = WordWeights.of(self.beta)
         for piece in self.pieces:
-            posterior = e_step(piece, beta, alpha, LEARNING, self.n_threads)
+            posterior = learning_e_step(
+                piece, beta, self.alpha, self.learns_alpha, n_threads=self.n_threads
+            )
             if counts is not None:
                 posterior.add_to(counts, self.n_threads)
             yield posterior

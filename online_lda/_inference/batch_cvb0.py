@@ -9,7 +9,7 @@ from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._compiler import kernel, prefetch
 from online_lda._inference.batch import Fit, Start
 from online_lda._inference.counts import padded
-from online_lda._inference.priors import alpha_evidence, stepped_alpha
+from online_lda._inference.priors import alpha_evidence, stepped_alpha, with_mean
 from online_lda._inference.simd import (
     LANES,
     load,
@@ -37,7 +37,7 @@ def collapsed_variational(start: Start) -> Iterator[Fit]:
             evidence += alpha_evidence(alpha, shares)
         if start.learns_alpha:
             # Expected counts are smoother than real ones, so its mean would rise without end.
-            alpha = stepped_alpha(alpha, evidence, np.ones(1), float(start.alpha.mean()))
+            alpha = with_mean(stepped_alpha(alpha, evidence, np.ones(1)), float(start.alpha.mean()))
         yield Fit(counts.view, alpha, eta, objective)
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference import global_kernels, local_kernels, threads
 from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights, padded
+from online_lda._inference.priors import mean_field_prior
 
 
 class LocalStep(Struct, frozen=True):
@@ -96,6 +97,20 @@ def e_step(
 
     threads.share(infer, batch.n_docs, n_threads)
     return posterior
+
+
+def learning_e_step(
+    batch: Counts,
+    b: WordWeights,
+    alpha: Doubles,
+    learns_alpha: bool,
+    step: LocalStep = LEARNING,
+    n_threads: int = 1,
+) -> Posterior:
+    """An E-step that is safe to learn alpha from. Its ELBO is the bound under `alpha` itself."""
+    prior = mean_field_prior(alpha) if learns_alpha else alpha
+    posterior = e_step(batch, b, prior.astype(np.float32), step, n_threads)
+    return replace(posterior, alpha=alpha.astype(np.float32))
 
 
 def collapsed_e_step(

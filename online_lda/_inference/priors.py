@@ -26,6 +26,11 @@ def _below_log(x: float) -> float:
     return steps + r * (0.5 + r * (1 / 12 - r * r * (1 / 120)))
 
 
+@inline
+def _digamma(x: float) -> float:
+    return math.log(x + 4) - _below_log(x)
+
+
 @kernel
 def _evidence(counts: Floats, prior: Doubles) -> Doubles:
     """For each column, the sum over rows of digamma(prior + count) - digamma(prior)."""
@@ -52,18 +57,40 @@ def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
     return np.append(_evidence(shares[telling], alpha), push)
 
 
-def stepped_alpha(
-    alpha: Doubles, evidence: Doubles, rho: Doubles, highest_mean: float = HIGHEST
-) -> Doubles:
-    """Its shape follows the evidence, and its mean only up to a limit.
+def stepped_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles) -> Doubles:
+    """One Newton step, of size `rho`, on the `alpha_evidence` of some documents."""
+    return _newton_step(alpha, evidence[:-1], evidence[-1:], rho) if evidence[-1] else alpha
 
-    Young topics are vague, so that every document seems to need many of them. If alpha's mean
-    followed that, they would stay vague for longer.
+
+def with_mean(alpha: Doubles, mean: float) -> Doubles:
+    """Only Gibbs sampling learns alpha's mean. Expected counts give a biased estimate of it.
+
+    It comes out too high while the topics are young and vague, which keeps them vague, and too low
+    on short documents, whose few tokens all go to one topic.
     """
-    if not evidence[-1]:
-        return alpha
-    alpha = _newton_step(alpha, evidence[:-1], evidence[-1:], rho)
-    return alpha * min(1.0, highest_mean * len(alpha) / float(alpha.sum()))
+    return alpha * (mean * len(alpha) / float(alpha.sum()))
+
+
+@kernel
+def mean_field_prior(alpha: Doubles) -> Doubles:
+    """The prior with which mean field weighs a document's unused topics in proportion to alpha.
+
+    Mean field weighs them by exp(digamma(alpha)), which is about exp(-1 / alpha). So a slightly
+    larger alpha wins every token that its document leaves undecided, which in a short text is most
+    of them, and a learned alpha then grows until one topic has the corpus. This solves
+    digamma(x) = digamma(mean) + log(alpha / mean) by Newton's method (Minka 2000, appendix C).
+    """
+    mean, prior = 0.0, np.empty_like(alpha)
+    for k in range(len(alpha)):
+        mean += alpha[k] / len(alpha)
+    for k in range(len(alpha)):
+        target = _digamma(mean) + math.log(alpha[k] / mean)
+        x = math.exp(target) + 0.5 if target > -2.22 else -1 / (target + np.euler_gamma)
+        for _ in range(3):
+            trigamma = 1 / (x * x) + 1 / ((x + 1) * (x + 1)) + 1 / (x + 1.5)
+            x -= (_digamma(x) - target) / trigamma
+        prior[k] = x
+    return prior
 
 
 def stepped_eta(

@@ -3,10 +3,17 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import digamma
 
-from online_lda import LDAError, OnlineLDA
+from online_lda import LDAError, OnlineLDA, fit_batch
 from online_lda._inference import reference
-from online_lda._inference.priors import alpha_evidence, stepped_alpha, stepped_eta
+from online_lda._inference.priors import (
+    alpha_evidence,
+    mean_field_prior,
+    stepped_alpha,
+    stepped_eta,
+)
+from online_lda._recipe import BATCH_ALGORITHMS
 from online_lda._settings import ALGORITHMS
 from tests.corpus import BETA, assert_same_model, planted_matrix
 
@@ -20,7 +27,7 @@ def test_the_steps_match_the_plain_one():
     alpha, shares = np.linspace(0.01, 0.5, 7), drawn(np.full(7, 0.1), 50, 40) * np.float32(0.9)
     plain = reference.prior_step(alpha, shares.astype(float), 0.05)
     np.testing.assert_allclose(
-        stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(7, 0.05), 9), plain, rtol=1e-5
+        stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(7, 0.05)), plain, rtol=1e-5
     )
     plain = reference.prior_step(np.full(7, 0.3), shares.astype(float), 0.05).mean()
     found = stepped_eta(0.3, shares.T.copy(), shares.sum(axis=1), 7, 0.05)
@@ -30,7 +37,7 @@ def test_the_steps_match_the_plain_one():
 def test_the_steps_find_the_prior_that_made_the_counts():
     truth, alpha = np.array([0.02, 0.05, 0.2]), np.full(3, 0.1)
     for shares in np.split(drawn(truth, 60_000, 50), 300):
-        alpha = stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(3, 0.05), 1.0)
+        alpha = stepped_alpha(alpha, alpha_evidence(alpha, shares), np.full(3, 0.05))
     np.testing.assert_allclose(alpha, truth, rtol=0.1)
 
 
@@ -43,7 +50,7 @@ def test_the_steps_find_the_prior_that_made_the_counts():
 def test_the_priors_stay_positive_and_finite(rows, rho):
     counts, alpha, eta = np.array(rows, np.float32), np.full(3, 0.1), 0.01
     for _ in range(40):
-        alpha = stepped_alpha(alpha, alpha_evidence(alpha, counts), np.full(3, rho), 0.1)
+        alpha = stepped_alpha(alpha, alpha_evidence(alpha, counts), np.full(3, rho))
         eta = stepped_eta(eta, counts, counts.sum(axis=0), len(counts), rho)
     assert all(1e-6 < prior <= 100 for prior in (*alpha, eta))
 
@@ -56,6 +63,38 @@ def test_the_common_theme_gets_the_larger_alpha(algorithm, threads):
     model = OnlineLDA(2, algorithm=algorithm, threads=threads).fit(docs).model
     common = model.beta[:, 0].argmax()
     assert model.alpha[common] > 2 * model.alpha[1 - common] > 0
+
+
+@given(st.lists(st.floats(1e-4, 100), min_size=1, max_size=6))
+def test_mean_field_weighs_unused_topics_in_proportion_to_a_learned_alpha(values):
+    alpha = np.array(values)
+    shifts = digamma(mean_field_prior(alpha)) - np.log(alpha)
+    np.testing.assert_allclose(shifts, digamma(alpha.mean()) - np.log(alpha.mean()), atol=5e-3)
+
+
+def short_texts(n_docs):
+    """Two to eight words, of which half are common to all of 20 subjects."""
+    rng, zipf = np.random.default_rng(0), 1 / np.arange(2, 1502)
+    own = np.kron(np.eye(20), zipf[:75] / zipf[:75].sum())
+    beta = np.hstack([own, np.tile(zipf / zipf.sum(), (20, 1))]) / 2
+    lengths = rng.integers(2, 9, n_docs)
+    words = [rng.choice(3000, lengths[k::20].sum(), p=beta[k]) for k in range(20)]
+    owners = [np.repeat(np.arange(n_docs)[k::20], lengths[k::20]) for k in range(20)]
+    places = np.concatenate(owners), np.concatenate(words)
+    return sp.csr_array((np.ones(lengths.sum()), places), (n_docs, 3000))
+
+
+@pytest.mark.parametrize(
+    ("learn", "algorithm"),
+    [("stream", a) for a in ALGORITHMS] + [("archive", a) for a in BATCH_ALGORITHMS],
+)
+def test_no_topic_takes_over_short_texts(learn, algorithm):
+    docs = short_texts(30_000)
+    if learn == "stream":
+        model = OnlineLDA(20, algorithm=algorithm).fit(docs, passes=3).model
+    else:
+        model = fit_batch(docs, 20, algorithm=algorithm, passes=20)
+    assert np.bincount(model.transform(docs[:3000]).argmax(axis=1)).max() < 0.2 * 3000
 
 
 def test_a_given_alpha_is_kept():
