@@ -33,11 +33,11 @@ def stages(trial: Trial) -> Iterator[Figure]:
             batcher.add(texts[first : first + BATCH_SIZE])
             batch = batcher.take()
         with stage("the vocabulary"):
-            counts = learner.encode(batch)
+            counts, repeats, by_key, _ = learner.encode(batch)
         with stage("the E-step"):
-            statistics = learner.e_step(counts, with_elbo=False)
+            statistics = learner.e_step(counts, with_elbo=False, repeats=repeats)
         with stage("the global step"):
-            learner.global_step(statistics)
+            learner.learn(statistics, by_key)
         n_entries, n_rows = n_entries + len(counts.rows), n_rows + len(statistics.slots)
 
     scale, whole = 1e6 / len(texts), sum(seconds.values())

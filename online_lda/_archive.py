@@ -10,7 +10,7 @@ from online_lda._memory import require_memory
 from online_lda._text.words import WordTable
 
 BATCH_DOCS = 1024  # to analyse at a time
-_BYTES_PER_ENTRY = 48  # a word and its count, in the four copies that exist at the most
+_BYTES_PER_ENTRY = 56  # a word and its count, in the four copies that exist at the most, and a key
 
 
 class Archive:

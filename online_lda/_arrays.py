@@ -10,6 +10,7 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Keys = NDArray[np.uint32]  # of words: see `Words.keys`
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 

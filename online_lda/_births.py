@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 
-from online_lda._inference.rebirth import Birth
+from online_lda._adaptation.meanings import Birth
 
 log = logging.getLogger("online_lda")
 

@@ -58,14 +58,16 @@ def n_held_out(n_docs: int) -> int:
 
 
 def measured(
-    learner: Learner, sample: Batch, recipe: Recipe, progress: Callable[[Pass], None]
+    learner: Learner, sample: Batch, n_docs: int, recipe: Recipe, progress: Callable[[Pass], None]
 ) -> Candidate:
-    """Fits a new `learner`. The vocabulary does not depend on K, so perplexities compare."""
+    """Fits a new `learner` by the algorithm that all `n_docs` documents would get.
+
+    The vocabulary does not depend on K, so perplexities compare.
+    """
     held_out, train = np.split(np.arange(sample.counts.n_docs), [n_held_out(sample.counts.n_docs)])
     words, counts = sample.counts.taken(train).compacted()
-    fitting = Fitting(
-        learner, learner.encode(Batch(sample.words[words], counts, sample.from_text)), recipe
-    )
+    by_slot = learner.encode(Batch(sample.words[words], counts, sample.from_text)).known
+    fitting = Fitting(learner, by_slot, recipe, len(train) / n_docs)
     for done in fitting.passes():
         progress(done)
     fitting.finish()

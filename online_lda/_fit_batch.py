@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 
 from online_lda._archive import Archive
+from online_lda._diagnosis import warn_of_faults
 from online_lda._documents import warn_of
 from online_lda._fitting import Fitting, Pass
 from online_lda._inference.counts import Counts
@@ -66,6 +67,7 @@ def fit_batch(
             if progress:
                 progress(done)
         fitting.finish()
+        warn_of_faults(fitting.faults(), stacklevel=2)
         return folder.publish(learner).model if folder else learner.model()
 
 
@@ -77,10 +79,11 @@ def _read(
         matrix = Matrix.of(docs)
         names = map(str, range(matrix.n_columns)) if words is None else words
         learner.fix_vocabulary(column_names(names, matrix.n_columns))
-        by_slot, rejected, n_empty = matrix.whole(), matrix.rejected, matrix.n_empty
+        arrival, rejected, n_empty = learner.encode(matrix.whole()), matrix.rejected, matrix.n_empty
     else:
         archive, rejected = Archive(), {}
         n_empty = archive.read(docs, learner.settings.stop_words, rejected)
-        by_slot = learner.encode(archive.take())
-    learner.progress.documents = DocumentCounts(by_slot.n_docs, n_empty, len(rejected))
-    return by_slot, rejected
+        arrival = learner.encode(archive.take())
+    n_learned = arrival.known.n_docs + arrival.repeats.n_docs
+    learner.progress.documents = DocumentCounts(n_learned, n_empty, len(rejected))
+    return arrival.known, rejected

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_lda._batches import capped
+from online_lda._diagnosis import Faults, diagnose_archive
 from online_lda._errors import InputError
 from online_lda._inference.batch import Fit, Start, counted
 from online_lda._inference.batch_cvb0 import collapsed_variational
@@ -16,8 +17,6 @@ from online_lda._inference.batch_gibbs import gibbs
 from online_lda._inference.counts import Counts
 from online_lda._inference.lives import Lives
 from online_lda._inference.priors import FEWEST_TOKENS
-from online_lda._inference.rebirth import Rebirth
-from online_lda._inference.window import WINDOW_DOCS
 from online_lda._learner import Learner
 from online_lda._memory import require_memory
 from online_lda._recipe import Recipe
@@ -42,12 +41,17 @@ class Pass(NamedTuple):
 class Fitting:
     """Take as many of `passes` as are wanted, and then call `finish`."""
 
-    def __init__(self, learner: Learner, by_slot: Counts, recipe: Recipe) -> None:
+    def __init__(
+        self, learner: Learner, by_slot: Counts, recipe: Recipe, fraction: float = 1.0
+    ) -> None:
+        """If `by_slot` is a `fraction` of an archive, the algorithm is that for the whole."""
         self._learner, self._corpus = learner, capped(by_slot.without_empty())[0]
         if not self._corpus.n_docs:
             raise InputError("no document has a word to learn from.")
         self._n_tokens = float(self._corpus.counts.sum(dtype=np.float64))
-        is_small = self._n_tokens <= _SMALL_TOKENS and not np.any(self._corpus.counts % 1)
+        is_small = self._n_tokens <= fraction * _SMALL_TOKENS and not np.any(
+            self._corpus.counts % 1
+        )
         self._recipe = recipe.if_small if is_small and recipe.if_small else recipe
         self.algorithm = self._recipe.algorithm
         self._require_memory()
@@ -74,6 +78,7 @@ class Fitting:
         learner, fit = self._learner, self._fit or counted(self._start())
         counts, n_topics = fit.counts(), len(fit.alpha)
         learner.settings, learner.alpha = self._recipe.settings, fit.alpha.copy()
+        learner.mean_length = self._n_tokens / self._corpus.n_docs
         # N takes the scale that the online steps expect. With eta scaled alike, beta is the same.
         scale = learner.corpus_size() / self._corpus.n_docs
         slots = learner.vocabulary.active_slots()
@@ -81,13 +86,13 @@ class Fitting:
         learner.eta = fit.eta * scale
 
         lives = learner.lives = Lives.new(n_topics)
-        learner.rebirth = Rebirth()
         lives.ages[:], lives.shares = learner.documents_stepped, learner.topics.masses()
         learner.history.shares[:] = lives.shares  # an archive has no order, and so no trend
-        sample = self._corpus.taken(self._rng.permutation(self._corpus.n_docs)[:WINDOW_DOCS])
-        statistics = learner.e_step(sample, with_elbo=False)
-        support = learner.topics.support(statistics.slots, statistics.counts)
-        lives.support[:] = lives.usual_support[:] = support / statistics.n_tokens
+        learner.start_remembering()
+
+    def faults(self) -> Faults:
+        """After `finish`."""
+        return diagnose_archive(self._learner, self._corpus)
 
     def _passes_for(self, n_steps: int) -> int:
         n_batches = -(-self._corpus.n_docs // self._recipe.settings.batch_size)

@@ -51,8 +51,8 @@ class History:
     def add_fit(self, tokens: float, elbo: float, baseline: float) -> None:
         self.fit[-1] += tokens, elbo, baseline
 
-    def forget(self, topic: int) -> None:
-        self.shares[:, topic] = 0
+    def forget(self, topics: list[int]) -> None:
+        self.shares[:, topics] = 0
 
     def trend(self) -> Trend:
         ages = (self.ends[-1] if len(self.ends) else 0) - self.ends

@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from online_lda._adaptation.candidates import Candidate, Fitter
+from online_lda._adaptation.challenger import Challenger, Timing
+from online_lda._adaptation.meanings import Birth, begin_generations, follow_meanings
+from online_lda._adaptation.memory import DocumentMemory
+from online_lda._adaptation.repeats import RepeatLimiter
+from online_lda._adaptation.trials import Winner
 from online_lda._arrays import Doubles, Ints
-from online_lda._batches import Batch
+from online_lda._batches import Batch, capped
 from online_lda._history import History
-from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.counts import NO_DOCUMENTS, Counts, WordWeights
 from online_lda._inference.lives import Lives
-from online_lda._inference.plans import Priors, Reason
 from online_lda._inference.priors import stepped_alpha, stepped_eta, with_mean
-from online_lda._inference.rebirth import Birth, Rebirth
 from online_lda._inference.schedule import step_sizes
 from online_lda._inference.topics import Topics, counts_per_word
-from online_lda._inference.window import Window
 from online_lda._memory import check_memory
 from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
@@ -28,9 +31,19 @@ from online_lda._vocabulary import Vocabulary
 _EXPORT_ROWS = 1024
 _ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
 _ETA_SAMPLE = 256  # words
-_SAMPLE_WEIGHT = 0.3  # about what one window has, so that its noise is not taken for a move
+_RECENT = 10  # times as fast as the model forgets, the topics' shares follow the stream
+_SETTLED_AT, _SETTLED_IF_REFINED = 16_384, 4096  # documents, when topics have their meanings
 _LARGEST_ROUND_STEP = 0.8  # so that a word which one round lacks is not forgotten
 _CURVE_EVERY = 16  # steps, for the learning curve; the first are also at powers of two
+
+
+class Arrival(NamedTuple):
+    """A batch that the vocabulary has followed."""
+
+    known: Counts  # by slot, the documents to learn
+    repeats: Counts  # by slot, those that are only counted
+    by_key: Counts  # the documents to learn, with their unknown words too
+    unknown_tokens: float
 
 
 class Step(NamedTuple):
@@ -40,7 +53,7 @@ class Step(NamedTuple):
 
 @dataclass(slots=True)
 class Learner:
-    """The whole state of a model in training. A step is `encode`, `e_step`, `global_step`."""
+    """The whole state of a model in training. A step is `encode`, `e_step`, `learn`."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -49,11 +62,15 @@ class Learner:
     eta: float
     lives: Lives
     history: History
-    rebirth: Rebirth = field(default_factory=Rebirth)
+    limiter: RepeatLimiter = field(default_factory=RepeatLimiter)
+    memory: DocumentMemory = field(default_factory=DocumentMemory)
+    challenger: Challenger = field(default_factory=Challenger)
+    refined_at: int = 0  # the memory's clock when the last finished refinement began
     model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     updates: int = 0
     documents_stepped: int = 0
-    tokens_stepped: float = 0.0
+    documents_repeated: int = 0
+    mean_length: float = 0.0  # of the recent documents, in known tokens
     progress: Progress = field(default_factory=Progress)
     threads: int = 1
 
@@ -84,13 +101,24 @@ class Learner:
         if added and not self.vocabulary.fixed:
             self._evict(self.vocabulary.ban(added))
         self.settings = settings
+        self.memory.trim(settings.memory_docs)
 
-    def encode(self, batch: Batch) -> Counts:
-        """Let the vocabulary follow the batch. Returns the batch's known words, by slot."""
-        counts = batch.counts
+    def encode(self, batch: Batch | Counts) -> Arrival:
+        """Set repeats aside, and let the vocabulary follow the rest. Bare counts are by slot."""
+        counts = batch.counts if isinstance(batch, Batch) else batch
+        keys = batch.words.keys() if isinstance(batch, Batch) else self.vocabulary.keys
+        by_key, repeats = counts.by_key(keys), NO_DOCUMENTS
+        if not self.settings.is_textbook and (found := self.limiter.find_repeats(by_key)).any():
+            counts, repeats = counts.selected(~found), counts.selected(found)
+            by_key = by_key.selected(~found)
+        if not isinstance(batch, Batch):
+            return Arrival(counts, repeats, by_key, 0.0)
         sightings = np.bincount(counts.rows, minlength=len(batch.words))
         slots = self.observe(batch.words, sightings, counts.n_docs, batch.from_text)
-        return counts.renumbered(slots)
+        known = counts.renumbered(slots)
+        repeats = repeats.renumbered(slots) if repeats.n_docs else repeats
+        n_unknown = max(batch.counts.n_tokens - known.n_tokens - repeats.n_tokens, 0)
+        return Arrival(known, repeats, by_key, n_unknown)
 
     def observe(self, words: Words, sightings: Ints, n_docs: int, from_text: bool) -> Ints:
         """Returns each word's slot, or -1."""
@@ -109,7 +137,6 @@ class Learner:
             left = np.array(slots, np.int64)
             self.topics.evict(left)
             self.lives.forget(left)
-            self.rebirth.window.forget(left)
 
     def beta(self) -> WordWeights:
         """By slot. It is a view, which holds until the model changes."""
@@ -133,49 +160,51 @@ class Learner:
             with_evidence=self.settings.alpha == AUTO and (is_large or updates % _ALPHA_EVERY == 0),
         )
 
-    def e_step(self, by_slot: Counts, with_elbo: bool = True) -> Statistics:
+    def e_step(
+        self, by_slot: Counts, with_elbo: bool = True, repeats: Counts = NO_DOCUMENTS
+    ) -> Statistics:
         """Changes nothing."""
-        return self.parameters(with_elbo).statistics(by_slot, self.threads)
+        return self.parameters(with_elbo).statistics(by_slot, self.threads, repeats)
 
-    def preview(self, sample: Counts, n_docs: int) -> Step:
-        """Let rebirth review a sample of the `n_docs` that the next step will learn."""
-        statistics = self.e_step(sample, with_elbo=False)
-        if statistics.n_docs == 0 or statistics.batch is None:
-            return Step(0.0, [])
-        support = self.topics.support(statistics.slots, statistics.counts) / statistics.n_tokens
-        self.lives.support += _SAMPLE_WEIGHT * (support - self.lives.support)
-        self.rebirth.window = Window([statistics.batch], support=support, stands_for=n_docs)
-        return Step(0.0, self._recycle())
+    def learn(self, statistics: Statistics, by_key: Counts, now: float = 0.0) -> Step:
+        """The global step of a stream, whose documents are then remembered."""
+        size = self.global_step(statistics, now)
+        self.remember(by_key)
+        return Step(size, self.review())
 
-    def global_step(self, statistics: Statistics, now: float = 0.0) -> Step:
-        """`now`, in seconds since 1970, only dates the history."""
+    def global_step(
+        self, statistics: Statistics, now: float = 0.0, is_large: bool = False
+    ) -> float:
+        """Returns the oldest topic's step size. `now`, in seconds since 1970, dates the history."""
         n_docs, lives, settings = statistics.n_docs, self.lives, self.settings
-        if n_docs == 0:
-            return Step(0.0, [])
-        self.updates += 1
         self.documents_stepped += n_docs
-        self.tokens_stepped += statistics.n_tokens
-        lives.ages += n_docs
-        rho, weight = step_sizes(lives.ages, n_docs, settings), self.corpus_size() / n_docs
-        if statistics.batch is None:
-            rho = np.minimum(rho, _LARGEST_ROUND_STEP)
-        support = self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
-        support /= statistics.n_tokens
-        if statistics.batch is not None:
-            self.rebirth.window.add(statistics.batch, rho, support)
-        self._learn_priors(statistics, rho)
-
-        shares = statistics.topic_tokens / statistics.topic_tokens.sum()
-        half_lives = n_docs / (settings.half_life_docs or np.inf)
-        lives.observe(shares, support, rho, half_lives)
-        self.history.add(self.documents_stepped, now, statistics.n_tokens, shares)
+        self.documents_repeated += statistics.n_repeats
+        tokens = statistics.topic_tokens + statistics.repeated_tokens
+        if (n_tokens := float(tokens.sum())) > 0:
+            self.history.add(self.documents_counted, now, n_tokens, tokens / n_tokens)
+        if n_docs == 0:
+            return 0.0
         if np.isfinite(statistics.elbo + statistics.baseline):
             self.history.add_fit(statistics.n_tokens, statistics.elbo, statistics.baseline)
-        return Step(float(rho.min()), self._recycle() if self.rebirth.window.is_full else [])
+        self.updates += 1
+        lives.ages += n_docs
+        rho = step_sizes(lives.ages, n_docs, settings)
+        if is_large:
+            rho = np.minimum(rho, _LARGEST_ROUND_STEP)
+        rate = max(rho.min(), 1 - 2 ** (-_RECENT * n_docs / (settings.half_life_docs or np.inf)))
+        lives.shares += rate * (
+            statistics.topic_tokens / statistics.topic_tokens.sum() - lives.shares
+        )
+        rate = max(rate, n_docs / self.documents_stepped)
+        self.mean_length += float(rate) * (statistics.n_tokens / n_docs - self.mean_length)
+        weight = self.corpus_size() / n_docs
+        self.topics.blend(statistics.slots, statistics.counts, rho, weight, self.threads)
+        self._learn_priors(statistics, rho, is_large)
+        return float(rho.min())
 
-    def _learn_priors(self, statistics: Statistics, rho: Doubles) -> None:
+    def _learn_priors(self, statistics: Statistics, rho: Doubles, is_large: bool) -> None:
         if isinstance(evidence := statistics.evidence, np.ndarray):
-            longer = rho if statistics.batch is None else 1 - (1 - rho) ** _ALPHA_EVERY
+            longer = rho if is_large else 1 - (1 - rho) ** _ALPHA_EVERY
             self.alpha = with_mean(
                 stepped_alpha(self.alpha, evidence, longer), self.settings.usual_alpha
             )
@@ -188,33 +217,62 @@ class Learner:
         else:
             self.eta = self.settings.eta  # a fit to an archive leaves its own until now
 
-    def _recycle(self) -> list[Birth]:
-        settings, alpha = self.settings, self.alpha.astype(np.float32)
-        priors = Priors(alpha, float(self.alpha.mean()), self.eta, self.vocabulary.n_active)
-        births = self.rebirth.review(self.topics, self.lives, priors, settings)
-        for birth in births:
-            self.lives.born[birth.topic] = self.documents_stepped
-            if birth.reason != Reason.TURNED:
-                self.history.forget(birth.topic)
-                if settings.alpha == AUTO:
-                    self.alpha[birth.topic] = priors.newborn_alpha
+    def start_remembering(self) -> None:
+        """For a model that has learned documents which it does not remember."""
+        clock = self.documents_stepped
+        self.memory, self.challenger = DocumentMemory(clock), Challenger(Timing(reviewed_at=clock))
+
+    def remember(self, by_key: Counts) -> None:
+        self.memory.add(capped(by_key)[0], self.settings.memory_docs)
+
+    def review(self) -> list[Birth]:
+        """Once in a window: try other topics, and give those that changed a new generation."""
+        if not (self.challenger.is_due(self.memory) and self.updates and self.vocabulary.n_active):
+            return []
+        return self.install(self.challenger.review(self.as_candidate(), self.lives, self.fitter()))
+
+    def as_candidate(self) -> Candidate:
+        """It is a view, which holds until the model changes."""
+        return Candidate(self.topics, self.alpha, self.lives.ages, self.vocabulary.active_keys())
+
+    def fitter(self) -> Fitter:
+        shared = self.settings, self.vocabulary, self.memory
+        return Fitter(*shared, self.eta, self.corpus_size(), self.threads)
+
+    def install(self, winner: Winner | None) -> list[Birth]:
+        """Take the winner's topics, if there is one. Returns every change of meaning."""
+        lives, births = self.lives, []
+        if winner:
+            self.topics, self.alpha = winner.candidate.topics, winner.candidate.alpha
+            lives.ages, self.challenger.trial = winner.candidate.ages, None
+            new = list(winner.retired)
+            lives.shares[new] = self.topics.masses()[new]
+            lives.shares /= lives.shares.sum()
+            self.history.forget(new)
+            births = begin_generations(winner.retired, self.topics, lives)
+        is_young = self.documents_stepped <= _SETTLED_AT and self.refined_at < _SETTLED_IF_REFINED
+        births += follow_meanings(self.topics, lives, is_young and not self.challenger.is_changing)
+        lives.born[[birth.topic for birth in births]] = self.documents_counted
         return births
+
+    @property
+    def documents_counted(self) -> int:
+        """The clock of the history, and of the topics' births."""
+        return self.documents_stepped + self.documents_repeated
 
     def corpus_size(self) -> float:
         """D. A stream has no size, so it gets one in proportion to its vocabulary."""
-        mean_length = self.tokens_stepped / self.documents_stepped
         n_tokens = counts_per_word(self.settings.n_topics) * self.vocabulary.n_active
-        return self.settings.total_documents or n_tokens / mean_length
+        return self.settings.total_documents or n_tokens / self.mean_length
 
     def model(self) -> TopicModel:
         """The topics as they are now, over the words that are in them."""
         slots, settings = self.vocabulary.active_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
         beta = np.empty((settings.n_topics, len(slots)), np.float32)
-        by_slot = self.beta()
         for first in range(0, len(slots), _EXPORT_ROWS):
             part = slice(first, first + _EXPORT_ROWS)
-            beta[:, part] = by_slot.rows(slots[part]).T
+            beta[:, part] = self.beta().rows(slots[part]).T
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
         alpha, generations = self.alpha.astype(np.float32), self.lives.generations.tolist()
         shares, origin = self.lives.shares.copy(), Origin(self.model_id)

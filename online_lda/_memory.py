@@ -4,7 +4,7 @@ import psutil
 
 from online_lda._errors import SettingError
 
-_COPIES_OF_TOPICS = 4  # the counts and beta, in memory and again on their way to or from disk
+_COPIES_OF_TOPICS = 5  # the counts, and beside them beta or the candidates of a trial
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ import numpy as np
 
 from online_lda._batches import Batch, Batcher
 from online_lda._births import log_births
+from online_lda._diagnosis import Beginning, diagnose_stream, warn_of_faults
 from online_lda._documents import Document, accepted, warn_of
 from online_lda._errors import InputError, NotReadyError
 from online_lda._inference.counts import Counts
@@ -19,6 +21,7 @@ from online_lda._interrupts import uninterrupted
 from online_lda._learner import Learner
 from online_lda._matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._model import TopicModel
+from online_lda._refining import Refinement, has_news, remembers_enough, too_little_remembered
 from online_lda._settings import DEFAULTS, Settings, checked
 from online_lda._snapshots import store
 from online_lda._text.stop_words import StopWords
@@ -54,6 +57,7 @@ class OnlineLDA:
         stop_words: StopWords = DEFAULTS["stop_words"],
         seed: int = DEFAULTS["seed"],
         threads: int = 1,
+        memory_docs: int = DEFAULTS["memory_docs"],
     ) -> None:
         arguments = locals()
         self._adopt(Learner.create(Settings.create({n: arguments[n] for n in DEFAULTS})), threads)
@@ -62,7 +66,7 @@ class OnlineLDA:
     def resume(cls, path: str | os.PathLike[str], *, threads: int = 1) -> Self:
         """Go on from a model folder or a snapshot file, with its saved settings."""
         lda = cls.__new__(cls)
-        lda._adopt(store.read_newest(path).learner(), threads)
+        lda._adopt(store.resumed(store.read_newest(path)), threads)
         return lda
 
     def __repr__(self) -> str:
@@ -95,6 +99,27 @@ class OnlineLDA:
         prepared = self._prepared(docs, words)
         self._adopt(Learner.create(self._learner.settings), self._learner.threads)
         self._learn(*prepared, passes=passes)
+        faults = {**diagnose_stream(self._learner), **self._beginning.diagnose("fit_batch")}
+        warn_of_faults(faults, stacklevel=2)
+        return self
+
+    def refine(self) -> Self:
+        """Improve the topics by passes over the remembered documents, until that no longer helps.
+
+        It does nothing if no document has come since the last time. Ctrl-C leaves the topics whole.
+        """
+        self._finish_steps()
+        learner = self._learner
+        if has_news(learner) and not remembers_enough(learner):
+            warnings.warn(
+                too_little_remembered(learner, "memory_docs"), RuntimeWarning, stacklevel=2
+            )
+        elif has_news(learner):
+            refinement, self._model = Refinement(learner), None
+            while not refinement.is_over:
+                with uninterrupted():
+                    log_births(refinement.advance(), learner.vocabulary.words)
+            warn_of_faults(diagnose_stream(learner), stacklevel=2)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -110,7 +135,7 @@ class OnlineLDA:
 
     def _adopt(self, learner: Learner, threads: int) -> None:
         learner.threads = checked("threads", threads)
-        self._learner = learner
+        self._learner, self._beginning = learner, Beginning(learner)
         self._batcher = Batcher(learner.settings.stop_words)
         self._model = None
 
@@ -146,10 +171,11 @@ class OnlineLDA:
     @uninterrupted()
     def _step(self, batch: _AnyBatch) -> None:
         learner, self._model = self._learner, None
-        counts = learner.encode(batch) if isinstance(batch, Batch) else batch
-        step = learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
+        known, repeats, by_key, _ = learner.encode(batch)
+        step = learner.learn(learner.e_step(known, False, repeats), by_key, time.time())
         log_births(step.births, learner.vocabulary.words)
-        learner.progress.documents.learned += counts.n_docs
+        self._beginning.follow()
+        learner.progress.documents.learned += known.n_docs + repeats.n_docs
 
     def _document_batches(
         self, docs: Iterable[Document], rejected: dict[int, str]

@@ -5,20 +5,25 @@ batch. Then each parcel gets the `Lesson`, and the trainer the sum of their stat
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
+from online_lda._adaptation.change import WINDOW_DOCS
+from online_lda._adaptation.meanings import Birth
+from online_lda._adaptation.repeats import RepeatLimiter
 from online_lda._arrays import Doubles, Ints
-from online_lda._batches import Batch, capped
-from online_lda._inference.counts import Counts
-from online_lda._inference.window import WINDOW_DOCS
+from online_lda._batches import Batch
+from online_lda._inference.counts import NO_DOCUMENTS, Counts
 from online_lda._learner import Learner, Step
 from online_lda._statistics import Parameters, Statistics, summed
 from online_lda._text.words import Words, WordTable
 
 _GROWTH = 5  # a round is this fraction of what the topics have learned since they began
+_SAMPLE_DOCS = 2 * WINDOW_DOCS  # of a round: enough for the challenger to open and end a trial
 _PIECE_DOCS = 1024  # of a parcel at a time in the E-step, which bounds its work space
 
 
@@ -34,7 +39,7 @@ class Survey:
     tokens: Doubles  # (U,)
     n_docs: int
     n_from_text: int
-    sample: Counts  # over these words, for rebirth and the measures of health
+    sample: Counts  # over these words, to remember, and for the measures of health
 
     @classmethod
     def of(cls, batch: Batch, n_parcels: int) -> "Survey":
@@ -45,7 +50,7 @@ class Survey:
             counts.word_sums(counts.counts, n_words),
             counts.n_docs,
             counts.n_docs * batch.from_text,
-            counts.first(-(-WINDOW_DOCS // n_parcels), len(counts.rows)),
+            counts.first(-(-_SAMPLE_DOCS // n_parcels), len(counts.rows)),
         )
 
     @classmethod
@@ -69,6 +74,7 @@ class Lesson:
 
     words: Words  # by row
     parameters: Parameters
+    limiter: RepeatLimiter | None  # the trainer's as the round began, if it limits repeats
 
     @property
     def n_bytes(self) -> int:
@@ -78,8 +84,17 @@ class Lesson:
 
     def statistics(self, batch: Batch) -> Statistics:
         """Their slots are the lesson's rows."""
-        known = batch.counts.renumbered(self._rows.find(batch.words))
-        return summed([self.parameters.statistics(piece) for piece in known.pieces(_PIECE_DOCS)])
+        rows, counts, repeats = self._rows.find(batch.words), batch.counts, NO_DOCUMENTS
+        if self.limiter:
+            found = deepcopy(self.limiter).find_repeats(counts.by_key(batch.words.keys()))
+            if found.any():
+                counts, repeats = counts.selected(~found), counts.selected(found).renumbered(rows)
+        pieces = zip_longest(
+            counts.renumbered(rows).pieces(_PIECE_DOCS),
+            repeats.pieces(_PIECE_DOCS),
+            fillvalue=NO_DOCUMENTS,
+        )
+        return summed([self.parameters.statistics(own, 1, repeated) for own, repeated in pieces])
 
     @cached_property
     def _rows(self) -> WordTable:
@@ -92,26 +107,41 @@ class Round:
     """The trainer's part. Between making it and `finish`, the learner must not be saved."""
 
     def __init__(self, learner: Learner, survey: Survey) -> None:
-        self._learner, self._is_large = learner, survey.n_docs > WINDOW_DOCS
-        from_text = 2 * survey.n_from_text > survey.n_docs
-        slots = learner.observe(survey.words, survey.sightings, survey.n_docs, from_text)
+        self._learner, self._is_large = learner, survey.n_docs > _SAMPLE_DOCS
+        self._limiter = None if learner.settings.is_textbook else deepcopy(learner.limiter)
+        sample, sightings, keys = survey.sample, survey.sightings, survey.words.keys()
+        scale = survey.n_docs / sample.n_docs
+        if self._limiter and (found := learner.limiter.find_repeats(sample.by_key(keys))).any():
+            repeats, sample = sample.selected(found), sample.selected(~found)
+            in_repeats, in_rest = (
+                np.bincount(c.rows, minlength=len(keys)) for c in (repeats, sample)
+            )
+            sightings = np.maximum(sightings - np.ceil(scale * in_repeats).astype(int), in_rest)
+        n_docs, from_text = round(scale * sample.n_docs), 2 * survey.n_from_text > survey.n_docs
+        slots = learner.observe(survey.words, sightings, n_docs, from_text)
         (known,) = np.nonzero(slots >= 0)
-        self._words, self._slots, self._n_docs = survey.words[known], slots[known], survey.n_docs
-        self.sample = survey.sample.renumbered(slots)
-        self.unknown_in_sample = max(survey.sample.n_tokens - self.sample.n_tokens, 0)
+        self._words, self._slots = survey.words[known], slots[known]
+        self._by_key, self._n_unsampled = sample.by_key(keys), n_docs - sample.n_docs
+        self._births: list[Birth] = []
+        self.sample = sample.renumbered(slots)
+        self.unknown_in_sample = max(sample.n_tokens - self.sample.n_tokens, 0)
         self.unknown_tokens = float(survey.tokens[slots < 0].sum())
-        self._preview = Step(0.0, [])
 
     def lesson(self) -> Lesson:
-        """A large step would absorb a new subject, so rebirth sees its sample beforehand."""
+        """A large step would absorb a new subject, so the challenger sees its sample beforehand."""
         learner = self._learner
+        learner.memory.clock += self._n_unsampled
         if self._is_large:
-            self._preview = learner.preview(self.sample, self._n_docs)
+            for window in self._by_key.pieces(max(-(-self._by_key.n_docs // 2), WINDOW_DOCS)):
+                learner.remember(window)
+                self._births += learner.review()
         parameters = learner.parameters(is_large=self._is_large).of_slots(self._slots)
-        return Lesson(self._words.trimmed(), parameters)
+        return Lesson(self._words.trimmed(), parameters, self._limiter)
 
     def finish(self, statistics: Statistics, now: float) -> Step:
-        batch = None if self._is_large else capped(self.sample)[0]
-        by_slot = replace(statistics, slots=self._slots[statistics.slots], batch=batch)
-        step = self._learner.global_step(by_slot, now)
-        return Step(step.size, self._preview.births + step.births)
+        learner, by_slot = self._learner, replace(statistics, slots=self._slots[statistics.slots])
+        if not self._is_large:
+            return learner.learn(by_slot, self._by_key, now)
+        size = learner.global_step(by_slot, now, is_large=True)
+        learner.challenger.reopen(learner.as_candidate(), learner.memory)
+        return Step(size, self._births)

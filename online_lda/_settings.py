@@ -28,6 +28,7 @@ DEFAULTS: Mapping[str, Any] = {
     "max_words": 50_000,
     "stop_words": "en",
     "seed": 0,
+    "memory_docs": 65_536,
 }
 
 # The limits of the priors keep every product in the kernels inside float32's range.
@@ -42,6 +43,7 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
     "total_documents": (int, 1, 10**12),
     "max_words": (int, 1, 10**9),
     "seed": (int, 0, 2**63 - 1),
+    "memory_docs": (int, 0, 10**9),
     "threads": (int, 1, 1024),
     "passes": (int, 1, 1_000_000),
     "burn_in": (int, 0, 1_000_000),
@@ -71,6 +73,7 @@ class Settings:
     max_words: int
     stop_words: tuple[str, ...]
     seed: int
+    memory_docs: int = DEFAULTS["memory_docs"]  # not every snapshot has it
 
     @classmethod
     def create(cls, given: Mapping[str, Any]) -> "Settings":
@@ -85,6 +88,11 @@ class Settings:
     def check(self) -> None:
         """For settings that come from a file. Raises `SettingError`."""
         self.create({name: getattr(self, name) for name in DEFAULTS} | {"stop_words": None})
+
+    @property
+    def is_textbook(self) -> bool:
+        """Hoffman, Blei and Bach's algorithm, which learns every document, and each only once."""
+        return self.algorithm == "vb" and self.half_life_docs is None
 
     @property
     def usual_alpha(self) -> float:
@@ -106,7 +114,7 @@ class Settings:
             asked, saved = _resolved(name, value, self.n_topics), getattr(self, name)
             if name == "stop_words":
                 changes[name] = tuple(sorted({*saved, *asked}))
-            elif name == "half_life_docs":
+            elif name in ("half_life_docs", "memory_docs"):
                 changes[name] = asked
             elif asked != saved:
                 shown = saved[0] if name == "alpha" and len(set(saved)) == 1 else saved

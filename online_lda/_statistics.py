@@ -1,7 +1,7 @@
 """What a batch teaches, given the model. It is the same in the trainer and on a worker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._batches import capped
 from online_lda._inference import global_kernels
-from online_lda._inference.counts import Counts, ExpectedCounts
+from online_lda._inference.counts import NO_DOCUMENTS, Counts, ExpectedCounts, WordWeights
 from online_lda._inference.e_step import (
     COLLAPSED_SWEEPS,
     LEARNING,
@@ -24,7 +24,7 @@ from online_lda._inference.topics import Topics
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """Those of different documents add."""
+    """Sufficient statistics of a minibatch. They can be summed across workers."""
 
     slots: Ints  # (U,) of the distinct known words
     counts: ExpectedCounts  # unless they come from `summed`, valid until the model changes
@@ -36,7 +36,8 @@ class Statistics:
     elbo: float  # before the documents are learned
     baseline: float  # their log likelihood without topics
     evidence: Doubles | float  # (K + 1,) for alpha
-    batch: Counts | None  # by slot, for rebirth to review
+    n_repeats: int  # documents that are counted here, and in none of the above
+    repeated_tokens: Doubles  # (K,) expected, of those
 
     @property
     def elbo_per_token(self) -> float:
@@ -66,7 +67,9 @@ class Parameters:
         topics = Topics(whole.stored.take(slots, axis=0), *by_topic, len(slots))
         return replace(self, topics=topics, shares=self.shares.copy())
 
-    def statistics(self, by_slot: Counts, n_threads: int = 1) -> Statistics:
+    def statistics(
+        self, by_slot: Counts, n_threads: int = 1, repeats: Counts = NO_DOCUMENTS
+    ) -> Statistics:
         counts, n_capped = capped(by_slot)
         beta, alpha = self.topics.beta(self.eta, self.n_words), self.alpha.astype(np.float32)
         if self.algorithm == "em" or self.with_elbo:
@@ -96,8 +99,15 @@ class Parameters:
             elbo=elbo,
             baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
             evidence=alpha_evidence(self.alpha, posterior.shares) if self.with_evidence else np.nan,
-            batch=counts,
+            n_repeats=repeats.n_docs,
+            repeated_tokens=self._topic_tokens(repeats, beta),
         )
+
+    def _topic_tokens(self, by_slot: Counts, beta: WordWeights) -> Doubles:
+        if not by_slot.n_docs:
+            return np.zeros(len(self.alpha))
+        posterior = learning_e_step(capped(by_slot)[0], beta, self.alpha, self.learns_alpha)
+        return np.asarray(posterior.shares.sum(axis=0, dtype=np.float64))
 
     def unigram_log_likelihood(self, by_slot: Counts) -> float:
         slots, counts = by_slot.compacted()
@@ -113,6 +123,6 @@ def summed(parts: Sequence[Statistics]) -> Statistics:
     edges = np.cumsum([len(part.slots) for part in parts[:-1]], dtype=np.int64)
     for part, own in zip(parts, np.split(rows, edges), strict=True):
         part.counts.add_to(dense, own, 1.0, 1)
-    names = "n_docs", "n_tokens", "n_capped", "topic_tokens", "elbo", "baseline", "evidence"
+    names = (field.name for field in fields(Statistics)[2:])
     sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
-    return Statistics(slots.copy(), ExpectedCounts.of(dense), batch=None, **sums)
+    return Statistics(slots.copy(), ExpectedCounts.of(dense), **sums)

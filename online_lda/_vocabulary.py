@@ -5,7 +5,8 @@ from dataclasses import InitVar, dataclass, field
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Flags, Ints, with_room
+from online_lda._arrays import Doubles, Flags, Ints, Keys, with_room
+from online_lda._text.keys import KeyIndex
 from online_lda._text.words import Words, WordTable
 
 _MIN_DOCUMENTS = 2.5  # three, with room for the fading of the first two
@@ -54,9 +55,13 @@ class Vocabulary:
     _table: WordTable = field(init=False)
     _slot_of: Ints = field(init=False)  # by number; -1 for a candidate
     _claim: Doubles = field(init=False)  # by number, a candidate's frequency; otherwise 0
+    keys: Keys = field(init=False)  # (slots,)
+    _by_key: KeyIndex | None = field(init=False, default=None)  # made when it is needed
 
     def __post_init__(self, waiting: Candidates | None) -> None:
-        self._index(Words.of(self.words), waiting or (Words.of([]), np.zeros(0)))
+        seated = Words.of(self.words)
+        self._index(seated, waiting or (Words.of([]), np.zeros(0)))
+        self.keys = np.pad(seated.keys(), (0, len(self.frequency) - len(seated)))
         self.n_active = len(self.words) - int(self.muted.sum())
 
     @classmethod
@@ -69,6 +74,16 @@ class Vocabulary:
 
     def active_slots(self) -> Ints:
         return np.flatnonzero(~self.muted[: len(self.words)])
+
+    def active_keys(self) -> Keys:
+        """For each slot that has been used, its word's key, or 0 if the word is muted."""
+        return self.keys[: len(self.words)] * ~self.muted[: len(self.words)]
+
+    def slots_of(self, keys: Ints) -> Ints:
+        """The slot of each word that is in the topics, or -1."""
+        if self._by_key is None:
+            self._by_key = KeyIndex(self.active_keys())
+        return self._by_key.find(keys)
 
     def most_frequent(self, n: int) -> list[str]:
         slots = self.active_slots()
@@ -192,6 +207,8 @@ class Vocabulary:
     def _seat(self, numbers: Ints, slots: Ints, changes: Changes) -> None:
         self._slot_of[numbers], self.frequency[slots] = slots, self._claim[numbers]
         self._claim[numbers] = 0
+        if len(slots):
+            self.keys[slots], self._by_key = self._table.words[numbers].keys(), None
         changes.entered.extend(slots.tolist())
 
     def _trim_candidates(self) -> None:
@@ -236,3 +253,5 @@ class Vocabulary:
     def _set_muted(self, slots: list[int], muted: bool) -> None:
         self.n_active += int(self.muted[slots].sum()) - muted * len(slots)
         self.muted[slots] = muted
+        if slots:
+            self._by_key = None

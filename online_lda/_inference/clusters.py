@@ -3,21 +3,25 @@
 import numpy as np
 import scipy.sparse as sp
 
-from online_lda._arrays import Floats
+from online_lda._arrays import Floats, Ints
 from online_lda._inference.counts import Counts
 
 _MAX_EXEMPLARS = 256  # the documents that may head a cluster, which bounds the cost
 
 
 def clustered_counts(batch: Counts, n_words: int, n_clusters: int) -> Floats:
-    """(U, clusters) each word's count in each cluster.
+    """(U, clusters) each word's count in each cluster."""
+    members = np.eye(n_clusters, dtype=np.float32)[clusters(batch, n_words, n_clusters)]
+    return np.ascontiguousarray(_matrix(batch, n_words).T @ members)
+
+
+def clusters(batch: Counts, n_words: int, n_clusters: int) -> Ints:
+    """(documents,) the cluster of each.
 
     Exemplars are chosen greedily, each to add most to the squared tf-idf cosine between the
     documents and their nearest exemplar. Squaring favours tight clusters over a central document.
     """
-    counts = sp.csr_array(  # a copy, because SciPy sorts a matrix in place
-        (batch.counts, batch.rows, batch.starts), (batch.n_docs, n_words), copy=True
-    )
+    counts = _matrix(batch, n_words)
     rarity = np.log1p(batch.n_docs / np.maximum(np.bincount(batch.rows, minlength=n_words), 1))
     vectors = counts.sqrt() @ sp.diags_array(rarity)
     lengths = np.sqrt(vectors.power(2).sum(axis=1))
@@ -29,4 +33,10 @@ def clustered_counts(batch: Counts, n_words: int, n_clusters: int) -> Floats:
         exemplar = affinity[np.maximum(affinity - nearest, 0).sum(axis=1).argmax()]
         cluster[exemplar > nearest] = number
         nearest = np.maximum(nearest, exemplar)
-    return np.ascontiguousarray(counts.T @ np.eye(n_clusters, dtype=np.float32)[cluster])
+    return cluster
+
+
+def _matrix(batch: Counts, n_words: int) -> sp.csr_array:
+    """A copy, because SciPy sorts a matrix in place."""
+    arrays = batch.counts, batch.rows, batch.starts
+    return sp.csr_array(arrays, (batch.n_docs, n_words), copy=True)

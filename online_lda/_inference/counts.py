@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints
+from online_lda._arrays import Doubles, Flags, Floats, Ints, Keys
 from online_lda._inference import global_kernels, threads
 from online_lda._inference.local_kernels import aligned_rows
 from online_lda._inference.simd import LANES
@@ -81,6 +81,15 @@ class Counts(Struct, frozen=True):
         starts = np.concatenate(([0], np.cumsum(kept)))[self.starts]
         return Counts(starts, self.rows[kept], counts[kept])
 
+    def by_key(self, keys: Keys) -> "Counts":
+        """With each word's key in place of its row."""
+        return Counts(self.starts, keys.take(self.rows).astype(np.int64), self.counts)
+
+    def known(self) -> "Counts":
+        """Without the entries whose row is -1, and the documents that have no other."""
+        rows = np.append(np.arange(self.rows.max(initial=0) + 1), -1)
+        return self.renumbered(rows).without_empty()
+
     def without_empty(self) -> "Counts":
         ends = self.starts[1:][self.starts[1:] > self.starts[:-1]]
         return Counts(np.concatenate(([0], ends)), self.rows, self.counts)
@@ -93,6 +102,9 @@ class Counts(Struct, frozen=True):
     def renumbered(self, new_rows: Ints) -> "Counts":
         """Word w becomes word `new_rows[w]`, or leaves if that is negative."""
         return Counts(*global_kernels.renumber(self.starts, self.rows, self.counts, new_rows))
+
+
+NO_DOCUMENTS = Counts.stacked([])
 
 
 class WordWeights(NamedTuple):
@@ -144,13 +156,11 @@ class ExpectedCounts(Struct, frozen=True):
         self.add_to(out, np.arange(len(out)), 1.0, n_threads)
         return out
 
-    def add_to(
-        self, out: Floats, rows: Ints, gains: Doubles | float, n_threads: int
-    ) -> tuple[Doubles, Doubles]:
-        """out[rows] += gains * S. Returns the column sums of that, and of S * the old out[rows]."""
+    def add_to(self, out: Floats, rows: Ints, gains: Doubles | float, n_threads: int) -> Doubles:
+        """out[rows] += gains * S. Returns the column sums of what was added."""
         n_tasks = -(-len(rows) // _WORDS_PER_TASK)
-        sums = aligned_rows(3 * n_tasks, len(self.b.factors))
-        sums = sums.reshape(3, n_tasks, len(self.b.factors))
+        sums = aligned_rows(2 * n_tasks, len(self.b.factors))
+        sums = sums.reshape(2, n_tasks, len(self.b.factors))
         sums[:] = 0
         arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
         target = padded(gains, out.shape[1], 0), out, rows
@@ -160,8 +170,7 @@ class ExpectedCounts(Struct, frozen=True):
             global_kernels.add_expected(*arrays, *target, *span, *sums[:, tasks])
 
         threads.share(add, n_tasks, n_threads)
-        gained, matched = sums[:2].sum(axis=1, dtype=np.float64)[:, : out.shape[1]]
-        return gained, matched
+        return np.asarray(sums[0].sum(axis=0, dtype=np.float64)[: out.shape[1]])
 
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:

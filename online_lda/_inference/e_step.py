@@ -49,6 +49,13 @@ class Posterior(Struct, frozen=True):
         expected = self.expected_counts()
         expected.add_to(counts, expected.words, 1.0, n_threads)
 
+    def counts_of(self, topic: int) -> tuple[Ints, Doubles]:
+        """The batch's words, as rows of b, and the expected count of each in one topic."""
+        words, compact = self.batch.compacted()
+        weights = np.repeat(self.weights[:, topic], np.diff(self.owned))
+        b = (self.b.table[words, topic] + self.b.offsets[topic]) * self.b.factors[topic]
+        return words, b * compact.word_sums(self.ratios * weights, len(words))
+
     def phi(self) -> Floats:
         """(entries, K)."""
         phi = self.b.rows(self.batch.rows)

@@ -88,13 +88,12 @@ def add_expected(
     first: int,
     task_size: int,
     gained: Floats,
-    matched: Floats,
     room: Floats,
 ) -> None:
     """out[rows] += gains * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
 
     It does a task of `task_size` words for each row of `gained`, from word `first` on, and adds to
-    that row what each topic gained. `matched` gets S times what `out` had. `out` may be `table`.
+    that row what each topic gained. `out` may be `table`.
     """
     width = len(factors)
     for task in range(len(gained)):
@@ -111,11 +110,9 @@ def add_expected(
             word, row = words[u], rows[u]
             for k in range(0, width, LANES):
                 b = (load_within(table, word, k) + load(offsets, k)) * load(factors, k)
-                s, old = b * load(sums, k), load_within(out, row, k)
-                more = s * load(gains, k)
-                store_within(old + more, out, row, k)
+                more = b * load(sums, k) * load(gains, k)
+                store_within(load_within(out, row, k) + more, out, row, k)
                 store(load(gained, task, k) + more, gained, task, k)
-                store(load(matched, task, k) + s * old, matched, task, k)
 
 
 @kernel

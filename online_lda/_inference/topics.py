@@ -45,6 +45,12 @@ class Topics:
         stored = np.zeros((n_slots, n_topics), np.float32)
         return cls(stored, np.zeros(n_topics), np.ones(n_topics), np.ones(n_topics))
 
+    def copy(self) -> "Topics":
+        stored = np.zeros(self.stored.shape, np.float32)
+        stored[: self.n_rows] = self.stored[: self.n_rows]
+        by_topic = self.totals.copy(), self.scales.copy(), self.start_weights.copy()
+        return Topics(stored, *by_topic, self.n_rows)
+
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
         self.n_rows = max(self.n_rows, int(slots.max(initial=-1)) + 1)
@@ -65,11 +71,17 @@ class Topics:
         self.totals[topics] = counts.sum(axis=0, dtype=np.float64)
         self.scales[topics], self.start_weights[topics] = 1, 0
 
-    def subtract(self, slots: Ints, counts: Floats) -> None:
-        """N[slots] -= counts, down to zero."""
-        gone = np.minimum(self.stored[slots], counts / self.scales).astype(np.float32)
+    def shrink(self, slots: Ints, fractions: Doubles) -> None:
+        """Take these fractions, (slots,), of their counts from all topics."""
+        gone = self.stored[slots] * fractions[:, None].astype(np.float32)
         self.stored[slots] -= gone
         self.totals = np.maximum(self.totals - gone.sum(0, dtype=np.float64), 0)
+
+    def reorder(self, order: Ints) -> None:
+        """Topic k becomes what topic `order[k]` was."""
+        self.stored[: self.n_rows] = self.stored[: self.n_rows, order]
+        self.totals, self.scales = self.totals[order], self.scales[order]
+        self.start_weights = self.start_weights[order]
 
     def top_slots(self, topics: Ints | None = None) -> Ints:
         """(topics, up to TOP_WORDS) the most probable words of these, or of all."""
@@ -114,24 +126,19 @@ class Topics:
 
     def blend(
         self, slots: Ints, expected: ExpectedCounts, rho: Doubles, weight: float, n_threads: int = 1
-    ) -> Doubles:
-        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`.
-
-        Returns (K,) the sum over the batch's tokens of their topic's probability for them.
-        """
+    ) -> None:
+        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`."""
         self.scales *= 1 - rho
         if self.scales.min() < _FOLD_BELOW:
             expected = ExpectedCounts.of(expected.dense(n_threads))  # it reads the rows as they are
             self._fold()
-        gains = rho * weight / self.scales
-        gained, matched = expected.add_to(self.stored, slots, gains, n_threads)
-        support = matched / (self.totals + 1e-30)
-        self.totals += gained
-        return support
+        self.add(slots, expected, rho * weight, n_threads)
 
-    def support(self, slots: Ints, expected: ExpectedCounts) -> Doubles:
-        """What `blend` would return. It changes nothing."""
-        return expected.add_to(self.stored, slots, 0.0, 1)[1] / (self.totals + 1e-30)
+    def add(
+        self, slots: Ints, expected: ExpectedCounts, weights: Doubles | float, n_threads: int = 1
+    ) -> None:
+        """N[slots] += weights * expected."""
+        self.totals += expected.add_to(self.stored, slots, weights / self.scales, n_threads)
 
     def _fold(self) -> None:
         """Move the scales into the rows. This reads all of N, about once in 40 half-lives."""

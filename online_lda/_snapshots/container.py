@@ -1,7 +1,7 @@
 """A safetensors file with a format version and a checksum. docs/snapshots.md specifies it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from online_lda._errors import DamagedSnapshotError, SnapshotError
 FORMAT_VERSION = 1
 
 Tensors = Mapping[str, NDArray[Any]]
+Require = Callable[..., NDArray[Any]]  # `required`, for the tensors of one file
 
 # NumPy's strings and floats are subclasses of Python's, which msgspec does not take for granted.
 to_json = msgspec.json.Encoder(
@@ -58,6 +59,26 @@ def read(path: Path, name: object = None) -> tuple[Tensors, dict[str, str]]:
     if metadata.pop("checksum", None) != checksum(tensors, metadata):
         raise DamagedSnapshotError(f"{name} is damaged: its checksum does not match.")
     return tensors, metadata
+
+
+def required(
+    tensors: Tensors, path: object, name: str, dtype: type, *shape: int | None
+) -> NDArray[Any]:
+    """None stands for any length. The kernels do not check their indices, so shapes matter."""
+    tensor = tensors.get(name)
+    if (
+        tensor is None
+        or (tensor.dtype, tensor.ndim) != (np.dtype(dtype), len(shape))
+        or any(size not in (None, n) for size, n in zip(shape, tensor.shape, strict=True))
+    ):
+        raise DamagedSnapshotError(f"{path} has no tensor {name!r} of shape {shape}.")
+    if not is_finite(tensor):
+        raise DamagedSnapshotError(f"{path}: the tensor {name!r} is not finite.")
+    return tensor
+
+
+def is_finite(tensor: NDArray[Any]) -> bool:
+    return tensor.dtype.kind != "f" or bool(np.isfinite(tensor).all())
 
 
 def checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:

@@ -1,7 +1,6 @@
 """The part of a snapshot that only a learner needs, to go on exactly where it was."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -9,51 +8,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_lda._history import History
-from online_lda._inference.counts import Counts
 from online_lda._inference.lives import Lives
-from online_lda._inference.rebirth import Rebirth
 from online_lda._inference.topics import Topics
-from online_lda._inference.window import Window
 from online_lda._learner import Learner
 from online_lda._memory import check_memory
 from online_lda._settings import Settings
-from online_lda._snapshots.container import Tensors, to_json
+from online_lda._snapshots.container import Require, Tensors, to_json
 from online_lda._text.words import Words
 from online_lda._vocabulary import Vocabulary
 
-# A tensor by its name, type and shape, in which None stands for any length.
-Require = Callable[..., NDArray[Any]]
 
-
-class _State(msgspec.Struct, frozen=True):
+class _State(msgspec.Struct, frozen=True, omit_defaults=True):
     """The JSON in the tensor "resume.state". Its floats come back exactly."""
 
     documents_stepped: int
-    tokens_stepped: float
     eta: float
     slot_words: list[str]
     fixed_vocabulary: bool
     frequency_unit: float
     frequency_of_all: float
     batches: int
-    rebirth: tuple[int, int, int, int, int]  # its counts of reviews
+    documents_repeated: int = 0
+    # A snapshot has one of these two.
+    mean_length: float = 0.0
+    tokens_stepped: float = 0.0
 
 
 def resume_tensors(learner: Learner) -> Tensors:
-    vocabulary, topics, rebirth = learner.vocabulary, learner.topics, learner.rebirth
+    vocabulary, topics = learner.vocabulary, learner.topics
     state = _State(
         documents_stepped=learner.documents_stepped,
-        tokens_stepped=learner.tokens_stepped,
+        documents_repeated=learner.documents_repeated,
+        mean_length=learner.mean_length,
         eta=learner.eta,
         slot_words=vocabulary.words,
         fixed_vocabulary=vocabulary.fixed,
         frequency_unit=vocabulary.unit,
         frequency_of_all=vocabulary.documents,
         batches=vocabulary.batches,
-        rebirth=(rebirth.wait, rebirth.waited, rebirth.moving, rebirth.rest, rebirth.resting),
     )
     used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
-    window = Counts.stacked(rebirth.window.parts)
     tensors: Tensors = {
         "state": np.frombuffer(to_json(state), np.uint8),
         "counts": topics.stored[used],
@@ -65,11 +59,6 @@ def resume_tensors(learner: Learner) -> Tensors:
         "muted": vocabulary.muted[used],
         "candidates": candidates.pack(),
         "candidate_frequency": claims,
-        "window.starts": window.starts,
-        "window.slots": window.rows,
-        "window.counts": window.counts,
-        "window.kept": np.zeros_like(learner.alpha) + rebirth.window.kept,
-        "window.support": np.zeros_like(learner.alpha) + rebirth.window.support,
         **{f"lives.{name}": array for name, array in _arrays(learner.lives).items()},
     }
     return {f"resume.{name}": tensor for name, tensor in tensors.items()}
@@ -113,13 +102,7 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     if np.any((lives.first_words < -1) | (lives.first_words >= used)):
         raise ValueError("its topics' first words are not among its words")
 
-    starts, slots = tensor("window.starts", np.int64, None), tensor("window.slots", np.int64, None)
-    is_sorted = np.all(np.diff(starts) >= 0) and [*starts[:1], *starts[-1:]] == [0, len(slots)]
-    if not (is_sorted and np.all((slots >= 0) & (slots < used))):
-        raise ValueError("its latest documents are malformed")
-    documents = Counts(starts, slots, tensor("window.counts", np.float32, len(slots)))
-    window = Window([documents], by_topic("window.kept"), by_topic("window.support"))
-    return Learner(
+    learner = Learner(
         settings,
         vocabulary,
         topics,
@@ -127,11 +110,13 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
         state.eta,
         lives,
         history,
-        Rebirth(window, *state.rebirth),
         documents_stepped=state.documents_stepped,
-        tokens_stepped=state.tokens_stepped,
+        documents_repeated=state.documents_repeated,
+        mean_length=state.mean_length or state.tokens_stepped / max(state.documents_stepped, 1),
         **rest,
     )
+    learner.start_remembering()
+    return learner
 
 
 def _arrays(lives: Lives) -> dict[str, NDArray[Any]]:

@@ -13,7 +13,7 @@ def roll_back(location: str | os.PathLike[str], number: int, replay: bool) -> He
     """Unless it is to `replay` what came after that snapshot, the stream goes on where it is."""
     files = store.retained(location)  # a wrong path fails here, and is not made into a folder
     with store.writing(location, keep=len(files) + 1) as folder:
-        learner = store.read_numbered(location, number).learner()
+        learner = store.resumed(store.read_numbered(location, number))
         newest = store.read_newest(location)
         if not replay:
             if newest.model_id != learner.model_id:

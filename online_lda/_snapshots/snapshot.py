@@ -59,7 +59,7 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
         "history.fit": history.fit,
         **resume_tensors(learner),
     }
-    if not all(map(_is_finite, tensors.values())):
+    if not all(map(container.is_finite, tensors.values())):
         raise SnapshotError("the model is no longer finite, so it was not saved.")
     container.write(path, tensors, _metadata(learner.model_id, model.words, header))
     return Published(header, model)
@@ -126,7 +126,7 @@ class Snapshot:
         )
 
     def for_readers(self, own_labels: dict[int, str]) -> "Snapshot":
-        """Without the resume state, which has candidate words and the latest documents."""
+        """Without the resume state, which has the words that wait to enter the vocabulary."""
         tensors = {name: t for name, t in self.tensors.items() if not name.startswith("resume.")}
         return replace(self, tensors=tensors, own_labels=own_labels)
 
@@ -151,7 +151,7 @@ class Snapshot:
         )
 
     def learner(self) -> Learner:
-        """The learner exactly as it was when it was saved."""
+        """The learner as it was saved, but for its memory, which `store.resumed` adds."""
         if "resume.state" not in self.tensors:
             raise SnapshotError(f"{self.path} has no resume state. Use the trainer's own folder.")
         header = self.header
@@ -164,18 +164,4 @@ class Snapshot:
             raise SnapshotError(f"{self.path} has no usable resume state: {error}.") from None
 
     def _require(self, name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
-        """The kernels do not check their indices, so no tensor reaches them in another shape."""
-        tensor = self.tensors.get(name)
-        if (
-            tensor is None
-            or (tensor.dtype, tensor.ndim) != (np.dtype(dtype), len(shape))
-            or any(size not in (None, n) for size, n in zip(shape, tensor.shape, strict=True))
-        ):
-            raise DamagedSnapshotError(f"{self.path} has no tensor {name!r} of shape {shape}.")
-        if not _is_finite(tensor):
-            raise DamagedSnapshotError(f"{self.path}: the tensor {name!r} is not finite.")
-        return tensor
-
-
-def _is_finite(tensor: NDArray[Any]) -> bool:
-    return tensor.dtype.kind != "f" or bool(np.isfinite(tensor).all())
+        return container.required(self.tensors, self.path, name, dtype, *shape)

@@ -14,6 +14,7 @@ import filelock
 from online_lda._errors import DamagedSnapshotError, LockedError, NotReadyError, SnapshotError
 from online_lda._learner import Learner
 from online_lda._snapshots.container import read_metadata
+from online_lda._snapshots.memory_file import restore_memory, write_memory
 from online_lda._snapshots.own_labels import LABELS
 from online_lda._snapshots.snapshot import Published, Snapshot, write_snapshot
 
@@ -21,6 +22,7 @@ KEEP = 5
 LATEST = "latest.safetensors"
 
 _HISTORY = "snapshots"
+_MEMORY = "memory"
 _STAGING = ".staging"
 
 
@@ -47,6 +49,19 @@ def read_newest(location: str | os.PathLike[str]) -> Snapshot:
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return snapshot
     raise DamagedSnapshotError(f"{damage[0]} There is no whole snapshot before it.")
+
+
+def resumed(snapshot: Snapshot) -> Learner:
+    """The learner exactly as it was saved, if the snapshot's memory is in its model folder."""
+    learner, header = snapshot.learner(), snapshot.header
+    file = folder_of(Path(snapshot.path)) / _MEMORY / _name(header.snapshot)
+    try:
+        if file.exists():
+            restore_memory(file, learner, header)
+    except DamagedSnapshotError as error:
+        message = f"{error} Going on from the same topics, without the remembered documents."
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return learner
 
 
 def retained(location: str | os.PathLike[str]) -> dict[int, Path]:
@@ -87,17 +102,22 @@ class Store:
     def publish(self, learner: Learner) -> Published:
         """Once this returns the snapshot survives a power cut. Until then the last one stands."""
         staging, history = self.folder / _STAGING, self.folder / _HISTORY
+        memory = self.folder / _MEMORY
         with _errors_as(f"cannot save to {self.folder}"):
             number = self._last_number() + 1
             shutil.rmtree(staging, ignore_errors=True)  # what a crash left half written
             staging.mkdir()
             history.mkdir(exist_ok=True)
+            memory.mkdir(exist_ok=True)
             try:
-                numbered, latest = staging / f"{number:08}.safetensors", staging / LATEST
-                published = write_snapshot(numbered, learner, number)
+                numbered, latest = staging / _name(number), staging / LATEST
+                published = write_snapshot(latest, learner, number)
+                write_memory(numbered, learner, published.header)
                 # safetensors makes its files private, and other users' programs read these.
-                numbered.chmod(staging.stat().st_mode & 0o666)
-                _link_or_copy(numbered, latest)
+                for file in numbered, latest:
+                    file.chmod(staging.stat().st_mode & 0o666)
+                _install(numbered, memory)  # first, so that no snapshot is ever without it
+                _link_or_copy(latest, numbered)
                 self._retire_labels(learner.model_id)
                 _install(numbered, history)
                 _install(latest, self.folder)
@@ -105,6 +125,9 @@ class Store:
                 shutil.rmtree(staging, ignore_errors=True)
             for _, file in _history(self.folder)[: -self._keep]:
                 file.unlink()
+            for file in memory.glob("*.safetensors"):
+                if not (history / file.name).exists():
+                    file.unlink()
         return published
 
     def _retire_labels(self, model_id: str) -> None:
@@ -142,6 +165,10 @@ def writing(location: str | os.PathLike[str], keep: int = KEEP) -> Iterator[Stor
         yield Store(folder, keep)
     finally:
         lock.release()
+
+
+def _name(number: int) -> str:
+    return f"{number:08}.safetensors"
 
 
 def _history(folder: Path) -> list[tuple[int, Path]]:

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from online_lda._arrays import Bytes, Ints, with_room
+from online_lda._arrays import Bytes, Ints, Keys, with_room
 from online_lda._compiler import inline, kernel, prefetch
 
 u64 = np.uint64
@@ -53,6 +53,10 @@ class Words(Struct, frozen=True):
     def trimmed(self) -> "Words":
         """Without the data of the list that they were picked from."""
         return Words.unpack(self.pack().tobytes())
+
+    def keys(self) -> Keys:
+        """A hash of each word, never 0. Saved documents hold these, so it must not change."""
+        return _keys(self.data, self.spans)
 
     def strings(self) -> list[str]:
         return str(self.pack().data, "utf-8", "surrogateescape").split("\udcff")[:-1]
@@ -267,3 +271,11 @@ def _spans(packed: Bytes) -> Ints:
         if packed[i] == 0xFF:
             spans[n, 0], spans[n, 1], n, first = first, i, n + 1, i + 1
     return spans
+
+
+@kernel
+def _keys(data: Bytes, spans: Ints) -> Keys:
+    keys = np.empty(len(spans), np.uint32)
+    for i in range(len(spans)):
+        keys[i] = max(_hash(data, spans[i, 0], spans[i, 1], 0), u64(1))
+    return keys

@@ -8,12 +8,12 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from online_lda._inference.window import Window
 
 from online_lda import OnlineLDA, load
 from online_lda._comparison import cosines
 from online_lda._history import History
 from online_lda._inference.top_words import repeats, top_rows
-from online_lda._inference.window import Window
 from online_lda._settings import ALGORITHMS
 from tests.corpus import assert_same_model
 

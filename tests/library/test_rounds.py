@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from online_lda._adaptation.meanings import Reason
 
 from online_lda._batches import Batcher
-from online_lda._inference.plans import Reason
 from online_lda._learner import Learner
 from online_lda._rounds import Round, Survey, round_size
 from online_lda._settings import Settings

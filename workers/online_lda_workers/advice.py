@@ -1,9 +1,10 @@
-"""What a command that learns says of its input."""
+"""What a command that learns says of its input and its model."""
 
 import logging
 import time
 from collections.abc import Iterable
 
+from online_lda._diagnosis import Fault, Faults
 from online_lda._learner import Learner
 from online_lda._progress import DocumentCounts
 from online_lda._text.stop_words import missing_language
@@ -20,6 +21,7 @@ class Advice:
     def __init__(self) -> None:
         self._started, self._n_rejects = time.monotonic(), 0
         self._hinted: set[str | None] = {None}
+        self._faults: set[Fault] = set()
 
     def rejected(self, reject: Reject) -> None:
         self._n_rejects += 1
@@ -36,6 +38,17 @@ class Advice:
                 language,
                 "en" if language == "en" else f"en,{language}",
             )
+
+    def on_faults(self, faults: Faults) -> None:
+        """Each is logged when it begins."""
+        for fault, message in faults.items():
+            if fault not in self._faults:
+                log.warning("%s", message)
+        self._faults = set(faults)
+
+    def on_repeats(self, n_repeats: int) -> None:
+        if n_repeats:
+            log.info(f"{n_repeats:,} documents repeated others, and had no weight in the topics")
 
     def on_fields(self, unseen: Iterable[str]) -> None:
         for name in unseen:

@@ -45,6 +45,7 @@ def compare(
         for recipe in recipes:
             learner = Learner.create(recipe.settings)
             learner.threads, k = threads, recipe.settings.n_topics
-            candidates.append(measured(learner, sample, recipe, partial(passed, k)))
+            n_all = progress.documents.learned
+            candidates.append(measured(learner, sample, n_all, recipe, partial(passed, k)))
             advice.on_stop_words(learner)
         return candidates

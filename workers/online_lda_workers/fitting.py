@@ -102,7 +102,7 @@ def fit(
         for batch in reader.batches(sources, recipe.settings.stop_words, progress, rejected, show):
             archive.add(batch)
         letters.confirm()
-        fitting = Fitting(learner, learner.encode(archive.take()), recipe)
+        fitting = Fitting(learner, learner.encode(archive.take()).known, recipe)
         with stop_requests() as should_stop:
             for done in fitting.passes():
                 if done.number == 1:
@@ -116,6 +116,7 @@ def fit(
             header = folder.publish(learner).header
     log.info("saved snapshot %d, after %s", header.snapshot, described(done))
     advice.on_stop_words(learner)
+    advice.on_faults(fitting.faults())
     advice.finished(learner, progress.documents, dead_letters, reader.decoder.unseen)
 
 

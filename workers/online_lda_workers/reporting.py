@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
+from online_lda._adaptation.meanings import Birth
 from online_lda._births import log_births
+from online_lda._diagnosis import Beginning, diagnose_stream
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner, Step
 from online_lda._progress import DocumentCounts, Progress
@@ -20,6 +22,7 @@ from online_lda_workers.watching import Watcher
 log = logging.getLogger(__name__)
 
 _RATE_WINDOW_SECONDS = 1.0
+_BAR_WIDTH = 30
 
 
 class Reporter:
@@ -29,7 +32,8 @@ class Reporter:
         self._advice = Advice()
         self._elbo: float | None = None
         self._rate, self._rate_from = 0.0, (time.monotonic(), 0)
-        self._watcher = Watcher(learner, metrics)
+        self._watcher = Watcher(learner, metrics, self._advice.on_faults)
+        self._beginning, self._n_repeats = Beginning(learner), 0
         metrics.sized(learner)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
@@ -45,8 +49,21 @@ class Reporter:
         log_births(step.births, self._learner.vocabulary.words)
         self._metrics.stepped(statistics, step, unknown_tokens)
         self._metrics.sized(self._learner)
+        self._beginning.follow()
+        self._n_repeats += statistics.n_repeats
         if statistics.n_docs:
             self._elbo = statistics.elbo_per_token
+
+    def refined(self, cpu_seconds: float, is_taken: bool, births: list[Birth]) -> None:
+        """After one batch of a refinement. With the last, the learner takes the result."""
+        log_births(births, self._learner.vocabulary.words)
+        self._metrics.refined(cpu_seconds, is_taken, len(births))
+        if is_taken:
+            log.info("refined the topics")
+
+    def refining(self, fraction_done: float) -> None:
+        n_filled = int(fraction_done * _BAR_WIDTH)
+        self._show(lambda: f"refining [{'#' * n_filled:-<{_BAR_WIDTH}}] {fraction_done:.0%}")
 
     def waiting_for_broker(self) -> None:
         self._metrics.kafka.polled(False, {})
@@ -70,8 +87,15 @@ class Reporter:
         log.info("saved snapshot %d, after %s records", header.snapshot, f"{total:,}")
         self._advice.on_stop_words(self._learner)
 
-    def finished(self, dead_letters: str, unseen_fields: Iterable[str]) -> None:
+    def finished(self, dead_letters: str, unseen_fields: Iterable[str], is_archive: bool) -> None:
+        """`is_archive` tells that it has read files to their end. A stream may change subject."""
         self._advice.finished(self._learner, self.documents, dead_letters, unseen_fields)
+        self._advice.on_repeats(self._n_repeats)
+        if self.documents.learned:
+            order = self._beginning.diagnose("online-lda fit") if is_archive else {}
+            faults = {**diagnose_stream(self._learner), **order}
+            self._metrics.diagnosed(faults)
+            self._advice.on_faults(faults)
 
     def _progress(self, lag: int | None, this_pass: Pass) -> str:
         now, total = time.monotonic(), self.documents.total

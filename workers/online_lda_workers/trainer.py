@@ -20,6 +20,7 @@ from online_lda_workers.batching import Pending, sift
 from online_lda_workers.dead_letters import DeadLetters
 from online_lda_workers.errors import UnreachableError
 from online_lda_workers.patience import patiently
+from online_lda_workers.refining import Refiner
 from online_lda_workers.rejects import RejectGuard
 from online_lda_workers.reporting import Reporter
 from online_lda_workers.streams import LINGER_SECONDS, Pass, Poll, Record, Sifting, Source, Underway
@@ -34,6 +35,7 @@ _Result = TypeVar("_Result")
 class Policy:
     snapshot_every: float | None = None
     stops_on_rejects: bool = True
+    refines: bool = True
 
 
 class Trainer:
@@ -52,6 +54,7 @@ class Trainer:
         self._pending = Pending(learner.settings.stop_words)
         self._guard = RejectGuard(learner.progress.positions, policy.stops_on_rejects)
         self._steps = Overlap(learner.threads)  # wait for it before relying on the learner
+        self._refiner, self._refines = Refiner(learner, reporter), policy.refines
         self._snapshot_every = every = policy.snapshot_every
         self._wait = _FIRST_WAIT_SECONDS if every is None else every
         self._saved_at, self._saved_updates = time.monotonic(), learner.updates
@@ -81,6 +84,9 @@ class Trainer:
                 if not source.replayable:
                     self._finish()  # so that no fault of the next source can cost what it gave
             self._learn()
+        if self._refines:
+            with self._keeping_refinement():
+                self._refiner.to_the_end(should_stop, self._checkpoint_if_due)
         return self._finish()
 
     def checkpoint(self) -> None:
@@ -106,7 +112,7 @@ class Trainer:
             if stopping and source.replayable:
                 break  # a pipe gets one more poll, for the lines that it has read ahead
             with self._saving_on_error(), self._reporter.stage("read"):
-                poll = source.poll()
+                poll = self._poll(source)
             self._take(poll)
             if poll.round:
                 self._learn_round(poll.round, partial(self._reporter.polled, source, this_pass))
@@ -115,6 +121,21 @@ class Trainer:
                 self._learn()
             self._checkpoint_if_due(source.caught_up)
             self._reporter.polled(source, this_pass)
+
+    def _poll(self, source: Source) -> Poll:
+        if not (self._refines and source.caught_up):
+            return source.poll()
+        with self._keeping_refinement(), self._refiner.meanwhile():
+            return source.poll()
+
+    @contextmanager
+    def _keeping_refinement(self) -> Iterator[None]:
+        self._steps.wait()
+        refined_at = self._learner.refined_at
+        try:
+            yield
+        finally:
+            self.unsaved |= self._learner.refined_at != refined_at
 
     def _patiently(
         self, ask: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
@@ -186,14 +207,13 @@ class Trainer:
         learner, stage = self._learner, self._reporter.stage
         if batch:
             with stage("vocabulary"):
-                known = learner.encode(batch)
-            n_unknown = max(batch.counts.n_tokens - known.n_tokens, 0)
+                known, repeats, by_key, n_unknown = learner.encode(batch)
             with stage("health"):
                 self._reporter.arriving(known, n_unknown)
             with stage("e_step"):
-                statistics = learner.e_step(known)
+                statistics = learner.e_step(known, repeats=repeats)
             with stage("global_step"):
-                step = learner.global_step(statistics, time.time())
+                step = learner.learn(statistics, by_key, time.time())
             self._reporter.stepped(statistics, step, n_unknown)
         learner.progress.advance(progress)
         self._reporter.consumed(progress)

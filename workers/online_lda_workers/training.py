@@ -101,7 +101,8 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
             ready.set()
             trainer.run(job.passes, should_stop)
         letters.sink.confirm()
-        reporter.finished(dead_letters, job.decoder.unseen)
+        reads_files = not any(map(is_address, job.sources))
+        reporter.finished(dead_letters, job.decoder.unseen, reads_files and not should_stop())
 
 
 def _files(job: Job, endpoints: Endpoints) -> list[Source]:
@@ -171,7 +172,7 @@ def _learner(
         ) from None
     if "stop_words" in given and settings.stop_words != fresh.stop_words:
         log.warning("stop words can be added to a model but not removed, so it keeps its own too")
-    learner = snapshot.learner()
+    learner = store.resumed(snapshot)
     learner.amend(settings)
     metrics.saved(header)
     total = f"{header.progress.documents.total:,}"

@@ -6,6 +6,7 @@ from functools import partial
 
 from online_lda._batches import capped
 from online_lda._comparison import cosines
+from online_lda._diagnosis import Faults, diagnose_stream
 from online_lda._health import Health
 from online_lda._inference.counts import Counts
 from online_lda._learner import Learner
@@ -13,6 +14,7 @@ from online_lda._model import TopicModel
 from online_lda_workers.metrics.trainer import Metrics
 
 _SCORING_SHARE, _TOPICS_SHARE = 0.01, 0.005  # of the time
+_JUDGED_FROM_DOCS = 10_000  # while the stream goes on, since every model starts badly
 _LONGEST_REST_SECONDS = 10.0  # or else compiling a kernel would be followed by minutes of rest
 
 
@@ -31,7 +33,8 @@ class _Budget:
 
 
 class Watcher:
-    def __init__(self, learner: Learner, metrics: Metrics) -> None:
+    def __init__(self, learner: Learner, metrics: Metrics, warn: Callable[[Faults], None]) -> None:
+        self._warn, self._diagnosis = warn, _Budget(_TOPICS_SHARE)
         self._learner, self._metrics, self._health = learner, metrics, Health(learner)
         self._scoring, self._topics = _Budget(_SCORING_SHARE), _Budget(_TOPICS_SHARE)
         self._published: TopicModel | None = None
@@ -55,6 +58,13 @@ class Watcher:
             self._metrics.moved(float(1 - cosines(self._published, model).mean()))
         self._published = model
         self._look_at_topics()
+        if self._learner.documents_stepped >= _JUDGED_FROM_DOCS:
+            self._diagnosis.maybe(self._diagnose)
+
+    def _diagnose(self) -> None:
+        faults = diagnose_stream(self._learner)
+        self._metrics.diagnosed(faults)
+        self._warn(faults)
 
     def _score(self, known: Counts) -> None:
         self._health.score(capped(known)[0])

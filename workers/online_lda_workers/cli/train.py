@@ -44,6 +44,12 @@ def _check_cluster(given: dict[str, Any]) -> None:
 @settings.stop_words_option
 @options.until_end_option
 @option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
+@option(
+    "--refine/--no-refine",
+    default=True,
+    help="Whether to learn more from remembered documents, while idle and at the end.",
+)
+@setting("--memory-docs", type=int, help="How many of the latest documents to remember.")
 @options.threads_option
 @option(
     "--workers", type=click.IntRange(1, 1024), help="Read Kafka with this many local processes."
@@ -96,6 +102,7 @@ def train(
     input: options.Input,
     snapshot_every: float | None,
     on_rejects: str,
+    refine: bool,
     group: str,
     start: Start,
     until_end: bool,
@@ -121,7 +128,7 @@ def train(
             settings=chosen,
             decoder=input.decoder(),
             layout=input.layout,
-            policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop"),
+            policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop", refines=refine),
             reading=Reading(group, start, until_end, skip_gaps=on_gap == "skip"),
             **given,
         )

@@ -5,6 +5,7 @@ from math import log2, nan
 
 from prometheus_client import CollectorRegistry
 
+from online_lda._diagnosis import Fault, Faults
 from online_lda._health import TopicHealth
 from online_lda._inference.lives import Lives
 from online_lda._learner import Learner, Step
@@ -23,6 +24,7 @@ class Metrics:
         self._tokens = counter("tokens", "Tokens learned from.")
         self._unknown = counter("unknown_tokens", "Tokens of words that are not in the topics.")
         self._capped = counter("capped_documents", "Documents whose weight was limited.")
+        self._repeats = counter("repeated_documents", "Copies that had no weight in the topics.")
         self._updates = counter("updates", "Global steps taken.")
         self._elbo = gauge("elbo_per_token", "The last batch's ELBO before learning it, in nats.")
         self._step_size = gauge("step_size", "The last global step's size.")
@@ -41,11 +43,16 @@ class Metrics:
         self._share = gauge("topic_share", "Each topic's fraction of the recent tokens.", "topic")
         self._generation = gauge("topic_generation", "Rises with each new meaning.", "topic")
         self._births = counter("topic_births", "Topics that began a new generation.")
+        self._remembered = gauge("remembered_documents", "Documents in the memory.")
+        self._refining = counter("refine_cpu_seconds", "Processor time spent on refining.")
+        self._refinements = counter("refinements", "Refinements that the model has taken.")
+        self._faults = gauge("model_fault", "1 while the model has this fault.", "fault")
         self._stages = family.seconds("stage_seconds", "Time in each stage.", "stage")
         self.fitting(nan, nan, nan)
         for unmeasured in (self._elbo, self._coherence, self._movement):
             unmeasured.set(nan)  # zero would be a measurement
         self.consumed(Progress())
+        self.diagnosed({})
 
     def stage(self, name: str) -> AbstractContextManager[object]:
         return self._stages.labels(name).time()
@@ -60,6 +67,7 @@ class Metrics:
 
     def stepped(self, statistics: Statistics, step: Step, unknown_tokens: float) -> None:
         self._unknown.inc(unknown_tokens)
+        self._repeats.inc(statistics.n_repeats)
         if statistics.n_docs:
             self._updates.inc()
             self._tokens.inc(statistics.n_tokens)
@@ -70,6 +78,15 @@ class Metrics:
                 statistics.n_docs / -log2(1 - step.size) if 0 < step.size < 1 else 0
             )
             self._births.inc(len(step.births))
+
+    def refined(self, cpu_seconds: float, is_taken: bool, n_births: int) -> None:
+        self._refining.inc(cpu_seconds)
+        self._refinements.inc(is_taken)
+        self._births.inc(n_births)
+
+    def diagnosed(self, faults: Faults) -> None:
+        for fault in Fault:
+            self._faults.labels(fault.value).set(fault in faults)
 
     def fitting(self, perplexity: float, unigram_perplexity: float, unknown_ratio: float) -> None:
         self._perplexity.set(perplexity)
@@ -89,6 +106,7 @@ class Metrics:
 
     def sized(self, learner: Learner) -> None:
         self._words.set(learner.vocabulary.n_active)
+        self._remembered.set(len(learner.memory))
 
     def saved(self, header: Header) -> None:
         self._saved_at.set(header.created.timestamp())

@@ -1,0 +1,1 @@
+"""How a model follows its stream: repeats, remembered documents, and models fitted to them."""

@@ -1,0 +1,125 @@
+"""Other topics than the model's own, and how they are fitted to remembered documents and judged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from online_lda._adaptation.memory import DocumentMemory
+from online_lda._arrays import Doubles, Ints, Keys
+from online_lda._inference.completion import Halver, log_likelihoods
+from online_lda._inference.counts import Counts, WordWeights
+from online_lda._inference.e_step import Posterior, learning_e_step
+from online_lda._inference.priors import stepped_alpha, with_mean
+from online_lda._inference.schedule import step_sizes
+from online_lda._inference.topics import Topics
+from online_lda._settings import AUTO, DEFAULTS, Settings
+from online_lda._statistics import Parameters
+from online_lda._vocabulary import Vocabulary
+
+BATCH_DOCS = DEFAULTS["batch_size"]
+
+
+@dataclass(slots=True)
+class Candidate:
+    """All that learning changes in a model, over the slots of the model's vocabulary."""
+
+    topics: Topics
+    alpha: Doubles  # (K,)
+    ages: Ints  # (K,) the clocks of the step sizes
+    keys: Keys  # by slot, the words that its rows were learned for
+
+    def copy(self) -> "Candidate":
+        return Candidate(self.topics.copy(), self.alpha.copy(), self.ages.copy(), self.keys.copy())
+
+    def follow(self, vocabulary: Vocabulary) -> None:
+        """Clear the rows of words that have left the vocabulary since it last followed."""
+        keys, n_rows = vocabulary.active_keys(), len(self.keys)
+        self.topics.evict(np.flatnonzero(keys[:n_rows] != self.keys))
+        self.topics.n_rows, self.keys = len(keys), keys
+
+
+@dataclass(frozen=True, slots=True)
+class HeldOut:
+    """Documents by slot, with the tokens of each dealt into two halves."""
+
+    shown: Counts
+    hidden: Counts
+
+    @classmethod
+    def of(cls, documents: Counts) -> "HeldOut":
+        return cls(*Halver().halves(documents))
+
+
+@dataclass(frozen=True, slots=True)
+class Fitter:
+    """What all candidates for one model share. They learn by the default algorithm."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    memory: DocumentMemory
+    eta: float
+    corpus_size: float
+    threads: int
+
+    @property
+    def schedule(self) -> Settings:
+        """For passes over the memory, which the stream's own step sizes need not suit."""
+        usual = {name: DEFAULTS[name] for name in ("algorithm", "batch_size", "kappa", "tau0")}
+        return replace(self.settings, half_life_docs=None, **usual)
+
+    def documents(self, positions: Ints) -> Counts:
+        """The known words of remembered documents, by slot."""
+        by_key = self.memory.documents(positions)
+        slots = self.vocabulary.slots_of(by_key.rows)
+        return Counts(by_key.starts, slots, by_key.counts).known()
+
+    def batches(self, positions: Ints) -> Iterator[Counts]:
+        for part in np.array_split(positions, max(round(len(positions) / BATCH_DOCS), 1)):
+            if (batch := self.documents(part)).n_docs:
+                yield batch
+
+    def beta(self, candidate: Candidate) -> WordWeights:
+        return candidate.topics.beta(self.eta, self.vocabulary.n_active)
+
+    def posterior(self, candidate: Candidate, batch: Counts) -> Posterior:
+        beta, learns_alpha = self.beta(candidate), self.settings.alpha == AUTO
+        return learning_e_step(batch, beta, candidate.alpha, learns_alpha, n_threads=self.threads)
+
+    def predictions(self, candidate: Candidate, held_out: HeldOut) -> Doubles:
+        """(documents,) the log likelihood of each hidden half, given the shown one.
+
+        It uses the learning E-step, which ranks models as the scorer does, four times as fast.
+        """
+        gamma = self.posterior(candidate, held_out.shown).shares + candidate.alpha
+        theta = gamma / gamma.sum(axis=1, keepdims=True)
+        return log_likelihoods(self.beta(candidate), theta, held_out.hidden)
+
+    def catch_up(self, candidate: Candidate, positions: Ints) -> None:
+        """Learn remembered documents as the model did when they arrived."""
+        for batch in self.batches(positions):
+            candidate.ages += batch.n_docs
+            self.step(candidate, batch, step_sizes(candidate.ages, batch.n_docs, self.settings))
+
+    def step(
+        self, candidate: Candidate, batch: Counts, rho: Doubles, is_first: bool = False
+    ) -> None:
+        learns_alpha, topics = self.settings.alpha == AUTO, candidate.topics
+        parameters = Parameters(
+            DEFAULTS["algorithm"],
+            topics,
+            candidate.alpha,
+            self.eta,
+            self.vocabulary.n_active,
+            topics.masses(),
+            learns_alpha,
+            is_first,
+            with_elbo=False,
+            with_baseline=False,
+            with_evidence=learns_alpha,
+        )
+        found = parameters.statistics(batch, self.threads)
+        topics.blend(found.slots, found.counts, rho, self.corpus_size / found.n_docs, self.threads)
+        if isinstance(found.evidence, np.ndarray):
+            alpha = stepped_alpha(candidate.alpha, found.evidence, rho)
+            candidate.alpha = with_mean(alpha, self.settings.usual_alpha)

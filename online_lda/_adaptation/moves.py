@@ -1,0 +1,96 @@
+"""Ways to change a model's topics (after Hughes, Kim and Sudderth 2015). None of them judges.
+
+A removal or a merge frees a topic, and a birth fills one. A split is a birth from some of the
+documents of an existing topic.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, Fitter
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._inference.counts import Counts
+from online_lda._inference.priors import with_mean
+from online_lda._inference.schedule import age_that_weighs, documents_weighed, step_sizes
+from online_lda._inference.topics import Topics
+from online_lda._settings import AUTO
+
+_BIRTH_SWEEPS = 3
+_MEMBER_ABOVE = 0.1  # of a document's tokens in the new topic; the others are not read again
+_DOUBT = 2.0  # tokens, so that a word which was seen once or twice stays in the other topics too
+_FRESH_PASSES, _MOST_FRESH_STEPS = 5, 200
+
+
+def cosines(first: Topics, second: Topics) -> Doubles:
+    """(K, K) between the topics of two models, over the words that are at the top of any topic."""
+    slots = np.union1d(first.top_slots(), second.top_slots())
+    a, b = (topics.stored[slots].astype(np.float64) for topics in (first, second))
+    a, b = (table / (np.linalg.norm(table, axis=0) + 1e-300) for table in (a, b))
+    return np.asarray(a.T @ b)
+
+
+def remove(candidate: Candidate, topic: int) -> None:
+    nothing = np.zeros(0, np.int64), np.zeros((0, 1), np.float32)
+    candidate.topics.replace(np.array([topic]), *nothing)
+
+
+def merge(candidate: Candidate, topic: int, into: int) -> None:
+    topics, slots = candidate.topics, np.arange(candidate.topics.n_rows)
+    both = topics.stored[: topics.n_rows, [topic, into]] @ topics.scales[[topic, into]]
+    topics.replace(np.array([into]), slots, both[:, None].astype(np.float32))
+    remove(candidate, topic)
+
+
+def give_birth(
+    candidate: Candidate, topic: int, seed: Counts, sample: Counts, fitter: Fitter
+) -> None:
+    """Fit a free topic to a `sample` of the stream, beside the others, from the `seed` documents.
+
+    The others have learned some of its subject. They lose the part of each word that it takes.
+    """
+    topics, members, weight = candidate.topics, sample, fitter.corpus_size / sample.n_docs
+    if fitter.settings.alpha == AUTO:
+        candidate.alpha[topic] = candidate.alpha.mean()
+        candidate.alpha = with_mean(candidate.alpha, fitter.settings.usual_alpha)
+
+    def start_from(slots: Ints, counts: Floats | Doubles) -> None:
+        topics.replace(np.array([topic]), slots, (weight * counts[:, None]).astype(np.float32))
+
+    slots, compact = seed.compacted()
+    start_from(slots, compact.word_sums(compact.counts, len(slots)))
+    for _ in range(_BIRTH_SWEEPS):
+        posterior = fitter.posterior(candidate, members)
+        slots, counts = posterior.counts_of(topic)
+        is_member = posterior.shares[:, topic] > _MEMBER_ABOVE * posterior.shares.sum(axis=1)
+        members = members.selected(is_member)
+        start_from(slots, counts)
+    in_sample = sample.word_sums(sample.counts, topics.n_rows)[slots]
+    topics.shrink(slots, counts / (in_sample + _DOUBT))
+    start_from(slots, counts)
+    candidate.ages[topic] = age_that_weighs(sample.n_docs, fitter.settings)
+
+
+def fit_afresh(like: Candidate, positions: Ints, fitter: Fitter, seed: int) -> Candidate:
+    """New topics for these remembered documents, each with the id of the old one most like it."""
+    from scipy.optimize import linear_sum_assignment
+
+    settings, vocabulary = replace(fitter.schedule, seed=seed), fitter.vocabulary
+    topics, slots = Topics.empty(*like.topics.stored.shape), vocabulary.active_slots()
+    topics.admit(slots, [vocabulary.words[slot] for slot in slots.tolist()], settings)
+    topics.n_rows = like.topics.n_rows
+    fresh = Candidate(topics, np.array(settings.first_alpha), like.ages.copy(), like.keys)
+    rng, age = np.random.default_rng(seed), 0
+    for _ in range(min(_FRESH_PASSES, max(_MOST_FRESH_STEPS * BATCH_DOCS // len(positions), 1))):
+        for batch in fitter.batches(rng.permutation(positions)):
+            is_first, age = age == 0, age + batch.n_docs
+            rho = step_sizes(np.full(settings.n_topics, age), BATCH_DOCS, settings)
+            fitter.step(fresh, batch, rho, is_first)
+    n_weighed = min(documents_weighed(age, settings), len(positions))
+    fresh.ages[:] = age_that_weighs(n_weighed, fitter.settings)
+
+    order = linear_sum_assignment(cosines(like.topics, topics), maximize=True)[1]
+    topics.reorder(order)
+    if settings.alpha == AUTO:
+        fresh.alpha = fresh.alpha[order]
+    return fresh

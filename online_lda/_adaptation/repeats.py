@@ -1,0 +1,115 @@
+"""Bounds the weight of copies and near-copies. docs/drift.md#repeats states the rule."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from online_lda._arrays import Doubles, Flags, Floats, Ints
+from online_lda._compiler import inline, kernel
+from online_lda._inference.counts import Counts
+
+u64 = np.uint64
+
+WINDOW_DOCS = 2048
+# A group of near-copies is learned up to this many times the size of the average group. So a small
+# corpus that is read again and again is not limited. A lower bound would cut into popular queries.
+_GROUP_BOUND = 8.0
+_REPEATS_PER_DOCUMENT = 16  # move the window on, so that a stream of repeats alone still teaches
+_BINS, _MOST_DIFFERING = 32, 10  # of a sketch: long documents match if they share two thirds
+_LOOKUPS, _BUCKETS = 4, 2**14
+
+_Shorts = NDArray[np.uint16]
+
+
+@dataclass(slots=True)
+class RepeatLimiter:
+    """Groups the latest documents by one-permutation MinHash sketches (Li, Owen and Zhang 2012).
+
+    A group is known by the sketch of its first document, and is found through any of four of that
+    document's words.
+    """
+
+    sketches: _Shorts = field(default_factory=lambda: np.zeros((WINDOW_DOCS, _BINS), np.uint16))
+    sizes: _Shorts = field(default_factory=lambda: np.zeros(WINDOW_DOCS, np.uint16))  # as learned
+    groups: _Shorts = field(default_factory=lambda: np.zeros(_BUCKETS, np.uint16))  # by word
+    # The window's clock, and fading counts of the learned documents and of their groups.
+    tallies: Doubles = field(default_factory=lambda: np.zeros(3))
+
+    def find_repeats(self, by_key: Counts) -> Flags:
+        """(documents,) those that are over their group's bound. The others count as learned."""
+        state = self.sketches, self.sizes, self.groups, self.tallies
+        return _find_repeats(by_key.starts, by_key.rows, by_key.counts, *state)
+
+
+@inline
+def _sketch(keys: Ints, counts: Floats, sketch: _Shorts, lowest: NDArray[u64]) -> None:
+    """The lowest hash in each bin, or 0 if it is empty, and the lowest few of all."""
+    for b in range(_BINS):
+        sketch[b] = 0
+    for i in range(_LOOKUPS):
+        lowest[i] = ~u64(0)
+    for e in range(len(keys)):
+        mixed = (u64(keys[e]) + (u64(counts[e]) << u64(32))) * u64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ mixed >> u64(32)) * u64(0xBF58476D1CE4E5B9)
+        bin_ = (mixed >> u64(32)) % u64(_BINS)
+        sketch[bin_] = max(sketch[bin_], np.uint16(~mixed >> u64(48) | u64(1)))
+        if mixed < lowest[_LOOKUPS - 1]:
+            for i in range(_LOOKUPS):
+                lowest[i], mixed = min(lowest[i], mixed), max(lowest[i], mixed)
+
+
+@inline
+def _is_near(sketch: _Shorts, other: _Shorts) -> bool:
+    """Short documents must share two words more than they differ in, unless they are the same."""
+    shared = differing = 0
+    for b in range(_BINS):
+        differing += sketch[b] != other[b]
+        shared += (sketch[b] == other[b]) & (sketch[b] != 0)
+    return differing == 0 or differing <= min(shared - 2, _MOST_DIFFERING)
+
+
+@kernel
+def _find_repeats(
+    starts: Ints,
+    keys: Ints,
+    counts: Floats,
+    sketches: _Shorts,
+    sizes: _Shorts,
+    groups: _Shorts,
+    tallies: Doubles,
+) -> Flags:
+    is_repeat = np.zeros(len(starts) - 1, np.bool_)
+    sketch, lowest = np.empty(_BINS, np.uint16), np.empty(_LOOKUPS, u64)
+    buckets = np.empty(_LOOKUPS, np.int64)
+    clock, n_learned, n_groups = tallies[0], tallies[1], tallies[2]
+    for d in range(len(is_repeat)):
+        first, end = starts[d], starts[d + 1]
+        if first == end:
+            continue
+        _sketch(keys[first:end], counts[first:end], sketch, lowest)
+        group, size, n_lookups = -1, 0, min(end - first, _LOOKUPS)
+        for i in range(n_lookups):
+            buckets[i] = (lowest[i] >> u64(16)) % u64(_BUCKETS)
+            found = np.int64(groups[buckets[i]] % WINDOW_DOCS)
+            if sizes[found] > size and _is_near(sketch, sketches[found]):
+                group, size = int(found), int(sizes[found])
+        is_repeat[d] = size * n_groups > _GROUP_BOUND * n_learned
+        before, clock = clock, clock + (1 / _REPEATS_PER_DOCUMENT if is_repeat[d] else 1)
+        place = int(clock) % WINDOW_DOCS
+        if int(clock) > int(before):
+            sizes[place] = 0  # the oldest group leaves the window
+        if is_repeat[d]:
+            continue
+        n_learned = n_learned * (1 - 1 / WINDOW_DOCS) + 1
+        n_groups = n_groups * (1 - 1 / WINDOW_DOCS) + (group < 0)
+        if group < 0:
+            group = place
+            for b in range(_BINS):
+                sketches[group, b] = sketch[b]
+        sizes[group] += 1
+        for i in range(n_lookups):  # a word points to the largest of its groups
+            if sizes[groups[buckets[i]] % WINDOW_DOCS] <= sizes[group]:
+                groups[buckets[i]] = group
+    tallies[0], tallies[1], tallies[2] = clock, n_learned, n_groups
+    return is_repeat

@@ -1,0 +1,79 @@
+"""When a learner is refined on its remembered documents, and what then becomes of the result."""
+
+from online_lda._adaptation.meanings import Birth
+from online_lda._adaptation.refinement import Passes
+from online_lda._adaptation.trials import Winner
+from online_lda._inference.schedule import documents_weighed
+from online_lda._learner import Learner
+from online_lda._settings import DEFAULTS
+
+_NEWS_TO_START = 1 / 8  # of the recent documents, before a live stream is refined again
+
+
+def _since(learner: Learner) -> int:
+    return learner.challenger.recent_since(learner.memory, learner.settings.half_life_docs)
+
+
+def has_news(learner: Learner) -> bool:
+    """Whether it has remembered a document since it was last refined."""
+    is_ready = learner.updates > 0 and learner.vocabulary.n_active > 0
+    n_new = learner.memory.n_since(learner.refined_at)
+    return is_ready and n_new > 0 and not learner.settings.is_textbook
+
+
+def has_much_news(learner: Learner) -> bool:
+    n_new, n_recent = map(learner.memory.n_since, (learner.refined_at, _since(learner)))
+    return has_news(learner) and n_new >= _NEWS_TO_START * n_recent
+
+
+def remembers_enough(learner: Learner) -> bool:
+    """Refined topics know only the remembered documents, and too few of them make topics worse."""
+    memory, settings, since = learner.memory, learner.settings, _since(learner)
+    n_recent = memory.n_since(since)
+    if n_recent == memory.clock - since:
+        return True
+    half_life = settings.half_life_docs or DEFAULTS["half_life_docs"]
+    n_weighed = documents_weighed(int(learner.lives.ages.max()), settings)
+    usual_room = max(settings.memory_docs, DEFAULTS["memory_docs"])
+    is_long = n_recent == len(memory) and memory.is_long(usual_room)
+    return is_long or n_recent >= max(half_life, n_weighed / 2)
+
+
+def too_little_remembered(learner: Learner, setting: str) -> str:
+    n_recent = learner.memory.n_since(_since(learner))
+    return (
+        f"the topics were not refined: they stand on more than the {n_recent:,} recent documents "
+        f"that are remembered. Learn more documents, or raise {setting}."
+    )
+
+
+class Refinement:
+    """Advances a batch at a time, between which the learner may take steps of its own."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._topics, self._start = learner, learner.topics, learner.memory.clock
+        self._changed_at = learner.challenger.timing.changed_at
+        positions, age = learner.memory.positions(_since(learner)), self._start - self._changed_at
+        self.passes = Passes(learner.as_candidate(), positions, age, learner.fitter())
+        self._batches, self.n_docs, self.is_over = iter(self.passes), len(positions), False
+
+    def advance(self) -> list[Birth]:
+        """Only the last call changes the learner, unless the result has become useless."""
+        self.is_over = self._is_overtaken()
+        try:
+            if not self.is_over:
+                next(self._batches)
+        except StopIteration:
+            births = self._learner.install(Winner(self.passes.candidate, {}))
+            self._learner.refined_at, self.is_over = self._start, True
+            return births
+        return []
+
+    def _is_overtaken(self) -> bool:
+        """Whether the topics or the subject have changed, or too much has arrived meanwhile."""
+        learner, n_arrived = self._learner, self._learner.memory.clock - self._start
+        return (
+            learner.topics is not self._topics
+            or learner.challenger.timing.changed_at != self._changed_at
+            or n_arrived > min(learner.memory.n_since(self._start), self.n_docs // 2)
+        )

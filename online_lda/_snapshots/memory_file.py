@@ -1,0 +1,111 @@
+"""The file beside a snapshot: remembered documents, and what the learner is doing with them.
+
+Readers never need it. A learner that lacks it goes on from the same topics with an empty memory.
+"""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from online_lda._adaptation.candidates import Candidate
+from online_lda._adaptation.challenger import Challenger, OpenTrial, Proposal, Timing
+from online_lda._adaptation.memory import DocumentMemory, Remembered
+from online_lda._adaptation.repeats import RepeatLimiter
+from online_lda._errors import DamagedSnapshotError
+from online_lda._inference.topics import Topics
+from online_lda._learner import Learner
+from online_lda._snapshots import container
+from online_lda._snapshots.snapshot import Header
+
+
+class _State(msgspec.Struct, frozen=True):
+    """The metadata under "state"."""
+
+    clock: int
+    refined_at: int
+    timing: Timing
+    is_changing: bool
+    trial: tuple[Proposal, int] | None  # and the position at which it was opened
+
+
+def write_memory(path: Path, learner: Learner, header: Header) -> None:
+    challenger, trial = learner.challenger, learner.challenger.trial
+    state = _State(
+        learner.memory.clock,
+        learner.refined_at,
+        challenger.timing,
+        challenger.is_changing,
+        (trial.proposal, trial.since) if trial else None,
+    )
+    tensors = _named("documents", learner.memory.contents()._asdict())
+    tensors |= _named("repeats", dataclasses.asdict(learner.limiter))
+    if trial:
+        champion, topics = trial.champion, trial.champion.topics
+        arrays: container.Tensors = {
+            "counts": topics.stored[: len(champion.keys)],
+            "by_topic": np.stack(
+                [topics.totals, topics.scales, topics.start_weights, champion.alpha]
+            ),
+            "ages": champion.ages,
+            "keys": champion.keys,
+        }
+        tensors |= _named("champion", arrays)
+    metadata = {"of": _identity(learner, header), "state": container.to_json(state).decode()}
+    container.write(path, tensors, metadata)
+
+
+def restore_memory(path: Path, learner: Learner, header: Header) -> None:
+    """Raises `DamagedSnapshotError`, and then has changed nothing."""
+    tensors, metadata = container.read(path)
+    if metadata.get("of") != _identity(learner, header):
+        raise DamagedSnapshotError(f"{path} belongs to another snapshot.")
+
+    def tensor(name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
+        return container.required(tensors, path, name, dtype, *shape)
+
+    try:
+        state = msgspec.json.decode(metadata.get("state", ""), type=_State)
+        memory, limiter = _memory(tensor, state.clock), RepeatLimiter()
+        for name, array in dataclasses.asdict(limiter).items():
+            getattr(limiter, name)[:] = tensor(f"repeats.{name}", array.dtype.type, *array.shape)
+        challenger = Challenger(state.timing, is_changing=state.is_changing)
+        if state.trial:
+            proposal, since = state.trial
+            challenger.trial = OpenTrial(proposal, _champion(tensor, learner.topics), since)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise DamagedSnapshotError(f"{path} is damaged: {error}.") from None
+    learner.memory, learner.limiter, learner.challenger = memory, limiter, challenger
+    learner.refined_at = state.refined_at
+
+
+def _memory(tensor: container.Require, clock: int) -> DocumentMemory:
+    positions = tensor("documents.positions", np.int64, None)
+    starts = tensor("documents.starts", np.int64, len(positions) + 1)
+    if starts[0] or np.any(np.diff(starts) < 0) or np.any(np.diff(positions, append=clock) <= 0):
+        raise ValueError("its documents are out of order")
+    keys = tensor("documents.keys", np.uint32, starts[-1])
+    counts = tensor("documents.counts", np.float16, starts[-1])
+    return DocumentMemory.of(Remembered(positions, starts, keys, counts), clock)
+
+
+def _champion(tensor: container.Require, like: Topics) -> Candidate:
+    keys, n_topics = tensor("champion.keys", np.uint32, None), like.stored.shape[1]
+    if len(keys) > like.n_rows:
+        raise ValueError("it has more words than its snapshot")
+    stored = np.zeros(like.stored.shape, np.float32)
+    stored[: len(keys)] = tensor("champion.counts", np.float32, len(keys), n_topics)
+    totals, scales, start_weights, alpha = tensor("champion.by_topic", np.float64, 4, n_topics)
+    topics = Topics(stored, totals, scales, start_weights, len(keys))
+    return Candidate(topics, alpha, tensor("champion.ages", np.int64, n_topics), keys)
+
+
+def _named(prefix: str, arrays: container.Tensors) -> dict[str, NDArray[Any]]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def _identity(learner: Learner, header: Header) -> str:
+    return f"{learner.model_id} {header.snapshot} {header.created.isoformat()}"
