@@ -17,7 +17,7 @@ from online_lda._learner import Learner
 SAMPLE_DOCS = 512
 _FEWEST_DOCS = 64  # to say anything
 _HELD_OUT_ONE_IN = 8  # at most, of the documents that the topics stand on
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS, _LEAST_LOSS = 2.0, 0.005  # the second in nats a token
 _MOST_LED, _EQUAL_SHARES_LED = 0.5, 2.5  # by one topic; the second matters below five topics
 
 
@@ -37,7 +37,8 @@ def diagnose_stream(learner: Learner) -> Faults:
     memory, fitter, settings = learner.memory, learner.fitter(), learner.settings
     recent = memory.positions(learner.challenger.recent_since(memory, settings.half_life_docs))
     n_weighed = documents_weighed(int(np.median(learner.lives.ages)), settings)
-    n_weighed = min(n_weighed, learner.documents_stepped)
+    distinct = len(np.unique(memory.fingerprints(recent))) / max(len(recent), 1)
+    n_weighed = min(n_weighed, distinct * learner.documents_stepped)
     latest = recent[len(recent) - min(_n_held_out(n_weighed), len(recent)) :]
     spread = recent[:: len(recent) // SAMPLE_DOCS + 1]
     return {
@@ -107,7 +108,8 @@ def _worse_than_word_frequencies(learner: Learner, learned: Counts, n_weighed: f
     with_topics = completion(beta, learner.alpha, shown, hidden)
     without = log_likelihoods(beta, np.tile(sums / sums.sum(), (hidden.n_docs, 1)), hidden)
     gains = with_topics - without
-    if gains.sum() >= -_STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)):
+    error = gains.std() * np.sqrt(len(gains))
+    if -gains.sum() <= max(_STANDARD_ERRORS * error, _LEAST_LOSS * hidden.n_tokens):
         return {}
     ours, theirs = (exp(-each.sum() / hidden.n_tokens) for each in (with_topics, without))
     return {

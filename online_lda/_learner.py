@@ -73,6 +73,7 @@ class Learner:
     mean_length: float = 0.0  # of the recent documents, in known tokens
     progress: Progress = field(default_factory=Progress)
     threads: int = 1
+    is_rereading: bool = False  # a later pass over the same documents, which is for better topics
 
     @classmethod
     def create(cls, settings: Settings) -> "Learner":
@@ -188,7 +189,7 @@ class Learner:
             self.history.add_fit(statistics.n_tokens, statistics.elbo, statistics.baseline)
         self.updates += 1
         lives.ages += n_docs
-        rho = step_sizes(lives.ages, n_docs, settings)
+        rho = step_sizes(lives.ages, n_docs, settings, keeps_searching=self.is_rereading)
         if is_large:
             rho = np.minimum(rho, _LARGEST_ROUND_STEP)
         rate = max(rho.min(), 1 - 2 ** (-_RECENT * n_docs / (settings.half_life_docs or np.inf)))

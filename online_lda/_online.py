@@ -155,7 +155,9 @@ class OnlineLDA:
         rejected: dict[int, str] = {}
         overlap = self._steps = Overlap(self._learner.threads)
         try:
-            for _ in range(passes):
+            for number in range(passes):
+                overlap.wait()
+                self._learner.is_rereading = number > 0
                 if isinstance(docs, Matrix):
                     rejected, batches = docs.rejected, self._matrix_batches(docs, words)
                 else:
@@ -166,6 +168,7 @@ class OnlineLDA:
             self._steps = None
             with uninterrupted():
                 overlap.wait()
+                self._learner.is_rereading = False
         warn_of(rejected, stacklevel=3)
 
     @uninterrupted()

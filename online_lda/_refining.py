@@ -8,6 +8,7 @@ from online_lda._learner import Learner
 from online_lda._settings import DEFAULTS
 
 _NEWS_TO_START = 1 / 8  # of the recent documents, before a live stream is refined again
+_GROWTH_TO_SEARCH = 1.5  # of the recent documents, since the last search
 
 
 def _since(learner: Learner) -> int:
@@ -54,18 +55,25 @@ class Refinement:
         self._learner, self._topics, self._start = learner, learner.topics, learner.memory.clock
         self._changed_at = learner.challenger.timing.changed_at
         positions, age = learner.memory.positions(_since(learner)), self._start - self._changed_at
-        self.passes = Passes(learner.as_candidate(), positions, age, learner.fitter())
-        self._batches, self.n_docs, self.is_over = iter(self.passes), len(positions), False
+        self.n_docs, self.is_over = len(positions), False
+        self._searches = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
+        model, fitter = learner.as_candidate(), learner.fitter()
+        self.passes = Passes(model, positions, age, self._searches, fitter)
+        self._batches = iter(self.passes)
 
     def advance(self) -> list[Birth]:
         """Only the last call changes the learner, unless the result has become useless."""
-        self.is_over = self._is_overtaken()
+        self.is_over, learner = self._is_overtaken(), self._learner
         try:
             if not self.is_over:
                 next(self._batches)
         except StopIteration:
-            births = self._learner.install(Winner(self.passes.candidate, {}))
-            self._learner.refined_at, self.is_over = self._start, True
+            births = (
+                learner.install(Winner(self.passes.candidate, {})) if self.passes.is_better else []
+            )
+            learner.refined_at, self.is_over = self._start, True
+            if self._searches:
+                learner.challenger.timing.searched_docs = self.n_docs
             return births
         return []
 

@@ -6,5 +6,5 @@ import online_lda_workers.scoring
 import online_lda_workers.training  # noqa: F401
 from tests.corpus import planted_texts
 
-_texts = planted_texts(30)
-online_lda.evaluate(online_lda.OnlineLDA(2).fit(_texts).model, _texts)
+_texts = planted_texts(2100)
+online_lda.evaluate(online_lda.OnlineLDA(2).fit(_texts).refine().model, _texts)

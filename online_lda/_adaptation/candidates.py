@@ -79,6 +79,12 @@ class Fitter:
             if (batch := self.documents(part)).n_docs:
                 yield batch
 
+    def start_randomly(self, topics: Topics, seed: int) -> None:
+        """Give empty `topics` random counts of every word, in proportion to their start weights."""
+        slots, words = self.vocabulary.active_slots(), self.vocabulary.words
+        topics.admit(slots, [words[s] for s in slots.tolist()], replace(self.schedule, seed=seed))
+        topics.n_rows = len(words)
+
     def beta(self, candidate: Candidate) -> WordWeights:
         return candidate.topics.beta(self.eta, self.vocabulary.n_active)
 

@@ -46,6 +46,7 @@ class Timing:
     evidence_bar: float = _LEAST_EVIDENCE
     splits_due: int = _FIRST_SPLIT_WAIT
     split_wait: int = _FIRST_SPLIT_WAIT
+    searched_docs: int = 0  # how many the last search of a refinement had, since the last change
 
 
 @dataclass(slots=True)
@@ -107,7 +108,7 @@ class Challenger:
             n_alike += WINDOW_DOCS
         changed_at = int(memory.positions()[-n_alike])
         if memory.clock - changed_at >= min(_LASTING_DOCS, half_life):
-            self.timing.changed_at = changed_at
+            self.timing.changed_at, self.timing.searched_docs = changed_at, 0
             self.timing.replacements_due = [memory.clock + wait for wait in _FRESH_TRIALS_AFTER]
         return True
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._arrays import Flags, Ints, Keys, with_room
+from online_lda._arrays import Ints, Keys, with_room
 from online_lda._compiler import kernel
 from online_lda._inference.counts import Counts
 
@@ -104,11 +104,11 @@ class DocumentMemory:
         keys, counts = self._held.keys[entries], self._held.counts[entries]
         return Counts(starts, keys.astype(np.int64), counts.astype(np.float32))
 
-    def one_in(self, n: int, positions: Ints) -> Flags:
-        """Picks about one in `n` of these documents by their words, so copies stay together."""
+    def fingerprints(self, positions: Ints) -> Ints:
+        """A number for each of these documents, which its copies share."""
         held = self._held.positions[self._first : self._end]
         numbers = self._first + held.searchsorted(positions)
-        return np.asarray(_key_sums(self._held.starts, self._held.keys, numbers) % n == 0)
+        return _key_sums(self._held.starts, self._held.keys, numbers)
 
     def _make_room(self, n_docs: int, n_entries: int) -> None:
         """The arrays are at most twice as long as what they hold, so moving it is seldom needed."""

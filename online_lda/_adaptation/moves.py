@@ -4,8 +4,6 @@ A removal or a merge frees a topic, and a birth fills one. A split is a birth fr
 documents of an existing topic.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, Fitter
@@ -75,10 +73,8 @@ def fit_afresh(like: Candidate, positions: Ints, fitter: Fitter, seed: int) -> C
     """New topics for these remembered documents, each with the id of the old one most like it."""
     from scipy.optimize import linear_sum_assignment
 
-    settings, vocabulary = replace(fitter.schedule, seed=seed), fitter.vocabulary
-    topics, slots = Topics.empty(*like.topics.stored.shape), vocabulary.active_slots()
-    topics.admit(slots, [vocabulary.words[slot] for slot in slots.tolist()], settings)
-    topics.n_rows = like.topics.n_rows
+    settings, topics = fitter.schedule, Topics.empty(*like.topics.stored.shape)
+    fitter.start_randomly(topics, seed)
     fresh = Candidate(topics, np.array(settings.first_alpha), like.ages.copy(), like.keys)
     rng, age = np.random.default_rng(seed), 0
     for _ in range(min(_FRESH_PASSES, max(_MOST_FRESH_STEPS * BATCH_DOCS // len(positions), 1))):

@@ -5,13 +5,23 @@ import numpy as np
 from online_lda._arrays import Doubles, Ints
 from online_lda._settings import Settings
 
+# Large steps are noisy. The noise finds better topics for a while, and then only makes weak topics
+# wander from one meaning to another. Searching for longer gives a little more coherence.
+_SEARCH_DOCS, _SEARCH_BATCHES = 32_768, 128
 
-def step_sizes(ages: Ints, n_docs: int, settings: Settings) -> Doubles:
-    """Robbins-Monro decay (Hoffman et al. 2010), floored so that an old topic still adapts.
 
-    A topic's age is in documents, with this batch. A short batch takes its share of a full step.
+def step_sizes(
+    ages: Ints, n_docs: int, settings: Settings, keeps_searching: bool = False
+) -> Doubles:
+    """Robbins-Monro decay (Hoffman et al. 2010), as long as a topic searches.
+
+    With a half-life it then decays as 1/t (search then converge: Darken and Moody 1991), down to a
+    floor at which an old topic still adapts. A topic's age is in documents, with this batch. A
+    short batch takes its share of a full step.
     """
-    rates = np.maximum(settings.tau0 + ages / settings.batch_size, 1.0) ** -settings.kappa
+    steps = ages / settings.batch_size
+    searching = steps if keeps_searching else np.minimum(steps, _search_steps(settings))
+    rates = 1 / (np.maximum(settings.tau0 + searching, 1) ** settings.kappa + (steps - searching))
     if settings.half_life_docs is not None:
         rates = np.maximum(rates, 1 - 2 ** (-settings.batch_size / settings.half_life_docs))
     return np.asarray(1 - (1 - rates) ** (n_docs / settings.batch_size))
@@ -24,6 +34,14 @@ def documents_weighed(age: int, settings: Settings) -> float:
 
 def age_that_weighs(n_docs: float, settings: Settings) -> int:
     """The age for a topic that is the mean of `n_docs`, so that its next step keeps it a mean."""
-    n_batches = max(n_docs / settings.batch_size, 1.0)
-    steps = n_batches ** (1 / max(settings.kappa, 0.5)) - settings.tau0
+    n_batches, kappa = max(n_docs / settings.batch_size, 1.0), max(settings.kappa, 0.5)
+    steps, most = n_batches ** (1 / kappa) - settings.tau0, _search_steps(settings)
+    if steps > most:
+        steps = most + n_batches - (settings.tau0 + most) ** kappa
     return int(max(steps * settings.batch_size, n_docs))
+
+
+def _search_steps(settings: Settings) -> float:
+    if settings.half_life_docs is None:
+        return np.inf
+    return max(_SEARCH_DOCS / settings.batch_size, _SEARCH_BATCHES)

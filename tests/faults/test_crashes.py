@@ -30,7 +30,9 @@ def stream(n_docs):
 def assert_uninterrupted(model, n_docs):
     odd = n_docs // 100
     assert info(model)["documents"] == {"learned": n_docs, "empty": odd, "rejected": odd}
-    assert_same_model(load(model), OnlineLDA(5, batch_size=10).fit(planted_texts(n_docs)).model)
+    assert_same_model(
+        load(model), OnlineLDA(5, batch_size=10).fit(planted_texts(n_docs)).refine().model
+    )
     letters = (model / "dead-letters.jsonl").read_text().splitlines()
     assert len({json.loads(letter)["source"] for letter in letters}) == odd
 
@@ -103,7 +105,7 @@ def test_a_damaged_newest_snapshot_is_replayed(model, tmp_path):
     train = "train", tmp_path / "docs", "--model", model, *OPTIONS[:-2]
     for n_docs in 200, 500:
         write_lines(tmp_path / "docs", stream(500)[: n_docs * 102 // 100])
-        run(*train)
+        run(*train, "--no-refine")
     with (model / LATEST).open("r+b") as file:
         file.truncate(1000)
     assert "damaged" in run(*train).stderr
@@ -129,7 +131,7 @@ def test_a_standby_takes_over_from_a_trainer_that_dies(model, tmp_path):
 @pytest.mark.parametrize("full", ["snapshots", "dead letters"])
 def test_a_full_disk_loses_nothing(model, tmp_path, full):
     train = "train", write_lines(tmp_path / "docs", stream(500)[:100]), "--model", model, *OPTIONS
-    run(*train)
+    run(*train, "--no-refine")
     write_lines(tmp_path / "docs", stream(500))
     if full == "snapshots":  # no file may grow past 8 KiB
         assert "cannot write" in refusal(*train, before=["prlimit", "--fsize=8192"])

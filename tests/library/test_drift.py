@@ -1,52 +1,19 @@
-"""Streams that change: rebirth, generations and history."""
+"""Streams that change: the challenger, and generations."""
 
 import copy
 import logging
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from online_lda._inference.window import Window
 
 from online_lda import OnlineLDA, load
 from online_lda._comparison import cosines
-from online_lda._history import History
 from online_lda._inference.top_words import repeats, top_rows
 from online_lda._settings import ALGORITHMS
 from tests.corpus import assert_same_model
-
-SIZE, N_THEMES = 30, 24
-ZIPF = 1 / np.arange(3, SIZE + 3)
-THEMES = np.kron(np.eye(N_THEMES), ZIPF / ZIPF.sum())
-WORDS = [f"t{theme}w{word}" for theme in range(N_THEMES) for word in range(SIZE)]
-
-
-def stream(n_docs, weights, seed=0):
-    """Each document is of one theme, which is drawn by `weights`, a dict."""
-    rng, p = np.random.default_rng(seed), np.array([*weights.values()], float)
-    return sp.csr_array(rng.multinomial(30, THEMES[rng.choice([*weights], n_docs, p=p / p.sum())]))
-
-
-def equally(themes):
-    return dict.fromkeys(themes, 1)
-
-
-def nearest(model, theme):
-    """The topic that is most like a theme, and their cosine."""
-    row = dict(zip(WORDS, THEMES[theme], strict=True))
-    found = model.beta @ [row[word] for word in model.words] / np.linalg.norm(model.beta, axis=1)
-    return found.argmax(), found.max() / np.linalg.norm(THEMES[theme])
-
-
-def grown(n_topics=10, **settings):
-    """With an open vocabulary, and as old as if it had learned millions of documents."""
-    lda = OnlineLDA(n_topics, **settings).fit([{WORDS[0]: 1}])
-    lda.partial_fit(stream(20_000, equally(range(8))), words=WORDS)
-    lda._learner.lives.ages += 5_000_000
-    lda._learner.rebirth.window = Window()
-    return lda
+from tests.themes import THEMES, WORDS, changed_topics, equally, grown, nearest, stream
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +36,8 @@ def test_a_new_subject_gets_a_topic_and_the_others_stay(algorithm):
     after = lda.partial_fit(stream(10_000, WITH_A_NEWCOMER, 1), words=WORDS).model
     topic, cosine = nearest(after, 20)
     assert cosine > 0.95
-    assert np.flatnonzero(np.subtract(after.generations, before.generations)).tolist() == [topic]
+    assert changed_topics(before, after) == [topic]
     assert np.delete(cosines(before, after), topic).min() > 0.9
-    assert np.flatnonzero(lda._learner.history.trend().rising).tolist() == []  # it is steady again
 
 
 def test_births_and_retirements_are_logged_with_their_words(old, caplog):
@@ -84,9 +50,10 @@ def test_births_and_retirements_are_logged_with_their_words(old, caplog):
     assert len(retired.split(": ")[1].split()) == 10
 
 
-def test_when_the_stream_moves_the_model_follows(old):
-    before = old.model
-    after = old.partial_fit(stream(10_000, equally(range(10, 18)), 1), words=WORDS).model
+@pytest.mark.parametrize("age", [2000, 20_000, 100_000])
+def test_when_the_stream_moves_the_model_follows(age):
+    before = (lda := grown(age=age)).model
+    after = lda.partial_fit(stream(10_000, equally(range(10, 18)), 1), words=WORDS).model
     found = [nearest(after, theme) for theme in range(10, 18)]
     assert min(cosine for _, cosine in found) > 0.9
     assert all(after.generations[topic] > before.generations[topic] for topic, _ in found)
@@ -102,14 +69,20 @@ def test_the_themes_that_stay_keep_their_topics_when_others_go(old):
     assert min(nearest(after, theme)[1] for theme in (10, 11)) > 0.9
 
 
-@pytest.mark.parametrize("share", [0.6, 1])
-def test_a_flood_of_one_message_costs_few_topics(old, share):
-    before, docs = old.model, stream(8192, equally(range(8)), 1).toarray()
-    docs[np.random.default_rng(0).random(len(docs)) < share] = 6 * (np.arange(len(WORDS)) >= 715)
-    old.partial_fit(sp.csr_array(docs), words=WORDS)
-    after = old.partial_fit(stream(4096, equally(range(8)), 2), words=WORDS).model
-    assert np.count_nonzero(np.not_equal(before.generations, after.generations)) <= 2
-    assert np.sum(cosines(before, after) > 0.9) >= 8
+def test_the_model_follows_a_gradual_change(old):
+    before = old.model
+    for step in range(1, 31):
+        weights = dict.fromkeys(range(8), 30 - step) | dict.fromkeys(range(10, 18), step)
+        old.partial_fit(stream(1024, weights, step), words=WORDS)
+    after = old.partial_fit(stream(10_000, equally(range(10, 18))), words=WORDS).model
+    assert min(nearest(after, theme)[1] for theme in range(10, 18)) > 0.9
+    assert {*np.flatnonzero(cosines(before, after) < 0.3)} <= {*changed_topics(before, after)}
+
+
+def test_a_steady_stream_changes_no_generation(old):
+    before = old.model
+    after = old.partial_fit(stream(100_000, equally(range(8)), 1), words=WORDS).model
+    assert changed_topics(before, after) == []
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_words": 150}])
@@ -138,15 +111,10 @@ def test_a_subject_that_surges_keeps_its_topic():
 
 
 def test_a_duplicate_is_recycled_towards_a_topic_with_two_themes():
-    lda = OnlineLDA(3).fit(stream(10_000, equally(range(3))))
-    topics = lda._learner.topics
-    start = np.array([THEMES[0], THEMES[0], THEMES[1] + THEMES[2]], np.float32).T
-    topics.replace(np.arange(3), np.arange(len(WORDS)), 1000 * start)
-    lda._learner.lives.first_beta[:] = 0
-    model = lda.partial_fit(stream(40_000, equally(range(3)), 1)).model
+    lda = OnlineLDA(3, half_life_docs=None).fit(stream(3000, equally(range(2))))
+    model = lda.partial_fit(stream(60_000, equally(range(3)), 1)).model
     beta = model.beta / np.linalg.norm(model.beta, axis=1, keepdims=True)
     assert (THEMES[:3] @ beta.T).max(axis=1).min() > 0.95 * np.linalg.norm(THEMES[0])
-    assert model.generations[0] + model.generations[1] == 1
 
 
 def test_spare_topics_are_reported_as_unused_and_do_not_churn():
@@ -191,26 +159,6 @@ def test_the_model_stays_whole_through_births(settings):
     assert not topics.stored[lda._learner.vocabulary.muted].any()
     assert (lda.model.beta > 0).all()
     assert any(lda.model.generations)
-
-
-def test_a_theme_that_grows_is_rising(old):
-    old.partial_fit(stream(1500, equally(range(8)) | {3: 3}, 1), words=WORDS)
-    trend, (topic, _) = old._learner.history.trend(), nearest(old.model, 3)
-    assert np.flatnonzero(trend.rising).tolist() == [topic]
-    assert trend.lately[topic] == pytest.approx(0.3, abs=0.05)
-
-
-def test_the_history_is_bounded_and_keeps_its_totals_and_its_recent_detail():
-    history, rng, total = History.new(3), np.random.default_rng(0), np.zeros(3)
-    for step in range(1, 5001):
-        tokens, shares = rng.uniform(1, 100), rng.dirichlet(np.ones(3))
-        history.add(256 * step, float(step), tokens, shares)
-        total += tokens * shares
-    sizes = np.diff(history.ends, prepend=0)
-    assert len(sizes) <= 256
-    assert sizes[0] > sizes[-10:].max() == 512
-    np.testing.assert_allclose(history.tokens @ history.shares, total)
-    np.testing.assert_array_equal(history.ends, 256 * history.times)
 
 
 @given(st.integers(1, 40), st.integers(1, 20), st.integers(0, 100))

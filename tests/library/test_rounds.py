@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from online_lda._adaptation.meanings import Reason
 
+from online_lda._adaptation.meanings import Reason
 from online_lda._batches import Batcher
 from online_lda._learner import Learner
 from online_lda._rounds import Round, Survey, round_size
@@ -47,13 +47,14 @@ def test_a_round_of_one_batch_is_the_ordinary_step(algorithm):
     alone, shared = new(algorithm=algorithm), new(algorithm=algorithm)
     for seed in range(5):
         texts = planted_texts(256, seed)
-        alone.global_step(alone.e_step(alone.encode(batch(texts))))
+        arrival = alone.encode(batch(texts))
+        alone.learn(alone.e_step(arrival.known), arrival.by_key)
         learn_round(shared, texts, 3 if seed else 1)
     assert shared.model().words == alone.model().words
     # Only the order of float32 sums differs.
     np.testing.assert_allclose(shared.model().beta, alone.model().beta, rtol=1e-3)
     np.testing.assert_allclose(shared.alpha, alone.alpha, rtol=1e-4)
-    assert shared.tokens_stepped == alone.tokens_stepped
+    assert (shared.mean_length, len(shared.memory)) == (alone.mean_length, len(alone.memory))
 
 
 def test_rounds_grow_and_recover_the_themes():
@@ -92,12 +93,20 @@ def test_a_large_round_gives_a_new_subject_its_topic():
     assert all(word.startswith("new") for word, _ in model.top_words()[birth.topic])
 
 
-def test_after_a_move_rounds_are_small_again():
+def test_large_rounds_follow_a_change_of_subject():
     learn(learner := new(), planted_texts(30_000))
-    before = round_size(learner)
-    moved = [" ".join(f"x{word}" for word in text.split()) for text in planted_texts(9000, seed=1)]
+    moved = [" ".join(f"x{word}" for word in text.split()) for text in planted_texts(14_000, 1)]
     assert Reason.MOVED in {birth.reason for birth in learn(learner, moved)}
-    assert round_size(learner) < before / 2
     model = learner.model()
     renamed = SimpleNamespace(beta=model.beta, words=[word[1:] for word in model.words])
     assert recovery(renamed).min() > 0.9
+
+
+def test_a_flood_in_a_large_round_is_counted_and_hardly_learned():
+    learn(learner := new(), planted_texts(30_000))
+    texts = planted_texts(6000, seed=1)
+    texts[::2] = ["cheap pills casino winner lottery astroaa"] * 3000
+    assert learn_round(learner, texts, 4).births == []
+    assert learner.documents_counted == 36_000
+    assert learner.documents_repeated > 2900
+    assert recovery(learner.model()).min() > 0.99

@@ -183,10 +183,10 @@ def test_a_model_that_is_not_finite_is_not_published(lda, tmp_path):
     assert np.isfinite(load(tmp_path).beta).all()
 
 
-@pytest.mark.parametrize("failing_sync", range(4))
+@pytest.mark.parametrize("failing_sync", range(6))
 def test_a_failure_at_any_point_leaves_a_whole_snapshot(lda, tmp_path, monkeypatch, failing_sync):
     lda.save(tmp_path)
-    calls = iter(range(4))
+    calls = iter(range(6))  # a file and its folder: the memory, the snapshot, and the latest
 
     def fsync(descriptor):
         if next(calls) == failing_sync:
@@ -196,9 +196,9 @@ def test_a_failure_at_any_point_leaves_a_whole_snapshot(lda, tmp_path, monkeypat
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(LDAError, match="No space left"):
             lda.save(tmp_path)
-    assert number(tmp_path / LATEST) == (2 if failing_sync == 3 else 1)
+    assert number(tmp_path / LATEST) == (2 if failing_sync == 5 else 1)
     lda.save(tmp_path)
-    assert number(tmp_path) == (2 if failing_sync == 0 else 3)
+    assert number(tmp_path) == (2 if failing_sync <= 2 else 3)
 
 
 def test_a_file_system_without_hard_links_works(lda, tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from online_lda import OnlineLDA, _vocabulary
-from tests.corpus import WORDS, planted_texts, planted_tokens, recovery
+from tests.corpus import THEME_SIZE, WORDS, planted_texts, planted_tokens, recovery
 
 
 def assert_consistent(lda):
@@ -16,7 +16,7 @@ def test_a_late_word_reaches_its_themes_top_words():
     lda = OnlineLDA(100, eta=0.01, batch_size=32).fit(planted_tokens(32 * 200))
     late = planted_tokens(32 * 50, seed=1)
     lda.partial_fit([doc + ["comet"] * (sum("astro" in w for w in doc) // 6) for doc in late])
-    home = lda.model.transform([["comet"]]).argmax()
+    home = lda.model.transform([WORDS[:THEME_SIZE]]).argmax()
     top = [word for word, _ in lda.model.top_words(5)[home]]
     assert sorted(word[:5] for word in top) == [*["astro"] * 4, "comet"]
 

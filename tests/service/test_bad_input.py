@@ -26,7 +26,7 @@ def test_a_spreadsheet_a_folder_and_an_array_give_the_model_of_clean_lines(tmp_p
     sources = [tmp_path / name for name in ("a.csv", "b", "c.json")]
     options = "--model", model, "--text-field", "subject,body", "--strip", "(?s)^-- $.*"
     run("train", *sources, *options)
-    assert_same_model(load(model), OnlineLDA().fit(texts).model)
+    assert_same_model(load(model), OnlineLDA().fit(texts).refine().model)
     found = json.loads(run("evaluate", model, *sources, *options[2:], "--json").stdout)
     assert (found["documents"], found["unknown_tokens"]) == (600, 0)
 

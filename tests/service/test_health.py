@@ -15,17 +15,16 @@ from tests.corpus import assert_same_model, planted_texts
 class Watched:
     def __init__(self, n_topics=5, **settings):
         self.learner = Learner.create(Settings.create({"n_topics": n_topics, **settings}))
-        self.registry = CollectorRegistry()
-        self.watcher = watching.Watcher(self.learner, Metrics(self.registry))
+        self.registry, self.faults = CollectorRegistry(), {}
+        self.watcher = watching.Watcher(self.learner, Metrics(self.registry), self.faults.update)
 
     def learn(self, texts):
         batcher = Batcher([])
         for first in range(0, len(texts), 256):
             batcher.add(texts[first : first + 256])
-            batch = batcher.take()
-            known = self.learner.encode(batch)
-            self.watcher.arriving(known, batch.counts.n_tokens - known.n_tokens)
-            self.learner.global_step(self.learner.e_step(known))
+            known, repeats, by_key, n_unknown = self.learner.encode(batcher.take())
+            self.watcher.arriving(known, n_unknown)
+            self.learner.learn(self.learner.e_step(known, repeats=repeats), by_key)
         self.watcher.saved(self.learner.model())
         return self
 
@@ -50,6 +49,17 @@ def test_the_figures_agree_with_evaluate_and_leave_the_model_alone():
     assert [metric("topic_share", topic=k) for k in "01234"] == pytest.approx([0.2] * 5, abs=0.03)
     assert metric("unused_topics") == metric("duplicate_topics") == 0
     assert metric("unknown_token_ratio") == 0
+    assert not metric.faults
+    assert metric("model_fault", fault="one_topic_leads") == 0
+
+
+def test_a_fault_is_reported_while_the_stream_goes_on():
+    texts = planted_texts(12_000)
+    metric = Watched(alpha=[50, 0.1, 0.1, 0.1, 0.1]).learn(texts[:5000])
+    assert not metric.faults  # it is too young to judge
+    metric.learn(texts[5000:])
+    assert "leads for 100%" in metric.faults["one_topic_leads"]
+    assert metric("model_fault", fault="one_topic_leads") == 1
 
 
 def test_a_change_of_subject_shows_before_it_is_learned():

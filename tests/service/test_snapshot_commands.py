@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from online_lda._snapshots.rollback import roll_back
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
 from tests.processes import consumed, refusal, run
 
-SPAM = [b"cheap pills casino winner lottery"] * 1024
+_OFFERS = "cheap pills winner lottery bonus jackpot prize loans crypto dating watches deals"
+SPAM = [b"casino " + b" ".join(three) for three in permutations(_OFFERS.encode().split(), 3)][:1024]
 
 
 @pytest.fixture(scope="module")

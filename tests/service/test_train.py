@@ -28,7 +28,7 @@ def test_the_command_learns_what_the_library_learns(tmp_path, model, threads):
     result = run("train", first, second, first, "--model", model, *options)
     assert result.stdout == ""
     assert "\x1b" not in result.stderr
-    assert_same_model(load(model), OnlineLDA(5).fit(texts, passes=2).model)
+    assert_same_model(load(model), OnlineLDA(5).fit(texts, passes=2).refine().model)
     assert info(model)["positions"] == {str(first): 400, str(second): 500}
 
 
@@ -45,7 +45,7 @@ def test_bad_records_are_counted_and_kept(tmp_path, model):
     file = write_lines(tmp_path / "mixed", [*good[:5], b"", b"the", *bad, *good[5:]])
     result = run("train", file, "--model", model, "-k", 2)
     assert info(model)["documents"] == {"learned": 10, "empty": 2, "rejected": 4}
-    assert_same_model(load(model), OnlineLDA(2).fit(planted_texts(10)).model)
+    assert_same_model(load(model), OnlineLDA(2).fit(planted_texts(10)).refine().model)
     letters = list(map(json.loads, (model / "dead-letters.jsonl").read_text().splitlines()))
     assert [letter["source"] for letter in letters] == [f"{file}:{n}" for n in range(8, 12)]
     assert letters[0]["record"] == '{"text": "cut'
@@ -78,8 +78,8 @@ def test_a_file_is_learned_once_and_may_grow_but_not_change(docs, model):
 
 
 def test_more_passes_go_on_from_those_made(docs, model):
-    run("train", docs, "--model", model, "--passes", 2)
-    run("train", docs, "--model", model, "--passes", 3)
+    run("train", docs, "--model", model, "--passes", 2, "--no-refine")
+    run("train", docs, "--model", model, "--passes", 3, "--no-refine")
     assert_same_model(load(model), OnlineLDA().fit(planted_texts(600), passes=3).model)
 
 
@@ -127,7 +127,9 @@ def test_stopped_and_killed_runs_end_in_the_uninterrupted_model(tmp_path, model)
         assert consumed(model) < 7500
     run(*command)
     assert consumed(model) == 7500
-    assert_same_model(load(model), OnlineLDA(batch_size=30).fit(planted_texts(2500), 3).model)
+    assert_same_model(
+        load(model), OnlineLDA(batch_size=30).fit(planted_texts(2500), 3).refine().model
+    )
 
 
 def test_a_quiet_pipe_is_learned_and_does_not_hold_up_a_signal(model):

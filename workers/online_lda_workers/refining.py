@@ -69,9 +69,9 @@ class Refiner:
             between()
 
     def _advance(self, refinement: Refinement) -> None:
-        start, refined_at = time.process_time(), self._learner.refined_at
+        start, topics = time.process_time(), self._learner.topics
         births = refinement.advance()
-        is_taken = self._learner.refined_at != refined_at
+        is_taken = self._learner.topics is not topics
         self._reporter.refined(time.process_time() - start, is_taken, births)
         if refinement.is_over:
             self._refinement = None

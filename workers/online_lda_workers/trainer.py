@@ -104,6 +104,7 @@ class Trainer:
 
     def _consume(self, source: Source, this_pass: Pass, should_stop: Callable[[], bool]) -> None:
         self._steps.wait()
+        self._learner.is_rereading = this_pass.number > 1
         with self._saving_on_error():
             self._patiently(partial(source.begin, this_pass=this_pass), should_stop)
         stopping = False
