@@ -181,8 +181,8 @@ class Learner:
         self.documents_stepped += n_docs
         self.documents_repeated += statistics.n_repeats
         tokens = statistics.topic_tokens + statistics.repeated_tokens
-        if (n_tokens := float(tokens.sum())) > 0:
-            self.history.add(self.documents_counted, now, n_tokens, tokens / n_tokens)
+        if tokens.sum() > 0:
+            self.history.add(self.documents_counted, now, tokens, statistics.squared_tokens)
         if n_docs == 0:
             return 0.0
         if np.isfinite(statistics.elbo + statistics.baseline):

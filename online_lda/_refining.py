@@ -1,14 +1,18 @@
 """When a learner is refined on its remembered documents, and what then becomes of the result."""
 
+import numpy as np
+
 from online_lda._adaptation.meanings import Birth
 from online_lda._adaptation.refinement import Passes
 from online_lda._adaptation.trials import Winner
+from online_lda._arrays import Doubles
 from online_lda._inference.schedule import documents_weighed
 from online_lda._learner import Learner
 from online_lda._settings import DEFAULTS
 
 _NEWS_TO_START = 1 / 8  # of the recent documents, before a live stream is refined again
 _GROWTH_TO_SEARCH = 1.5  # of the recent documents, since the last search
+_SAMPLE_DOCS = 4096
 
 
 def _since(learner: Learner) -> int:
@@ -68,14 +72,25 @@ class Refinement:
             if not self.is_over:
                 next(self._batches)
         except StopIteration:
-            births = (
-                learner.install(Winner(self.passes.candidate, {})) if self.passes.is_better else []
-            )
+            births = self._install() if self.passes.is_better else []
             learner.refined_at, self.is_over = self._start, True
             if self._searches:
                 learner.challenger.timing.searched_docs = self.n_docs
             return births
         return []
+
+    def _install(self) -> list[Birth]:
+        """Past shares are restated for the new topics, or one that gained would seem to rise."""
+        learner, fitter, refined = self._learner, self._learner.fitter(), self.passes.candidate
+        recent = learner.memory.positions(_since(learner))
+        sample = fitter.documents(recent[:: len(recent) // _SAMPLE_DOCS + 1])
+        old, new = (
+            fitter.posterior(each, sample).shares.sum(axis=0, dtype=np.float64)
+            for each in (learner.as_candidate(), refined)
+        )
+        learner.history.shares = _restated(learner.history.shares, old, new)
+        learner.lives.shares = _restated(learner.lives.shares, old, new)
+        return learner.install(Winner(refined, {}))
 
     def _is_overtaken(self) -> bool:
         """Whether the topics or the subject have changed, or too much has arrived meanwhile."""
@@ -85,3 +100,11 @@ class Refinement:
             or learner.challenger.timing.changed_at != self._changed_at
             or n_arrived > min(learner.memory.n_since(self._start), self.n_docs // 2)
         )
+
+
+def _restated(shares: Doubles, old: Doubles, new: Doubles) -> Doubles:
+    """(..., K) where the same documents gave the topics `old` tokens, and now give them `new`."""
+    lost, gains = shares * np.maximum(old - new, 0) / (old + 1e-30), np.maximum(new - old, 0)
+    return np.asarray(
+        shares - lost + lost.sum(axis=-1, keepdims=True) * gains / (gains.sum() + 1e-30)
+    )

@@ -38,6 +38,7 @@ class Statistics:
     evidence: Doubles | float  # (K + 1,) for alpha
     n_repeats: int  # documents that are counted here, and in none of the above
     repeated_tokens: Doubles  # (K,) expected, of those
+    squared_tokens: Doubles  # (K,) each document's expected tokens, squared, with the repeats
 
     @property
     def elbo_per_token(self) -> float:
@@ -89,6 +90,7 @@ class Parameters:
                 posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
             expected = posterior.expected_counts()
             slots = expected.words
+        repeated = self._shares(repeats, beta)
         return Statistics(
             slots,
             with_clusters(expected, counts) if self.is_first else expected,
@@ -100,20 +102,25 @@ class Parameters:
             baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
             evidence=alpha_evidence(self.alpha, posterior.shares) if self.with_evidence else np.nan,
             n_repeats=repeats.n_docs,
-            repeated_tokens=self._topic_tokens(repeats, beta),
+            repeated_tokens=repeated.sum(axis=0, dtype=np.float64),
+            squared_tokens=_squares(posterior.shares) + _squares(repeated),
         )
 
-    def _topic_tokens(self, by_slot: Counts, beta: WordWeights) -> Doubles:
+    def _shares(self, by_slot: Counts, beta: WordWeights) -> Floats:
+        """(documents, K) expected tokens."""
         if not by_slot.n_docs:
-            return np.zeros(len(self.alpha))
-        posterior = learning_e_step(capped(by_slot)[0], beta, self.alpha, self.learns_alpha)
-        return np.asarray(posterior.shares.sum(axis=0, dtype=np.float64))
+            return np.zeros((0, len(self.alpha)), np.float32)
+        return learning_e_step(capped(by_slot)[0], beta, self.alpha, self.learns_alpha).shares
 
     def unigram_log_likelihood(self, by_slot: Counts) -> float:
         slots, counts = by_slot.compacted()
         weights = self.shares / self.topics.lambda_sums(self.eta, self.n_words)
         frequencies = self.topics.word_totals(slots, weights) + self.eta * weights.sum()
         return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
+
+
+def _squares(shares: Floats) -> Doubles:
+    return np.asarray(np.square(shares).sum(axis=0), np.float64)
 
 
 def summed(parts: Sequence[Statistics]) -> Statistics:

@@ -18,7 +18,7 @@ from online_lda._errors import (
     SettingError,
     SnapshotError,
 )
-from online_lda._history import History
+from online_lda._history import LATE_PERIODS, History
 from online_lda._learner import Learner
 from online_lda._model import Origin, TopicModel
 from online_lda._progress import Progress
@@ -57,6 +57,7 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
         "history.tokens": history.tokens,
         "history.shares": history.shares,
         "history.fit": history.fit,
+        "history.squares": history.squares,
         **resume_tensors(learner),
     }
     if not all(map(container.is_finite, tensors.values())):
@@ -142,13 +143,21 @@ class Snapshot:
     def history(self) -> History:
         ends = self._require("history.documents", np.int64, None)
         n_periods, n_topics = len(ends), self.header.settings.n_topics
-        return History(
+        history = History(
             ends.copy(),
             self._require("history.times", np.float64, n_periods).copy(),
             self._require("history.tokens", np.float64, n_periods).copy(),
             self._require("history.shares", np.float64, n_periods, n_topics).copy(),
             self._require("history.fit", np.float64, n_periods, 3).copy(),
+            np.zeros((LATE_PERIODS, n_topics)),
         )
+        if "history.squares" in self.tensors:
+            history.squares[:] = self._require(
+                "history.squares", np.float64, LATE_PERIODS, n_topics
+            )
+        else:
+            history.guess_squares()
+        return history
 
     def learner(self) -> Learner:
         """The learner as it was saved, but for its memory, which `store.resumed` adds."""
