@@ -76,7 +76,7 @@ class Challenger:
         """Ends the open trial, or opens one. A winner has learned all that the model has."""
         memory, half_life = fitter.memory, fitter.settings.half_life_docs
         self.timing.reviewed_at, trial, self.trial = memory.clock, self.trial, None
-        self.is_changing = bool(half_life and self._follow_change(memory, half_life))
+        self.is_changing = self._follow_change(memory, half_life)
         if trial and (winner := self._decide(trial, lives, fitter)):
             fitter.catch_up(winner.candidate, memory.positions(trial.since))
             return winner
@@ -89,7 +89,7 @@ class Challenger:
         if self.trial:
             self.trial = OpenTrial(self.trial.proposal, model.copy(), memory.clock)
 
-    def _follow_change(self, memory: DocumentMemory, half_life: float) -> bool:
+    def _follow_change(self, memory: DocumentMemory, half_life: float | None) -> bool:
         """Whether the latest documents differ from the first recent ones. Notes if that lasts."""
         n_recent = memory.n_since(self.recent_since(memory, half_life))
         if n_recent < 2 * WINDOW_DOCS:
@@ -101,6 +101,8 @@ class Challenger:
 
         if (whole := difference_from(n_recent)) < CHANGED_ABOVE:
             return False
+        if half_life is None:  # a model that does not forget keeps its old subjects
+            return True
         n_alike = WINDOW_DOCS
         while (
             n_alike + WINDOW_DOCS < n_recent and difference_from(n_alike + WINDOW_DOCS) < whole / 2

@@ -53,6 +53,8 @@ class Trial:
             challenger = best.copy()
             topic, reason = _free_a_topic(challenger, shares, may_go)
             moves.give_birth(challenger, topic, seed, sample, self.fitter)
+            if _is_a_copy(challenger, topic):
+                continue
             if self._is_worth((new := self._predictions(challenger)) - predictions, 1):
                 best, predictions, retired[topic], may_go[topic] = challenger, new, reason, False
         return Winner(best, retired) if retired else None
@@ -67,6 +69,12 @@ class Trial:
         scaled = gains / np.sqrt(hidden.document_sums(hidden.counts) + 1)  # to a like variance
         error = scaled.std() * np.sqrt(len(scaled))
         return bool(gains.sum() > price and scaled.sum() > _STANDARD_ERRORS * error)
+
+
+def _is_a_copy(candidate: Candidate, topic: int) -> bool:
+    """A copy can gain by the share of the prior that it brings, and would soon be merged again."""
+    likeness = moves.cosines(candidate.topics, candidate.topics)[topic]
+    return bool(np.delete(likeness, topic).max(initial=0) >= _SAME_ABOVE)
 
 
 def _free_a_topic(candidate: Candidate, shares: Doubles, may_go: Flags) -> tuple[int, Reason]:

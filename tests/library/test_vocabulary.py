@@ -16,8 +16,8 @@ def test_a_late_word_reaches_its_themes_top_words():
     lda = OnlineLDA(100, eta=0.01, batch_size=32).fit(planted_tokens(32 * 200))
     late = planted_tokens(32 * 50, seed=1)
     lda.partial_fit([doc + ["comet"] * (sum("astro" in w for w in doc) // 6) for doc in late])
-    home = lda.model.transform([WORDS[:THEME_SIZE]]).argmax()
-    top = [word for word, _ in lda.model.top_words(5)[home]]
+    theme = lda.model.transform([WORDS[:THEME_SIZE]])[0] @ lda.model.beta  # it has several topics
+    top = [lda.model.words[column] for column in np.argsort(-theme)[:5]]
     assert sorted(word[:5] for word in top) == [*["astro"] * 4, "comet"]
 
 
