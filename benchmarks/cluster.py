@@ -118,7 +118,7 @@ def _round(run: _Run) -> Iterator[Figure]:
 def _train(trial: Trial, source: str, *options: object) -> _Run:
     port, model = command.free_port(), tempfile.mkdtemp(dir=trial.folder)
     settings = "--model", model, "-k", trial.n_topics, "--seed", trial.seed, "--metrics-port", port
-    arguments = map(str, ("train", source, "--until-end", *settings, *options))
+    arguments = map(str, ("train", source, "--until-end", "--no-refine", *settings, *options))
     start, samples = time.perf_counter(), list[_Sample]()
     with psutil.Popen([*command.COMMAND, *arguments], stderr=subprocess.DEVNULL) as trainer:
         while trainer.poll() is None:

@@ -1,6 +1,7 @@
 """Runs `online-lda` as a user does, and measures the process."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from benchmarks.trial import Trial
 
+ROOT = Path(__file__).parents[1]
 COMMAND = (sys.executable, "-m", "online_lda_workers")
 
 # A child starts with its parent's peak memory as its own, so a small parent stands between.
@@ -29,19 +31,29 @@ class Usage(NamedTuple):
     peak_megabytes: float
 
 
-def run(*arguments: object) -> Usage:
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run([sys.executable, "-c", _METER, *command], capture_output=True, text=True)
+def python(program: str, *arguments: object, tree: Path = ROOT) -> str:
+    """What a program prints, when it imports online-lda from this source `tree`."""
+    done = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        cwd=tree,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, tree / "workers")))},
+        capture_output=True,
+        text=True,
+    )
     if done.returncode:
         raise SystemExit(done.stderr)
-    return Usage(*map(float, done.stdout.split()))
+    return done.stdout
+
+
+def run(*arguments: object, tree: Path = ROOT) -> Usage:
+    return Usage(*map(float, python(_METER, *COMMAND, *arguments, tree=tree).split()))
 
 
 def train(trial: Trial, *arguments: object) -> Usage:
-    """A new model, with default settings."""
+    """A new model, with default settings but for refining, which has its own figures."""
     with tempfile.TemporaryDirectory(dir=trial.folder) as model:
         settings = "--model", model, "-k", trial.n_topics, "--seed", trial.seed
-        return run("train", *arguments, *settings)
+        return run("train", *arguments, *settings, "--no-refine")
 
 
 def free_port() -> int:

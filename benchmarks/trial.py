@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,11 +29,20 @@ class Trial:
         return OnlineLDA(self.n_topics, seed=self.seed, threads=threads)
 
 
+class Pick(Enum):
+    """Which seed a figure is shown for. The last two go by the ratio, to show the worst."""
+
+    MEDIAN = "median"
+    HIGHEST = "highest"
+    LOWEST = "lowest"
+
+
 class Figure(NamedTuple):
     measure: str
     ours: float
     against: str
     other: float
+    pick: Pick = Pick.MEDIAN
 
 
 def timed(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
