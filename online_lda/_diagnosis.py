@@ -42,8 +42,8 @@ def diagnose_stream(learner: Learner) -> Faults:
     latest = recent[len(recent) - min(_n_held_out(n_weighed), len(recent)) :]
     spread = recent[:: len(recent) // SAMPLE_DOCS + 1]
     return {
-        **_worse_than_word_frequencies(learner, fitter.documents(latest), n_weighed),
-        **_one_topic_leads(learner, fitter.documents(spread)),
+        **_check_predictions(learner, fitter.documents(latest), n_weighed),
+        **_check_leaders(learner, fitter.documents(spread)),
     }
 
 
@@ -52,14 +52,22 @@ def diagnose_archive(learner: Learner, by_slot: Counts) -> Faults:
     order = np.random.default_rng(0).permutation(by_slot.n_docs)
     held_out = by_slot.taken(order[: _n_held_out(by_slot.n_docs)])
     return {
-        **_worse_than_word_frequencies(learner, held_out, by_slot.n_docs),
-        **_one_topic_leads(learner, by_slot.taken(order[:SAMPLE_DOCS])),
+        **_check_predictions(learner, held_out, by_slot.n_docs),
+        **_check_leaders(learner, by_slot.taken(order[:SAMPLE_DOCS])),
     }
 
 
 def warn_of_faults(faults: Faults, stacklevel: int) -> None:
     for message in faults.values():
         warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
+
+
+def worse_than_word_frequencies(perplexity: float, unigram_perplexity: float) -> str:
+    return (
+        "the topics predict documents worse than word frequencies alone do (perplexity "
+        f"{perplexity:,.0f} against {unigram_perplexity:,.0f}). Use fewer topics or more "
+        "documents, and the default algorithm and priors."
+    )
 
 
 class Beginning:
@@ -93,7 +101,7 @@ def _n_held_out(n_weighed: float) -> int:
     return int(min(n_weighed // _HELD_OUT_ONE_IN, SAMPLE_DOCS))
 
 
-def _worse_than_word_frequencies(learner: Learner, learned: Counts, n_weighed: float) -> Faults:
+def _check_predictions(learner: Learner, learned: Counts, n_weighed: float) -> Faults:
     """Completes learned documents, after taking their expected counts out of the topics."""
     if learned.n_docs * _HELD_OUT_ONE_IN < _FEWEST_DOCS or learner.settings.n_topics == 1:
         return {}
@@ -112,14 +120,10 @@ def _worse_than_word_frequencies(learner: Learner, learned: Counts, n_weighed: f
     if -gains.sum() <= max(_STANDARD_ERRORS * error, _LEAST_LOSS * hidden.n_tokens):
         return {}
     ours, theirs = (exp(-each.sum() / hidden.n_tokens) for each in (with_topics, without))
-    return {
-        Fault.WORSE_THAN_WORD_FREQUENCIES: "the topics predict documents worse than word "
-        f"frequencies alone do (perplexity {ours:,.0f} against {theirs:,.0f}), so they are mostly "
-        "noise. Use fewer topics or more documents, and the default algorithm and priors."
-    }
+    return {Fault.WORSE_THAN_WORD_FREQUENCIES: worse_than_word_frequencies(ours, theirs)}
 
 
-def _one_topic_leads(learner: Learner, sample: Counts) -> Faults:
+def _check_leaders(learner: Learner, sample: Counts) -> Faults:
     if sample.n_docs < _FEWEST_DOCS:
         return {}
     leaders = topic_weights(sample, learner.beta(), learner.alpha).argmax(axis=1)

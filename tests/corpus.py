@@ -34,6 +34,12 @@ def planted_records(n_docs, seed=0):
     return [json.dumps({"id": f"d{i}", "text": text}).encode() for i, text in enumerate(texts)]
 
 
+def noise(n_docs):
+    """Texts with no themes."""
+    words = [f"qu{first}{last}" for first in _ENDINGS for last in _ENDINGS]
+    return [" ".join(row) for row in np.random.default_rng(0).choice(words, (n_docs, 20))]
+
+
 def write_lines(path, records):
     path.write_bytes(b"".join(record + b"\n" for record in records))
     return path

@@ -8,21 +8,32 @@ from pathlib import Path
 from tests.corpus import planted_texts
 
 
-def test_every_library_is_run_and_scored(tmp_path):
-    corpus, plot = tmp_path / "planted.jsonl", tmp_path / "race.png"
+def table(module, folder, *options):
+    corpus = folder / "planted.jsonl"
     corpus.write_text("".join(json.dumps({"text": t}) + "\n" for t in planted_texts(400)))
-    parts = [f"--part={part}" for part in ("race", "gibbs", "text", "vocabulary", "stages")]
-    options = ["-k5", "--seeds=1", "--sweeps=20", f"--plot={plot}", *parts]
     done = subprocess.run(
-        [sys.executable, "-m", "benchmarks", corpus, *options],
+        [sys.executable, "-m", module, corpus, "-k5", "--seeds=1", "--sweeps=20", *options],
         cwd=Path(__file__).parents[1],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    rows = [line.strip("| ").split(" | ") for line in done.stdout.splitlines()]
+    return [line.strip("| ").split(" | ") for line in done.stdout.splitlines()]
+
+
+def test_every_library_is_run_and_scored(tmp_path):
+    plot = tmp_path / "race.png"
+    parts = [f"--part={part}" for part in ("race", "gibbs", "text", "vocabulary", "stages")]
+    rows = table("benchmarks", tmp_path, f"--plot={plot}", *parts)
     scores = {row[2]: float(row[3]) for row in rows if row[0].startswith("Perplexity")}
     assert {"scikit-learn", "gensim", "Vowpal Wabbit", "tomotopy, 20 sweeps"} <= scores.keys()
     n_words = len({word for text in planted_texts(400) for word in text.split()})
     assert all(1 < perplexity < n_words for perplexity in scores.values()), scores
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_answers_are_measured_against_the_sampler(tmp_path):
+    rows = table("benchmarks.answers", tmp_path, "--part=train", "--part=refine")
+    ratios = {row[0]: float(row[4]) for row in rows if row[0].startswith("Perplexity")}
+    assert len(ratios) == 2
+    assert all(0.5 < ratio < 1.5 for ratio in ratios.values()), ratios

@@ -3,10 +3,13 @@
 import json
 
 import numpy as np
+import pytest
 
 from online_lda import fit_batch, load
 from online_lda._batches import Batcher
-from online_lda._choosing import sampled
+from online_lda._choosing import measured, sampled
+from online_lda._learner import Learner
+from online_lda._recipe import Recipe
 from tests.corpus import assert_same_model, planted_records, planted_texts, recovery, write_lines
 from tests.processes import COMMAND, background, info, refusal, run, wait_for
 
@@ -65,6 +68,14 @@ def test_choose_k_shows_too_few_topics_and_too_many(tmp_path):
     assert right["diversity"] == 1 > many["diversity"]
     assert "too few" in refusal("choose-k", "-", stdin="oil prices")
     assert "such as 10,20,50" in refusal("choose-k", file, "-k", "10-20")
+
+
+@pytest.mark.parametrize(("n_docs", "algorithm"), [(500, "gibbs"), (50_000, "online")])
+def test_a_sample_is_fitted_by_the_algorithm_that_its_archive_would_get(n_docs, algorithm):
+    (batcher := Batcher([])).add(planted_texts(500))
+    recipe, passes = Recipe.create({"n_topics": 5}), []
+    measured(Learner.create(recipe.settings), batcher.take(), n_docs, recipe, passes.append)
+    assert passes[-1].algorithm == algorithm
 
 
 def test_the_sample_is_drawn_from_the_whole_stream():

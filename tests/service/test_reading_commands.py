@@ -1,11 +1,12 @@
 import dataclasses
 import json
 
+import numpy as np
 import pytest
 
 from online_lda import OnlineLDA, evaluate
 from online_lda_workers.cli import cli
-from tests.corpus import THEMES, planted_records, planted_texts, write_lines
+from tests.corpus import THEMES, WORDS, planted_records, planted_texts, write_lines
 from tests.processes import info, refusal, run
 
 
@@ -62,6 +63,15 @@ def test_evaluate_gives_the_librarys_figures_and_counts_bad_records(saved, tmp_p
     assert f"perplexity  {expected['perplexity']:.0f}, against" in result.stdout
     shown = [float(line.split()[2]) for line in result.stdout.splitlines()[1:6]]
     assert shown == pytest.approx(sorted(expected["topic_npmi"], reverse=True), abs=5e-4)
+
+
+def test_evaluate_warns_of_topics_that_do_not_help(saved):
+    scrambled = np.random.default_rng(0).choice(WORDS, (300, 20))
+    warning = "worse than word frequencies"
+    assert (
+        warning in run("evaluate", saved[0], "-", stdin="\n".join(map(" ".join, scrambled))).stderr
+    )
+    assert warning not in run("evaluate", saved[0], "-", stdin="\n".join(planted_texts(300))).stderr
 
 
 def test_evaluate_names_the_cause_when_nothing_can_be_scored(saved, tmp_path):

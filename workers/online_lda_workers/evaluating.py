@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 
+from online_lda._diagnosis import worse_than_word_frequencies
 from online_lda._documents import Checked, check_document
 from online_lda._errors import InputError
 from online_lda._evaluation import Evaluation, evaluate
@@ -45,4 +46,6 @@ def evaluate_sources(
         log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
     if found.documents < _FEW_DOCUMENTS_PER_TOPIC * len(model.alpha):
         log.warning("on so few documents NPMI is too low, because many pairs of words never meet")
+    if round(found.perplexity) > round(found.unigram_perplexity):
+        log.warning("%s", worse_than_word_frequencies(found.perplexity, found.unigram_perplexity))
     return found, n_rejected

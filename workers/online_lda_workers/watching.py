@@ -41,6 +41,7 @@ class Watcher:
         if learner.updates and learner.vocabulary.n_active:
             self._published = learner.model()
             self._look_at_topics()
+            self._diagnosis.maybe(self._diagnose)
 
     def arriving(self, known: Counts, n_unknown: float) -> None:
         """Before the batch is learned."""
@@ -58,13 +59,13 @@ class Watcher:
             self._metrics.moved(float(1 - cosines(self._published, model).mean()))
         self._published = model
         self._look_at_topics()
-        if self._learner.documents_stepped >= _JUDGED_FROM_DOCS:
-            self._diagnosis.maybe(self._diagnose)
+        self._diagnosis.maybe(self._diagnose)
 
     def _diagnose(self) -> None:
-        faults = diagnose_stream(self._learner)
-        self._metrics.diagnosed(faults)
-        self._warn(faults)
+        if self._learner.documents_stepped >= _JUDGED_FROM_DOCS:
+            faults = diagnose_stream(self._learner)
+            self._metrics.diagnosed(faults)
+            self._warn(faults)
 
     def _score(self, known: Counts) -> None:
         self._health.score(capped(known)[0])
