@@ -82,3 +82,10 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The topics explain new documents much less well than they did.
+
+      - alert: BadModel
+        expr: online_lda_model_fault == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: The model has a fault. The trainer's log gives the remedy.

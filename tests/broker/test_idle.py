@@ -29,7 +29,8 @@ def test_an_idle_trainer_refines_publishes_and_rests(broker, model):
         wait_for(is_refined)
         assert metric(port, "refinements_total") == 1
         assert metric(port, "remembered_documents") == 2048
-        assert (spent := metric(port, "refine_cpu_seconds_total")) > 0
+        spent = metric(port, "refine_cpu_seconds_total")
+        assert spent > 0
         broker.send(topic, planted_records(10, 1))  # too few to refine for
         wait_for(lambda: consumed(model) == 2058)
         assert metric(port, "refine_cpu_seconds_total") == spent

@@ -133,3 +133,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, job: a}
             exp_annotations: {summary: The topics explain new documents much less well than they did.}
+
+  - name: one fault of the model passes, and another stays
+    interval: 1m
+    input_series:
+      - {series: 'online_lda_model_fault{fault="worse_than_word_frequencies"}', values: 1x10 0x40}
+      - {series: 'online_lda_model_fault{fault="one_topic_leads"}', values: 1x50}
+    alert_rule_test:
+      - {alertname: BadModel, eval_time: 29m}
+      - alertname: BadModel
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: ticket, fault: one_topic_leads}
+            exp_annotations: {summary: The model has a fault. The trainer's log gives the remedy.}
