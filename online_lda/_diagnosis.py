@@ -35,7 +35,7 @@ def diagnose_stream(learner: Learner) -> Faults:
     if not (learner.updates and learner.vocabulary.n_active):
         return {}
     memory, fitter, settings = learner.memory, learner.fitter(), learner.settings
-    recent = memory.positions(learner.challenger.recent_since(memory, settings.half_life_docs))
+    recent = memory.positions(learner.recent_since)
     n_weighed = documents_weighed(int(np.median(learner.lives.ages)), settings)
     distinct = len(np.unique(memory.fingerprints(recent))) / max(len(recent), 1)
     n_weighed = min(n_weighed, distinct * learner.documents_stepped)
@@ -71,10 +71,12 @@ def worse_than_word_frequencies(perplexity: float, unigram_perplexity: float) ->
 
 
 class Beginning:
-    """The first documents that a learner gets from now on, to compare with its last."""
+    """The first of a learner's recent and coming documents, to compare with its last."""
 
     def __init__(self, learner: Learner) -> None:
-        self._learner, self._start, self._first = learner, learner.memory.clock, NO_DOCUMENTS
+        self._learner, self._first = learner, NO_DOCUMENTS
+        self._start = learner.memory.clock - learner.memory.n_since(learner.recent_since)
+        self.follow()
 
     def follow(self) -> None:
         """Call it after each step."""
@@ -91,9 +93,9 @@ class Beginning:
         if difference(frequencies(first), frequencies(memory.keys(n_docs, 0))) < CHANGED_ABOVE:
             return {}
         return {
-            Fault.SORTED_INPUT: "the input ends on other subjects than it begins with, as a sorted "
-            "file does. Learning it as a stream favours the end, and can forget the beginning. "
-            f"For topics of all of it use {remedy}, which shuffles."
+            Fault.SORTED_INPUT: "the latest documents are on other subjects than earlier ones, as "
+            "in a sorted file. Learning them as a stream favours the latest, and can forget the "
+            f"rest. For topics of all of them use {remedy}, which shuffles."
         }
 
 

@@ -261,6 +261,10 @@ class Learner:
         """The clock of the history, and of the topics' births."""
         return self.documents_stepped + self.documents_repeated
 
+    @property
+    def recent_since(self) -> int:
+        return self.challenger.recent_since(self.memory, self.settings.half_life_docs)
+
     def corpus_size(self) -> float:
         """D. A stream has no size, so it gets one in proportion to its vocabulary."""
         n_tokens = counts_per_word(self.settings.n_topics) * self.vocabulary.n_active

@@ -15,10 +15,6 @@ _GROWTH_TO_SEARCH = 1.5  # of the recent documents, since the last search
 _SAMPLE_DOCS = 4096
 
 
-def _since(learner: Learner) -> int:
-    return learner.challenger.recent_since(learner.memory, learner.settings.half_life_docs)
-
-
 def has_news(learner: Learner) -> bool:
     """Whether it has remembered a document since it was last refined."""
     is_ready = learner.updates > 0 and learner.vocabulary.n_active > 0
@@ -27,13 +23,13 @@ def has_news(learner: Learner) -> bool:
 
 
 def has_much_news(learner: Learner) -> bool:
-    n_new, n_recent = map(learner.memory.n_since, (learner.refined_at, _since(learner)))
+    n_new, n_recent = map(learner.memory.n_since, (learner.refined_at, learner.recent_since))
     return has_news(learner) and n_new >= _NEWS_TO_START * n_recent
 
 
 def remembers_enough(learner: Learner) -> bool:
     """Refined topics know only the remembered documents, and too few of them make topics worse."""
-    memory, settings, since = learner.memory, learner.settings, _since(learner)
+    memory, settings, since = learner.memory, learner.settings, learner.recent_since
     n_recent = memory.n_since(since)
     if n_recent == memory.clock - since:
         return True
@@ -45,10 +41,10 @@ def remembers_enough(learner: Learner) -> bool:
 
 
 def too_little_remembered(learner: Learner, setting: str) -> str:
-    n_recent = learner.memory.n_since(_since(learner))
+    n_recent = learner.memory.n_since(learner.recent_since)
     return (
         f"the topics were not refined: they stand on more than the {n_recent:,} recent documents "
-        f"that are remembered. Learn more documents, or raise {setting}."
+        f"that are remembered. Learn more documents, and raise {setting} if the memory is full."
     )
 
 
@@ -58,7 +54,10 @@ class Refinement:
     def __init__(self, learner: Learner) -> None:
         self._learner, self._topics, self._start = learner, learner.topics, learner.memory.clock
         self._changed_at = learner.challenger.timing.changed_at
-        positions, age = learner.memory.positions(_since(learner)), self._start - self._changed_at
+        positions, age = (
+            learner.memory.positions(learner.recent_since),
+            self._start - self._changed_at,
+        )
         self.n_docs, self.is_over = len(positions), False
         self._searches = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
         model, fitter = learner.as_candidate(), learner.fitter()
@@ -82,7 +81,7 @@ class Refinement:
     def _install(self) -> list[Birth]:
         """Past shares are restated for the new topics, or one that gained would seem to rise."""
         learner, fitter, refined = self._learner, self._learner.fitter(), self.passes.candidate
-        recent = learner.memory.positions(_since(learner))
+        recent = learner.memory.positions(learner.recent_since)
         sample = fitter.documents(recent[:: len(recent) // _SAMPLE_DOCS + 1])
         old, new = (
             fitter.posterior(each, sample).shares.sum(axis=0, dtype=np.float64)

@@ -125,7 +125,7 @@ class Store:
                 shutil.rmtree(staging, ignore_errors=True)
             for _, file in _history(self.folder)[: -self._keep]:
                 file.unlink()
-            for file in memory.glob("*.safetensors"):
+            for _, file in _numbered(memory):
                 if not (history / file.name).exists():
                     file.unlink()
         return published
@@ -172,8 +172,12 @@ def _name(number: int) -> str:
 
 
 def _history(folder: Path) -> list[tuple[int, Path]]:
+    return _numbered(folder / _HISTORY)
+
+
+def _numbered(folder: Path) -> list[tuple[int, Path]]:
     """Oldest first."""
-    files = (folder / _HISTORY).glob("*.safetensors")
+    files = folder.glob("*.safetensors")
     return sorted((int(file.stem), file) for file in files if re.fullmatch(r"\d+", file.stem))
 
 

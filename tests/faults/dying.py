@@ -1,6 +1,5 @@
 """Makes a trainer's process kill itself in the middle of a checkpoint."""
 
-import itertools
 import os
 import signal
 
@@ -11,10 +10,13 @@ from online_lda_workers.trainer import Trainer
 
 def after_step(fatal):
     """It dies after this step of its second checkpoint, and prints the step's name."""
-    steps, checkpoints = itertools.count(1), []
+    steps, checkpoints = [], []
 
     def step(name):
-        if len(checkpoints) == 1 and next(steps) == fatal:
+        # Only some checkpoints have dead letters to sync, so the count starts after that.
+        if len(checkpoints) == 1 and (steps or name == "confirm"):
+            steps.append(name)
+        if len(steps) == fatal:
             print(name, flush=True)
             os.kill(os.getpid(), signal.SIGKILL)
 

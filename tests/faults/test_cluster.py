@@ -44,7 +44,7 @@ def assert_once(model, n_docs):
     """The vocabulary's unit grows with each document that it sees, so it shows a repeat."""
     learner = read_newest(model).learner()
     assert info(model)["documents"]["learned"] == learner.documents_stepped == n_docs
-    assert learner.tokens_stepped == 30 * n_docs
+    assert learner.history.tokens.sum() == pytest.approx(30 * n_docs, abs=1)
     fading = 2 ** (n_docs / 50_000)
     assert learner.vocabulary.unit == pytest.approx(fading, rel=1e-9)
     assert recovery(load(model)).min() > 0.9

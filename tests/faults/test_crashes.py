@@ -97,7 +97,7 @@ def test_killed_after_each_step_of_a_checkpoint(model, tmp_path):
             steps.append(result.stdout.strip())
     assert result.returncode == 0, result.stderr
     assert {"confirm", "save_file", "link", "fsync", "unlink", "report_progress"} <= {*steps}
-    assert steps.count("replace") >= 2
+    assert steps.count("replace") >= 3
     assert_uninterrupted(model, 1000)
 
 

@@ -79,6 +79,13 @@ def test_a_damaged_memory_costs_a_warning_and_no_topic(model, harm):
     assert_same_model(resumed.model, lda.model)
 
 
+def test_a_file_of_the_users_among_the_memories_stays(model):
+    (lda := OnlineLDA(5).fit(planted_texts(100))).save(model)
+    (own := model / "memory" / "mine.safetensors").touch()
+    lda.save(model)
+    assert own.exists()
+
+
 def test_the_memory_may_be_deleted(model):
     OnlineLDA(5).fit(planted_texts(20_000)).save(model)
     shutil.rmtree(model / "memory")

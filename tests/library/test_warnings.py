@@ -24,7 +24,7 @@ def test_one_topic_for_most_documents_is_named():
 def test_a_sorted_corpus_is_sent_to_fit_batch():
     texts = planted_texts(6000)
     by_subject = sorted(texts, key=lambda text: max(WORDS[::40], key=lambda w: text.count(w[:4])))
-    with pytest.warns(RuntimeWarning, match="as a sorted file does.* use fit_batch"):
+    with pytest.warns(RuntimeWarning, match="as in a sorted file.* use fit_batch"):
         OnlineLDA(5).fit(by_subject)
     OnlineLDA(5).fit(texts).refine()
     fit_batch(by_subject, 5)

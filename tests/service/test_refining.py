@@ -5,7 +5,7 @@ import signal
 import numpy as np
 
 from online_lda import OnlineLDA, load
-from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
+from tests.corpus import assert_same_model, noise, planted_records, planted_texts, write_lines
 from tests.processes import COMMAND, background, info, run, wait_for
 
 
@@ -44,10 +44,18 @@ def test_a_sorted_file_ends_with_a_warning_that_names_fit(model, tmp_path):
     records = planted_records(6000)
     by_subject = sorted(records, key=lambda line: line.count(b"astro") - line.count(b"bake"))
     log = run("train", write_lines(tmp_path / "sorted", by_subject), "--model", model).stderr
-    assert "as a sorted file does" in log
+    assert "as in a sorted file" in log
     assert "use online-lda fit" in log
     file = write_lines(tmp_path / "shuffled", records)
     assert "WARNING" not in run("train", file, "--model", tmp_path / "other", "-k", 5).stderr
+
+
+def test_a_second_file_on_other_subjects_is_not_followed_in_silence(model, tmp_path):
+    run("train", write_lines(tmp_path / "first", planted_records(4000)), "--model", model, "-k", 5)
+    other = write_lines(tmp_path / "second", [text.encode() for text in noise(6000)])
+    log = run("train", other, "--model", model, "--no-refine").stderr
+    assert log.count("changed its subject") == 1
+    assert "use online-lda fit" in log
 
 
 def test_repeats_are_counted_and_reported(model, tmp_path):

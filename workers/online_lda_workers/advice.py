@@ -46,6 +46,12 @@ class Advice:
                 log.warning("%s", message)
         self._faults = set(faults)
 
+    def on_change(self, n_docs_ago: int) -> None:
+        log.warning(
+            f"the stream changed its subject about {n_docs_ago:,} documents ago. The topics will "
+            "follow the new one, and may forget the old. To keep those, copy an earlier snapshot"
+        )
+
     def on_repeats(self, n_repeats: int) -> None:
         if n_repeats:
             log.info(f"{n_repeats:,} documents repeated others, and had no weight in the topics")

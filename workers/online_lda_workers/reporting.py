@@ -34,6 +34,7 @@ class Reporter:
         self._rate, self._rate_from = 0.0, (time.monotonic(), 0)
         self._watcher = Watcher(learner, metrics, self._advice.on_faults)
         self._beginning, self._n_repeats = Beginning(learner), 0
+        self._changed_at = learner.challenger.timing.changed_at
         metrics.sized(learner)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
@@ -50,6 +51,9 @@ class Reporter:
         self._metrics.stepped(statistics, step, unknown_tokens)
         self._metrics.sized(self._learner)
         self._beginning.follow()
+        if (changed_at := self._learner.challenger.timing.changed_at) != self._changed_at:
+            self._changed_at = changed_at
+            self._advice.on_change(self._learner.memory.clock - changed_at)
         self._n_repeats += statistics.n_repeats
         if statistics.n_docs:
             self._elbo = statistics.elbo_per_token
@@ -62,6 +66,7 @@ class Reporter:
             log.info("refined the topics")
 
     def refining(self, fraction_done: float) -> None:
+        self._metrics.kafka.alive()
         n_filled = int(fraction_done * _BAR_WIDTH)
         self._show(lambda: f"refining [{'#' * n_filled:-<{_BAR_WIDTH}}] {fraction_done:.0%}")
 

@@ -27,6 +27,7 @@ from online_lda_workers.streams import LINGER_SECONDS, Pass, Poll, Record, Sifti
 
 # Without --snapshot-every, a first snapshot comes soon and the wait doubles.
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
+_BURST_RECORDS = 256  # in one poll
 
 _Result = TypeVar("_Result")
 
@@ -107,13 +108,15 @@ class Trainer:
         self._learner.is_rereading = this_pass.number > 1
         with self._saving_on_error():
             self._patiently(partial(source.begin, this_pass=this_pass), should_stop)
-        stopping = False
+        stopping = is_idle = False
         while not (source.finished or stopping):
             stopping = should_stop()
             if stopping and source.replayable:
                 break  # a pipe gets one more poll, for the lines that it has read ahead
             with self._saving_on_error(), self._reporter.stage("read"):
-                poll = self._poll(source)
+                poll = self._poll_and_refine(source) if is_idle and self._refines else source.poll()
+            # A source can take a second to notice that a burst has left it behind.
+            is_idle = source.caught_up and len(poll.records) < _BURST_RECORDS
             self._take(poll)
             if poll.round:
                 self._learn_round(poll.round, partial(self._reporter.polled, source, this_pass))
@@ -123,9 +126,7 @@ class Trainer:
             self._checkpoint_if_due(source.caught_up)
             self._reporter.polled(source, this_pass)
 
-    def _poll(self, source: Source) -> Poll:
-        if not (self._refines and source.caught_up):
-            return source.poll()
+    def _poll_and_refine(self, source: Source) -> Poll:
         with self._keeping_refinement(), self._refiner.meanwhile():
             return source.poll()
 

@@ -102,7 +102,8 @@ def train(job: Job, should_stop: Callable[[], bool]) -> None:
             trainer.run(job.passes, should_stop)
         letters.sink.confirm()
         reads_files = not any(map(is_address, job.sources))
-        reporter.finished(dead_letters, job.decoder.unseen, reads_files and not should_stop())
+        is_archive = reads_files and all(source.finished for source in sources)
+        reporter.finished(dead_letters, job.decoder.unseen, is_archive)
 
 
 def _files(job: Job, endpoints: Endpoints) -> list[Source]:

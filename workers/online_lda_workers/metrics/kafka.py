@@ -20,8 +20,11 @@ class KafkaMetrics:
         self._heartbeat.set(nan)
         self._reachable.set(1)
 
-    def polled(self, reachable: bool, lags: Mapping[tuple[str, int], Lag]) -> None:
+    def alive(self) -> None:
         self._heartbeat.set_to_current_time()
+
+    def polled(self, reachable: bool, lags: Mapping[tuple[str, int], Lag]) -> None:
+        self.alive()
         self._reachable.set(reachable)
         for place in self._shown.keys() - lags.keys():  # another scorer has it now
             self._lag.remove(*place)
