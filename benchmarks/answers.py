@@ -73,13 +73,18 @@ def main(
 ) -> None:
     """CORPUS is JSON Lines with a "text" field, and maybe a "label". It may be compressed."""
     logging.disable(logging.CRITICAL)
-    corpus = Corpus.read(path, passage_words or 0, dropped_by_any())
-    OnlineLDA().partial_fit(corpus.train[:100]).refine()  # so that no timing loads the kernels
+    OnlineLDA().partial_fit(["load the kernels"] * 100).refine()  # so that no timing includes that
     click.echo(table.HEADER)
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
-        trials = [Trial(corpus, n_topics, s, sweeps, folder, keep or folder) for s in range(seeds)]
         for part in parts or _PARTS:
+            # A model of raw text lacks our stop words, so the sampler must lack them too.
+            corpus = Corpus.read(
+                path, passage_words or 0, dropped_by_any() if part == "train" else "english"
+            )
+            trials = [
+                Trial(corpus, n_topics, s, sweeps, folder, keep or folder) for s in range(seeds)
+            ]
             table.print_rows(part, _PARTS[part], trials)
 
 

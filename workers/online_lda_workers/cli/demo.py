@@ -49,7 +49,7 @@ What to try next:
     {run} serve {shlex.quote(str(model))}
 
   Learn from your own documents, one on each line, as text or as JSON with a "text" field
-    {run} train FILE --model models/mine -k 20 --passes 5
+    {run} train FILE --model models/mine -k 20
     {run} topics models/mine
 
   Learn from Kafka (in a checkout, scripts/dev-kafka starts a broker)
