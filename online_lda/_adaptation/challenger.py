@@ -23,7 +23,8 @@ from online_lda._inference.top_words import repeats
 # These constants only say when a trial is worth its time. Its result is `trials.py`'s matter.
 _RECENT_HALF_LIVES = 3  # older documents have no say
 _LASTING_DOCS = 4 * WINDOW_DOCS  # a shorter change is a burst, unless the half-life is shorter
-_FRESH_TRIALS_AFTER = 0, 4 * WINDOW_DOCS, 12 * WINDOW_DOCS  # a change, with ever more to fit to
+# A change, with ever more to fit to. The last is for a gradual one, which is noticed halfway.
+_FRESH_TRIALS_AFTER = tuple(n * WINDOW_DOCS for n in (0, 4, 12, 24))
 _MOST_FRESH_DOCS, _SAMPLE_DOCS = 16 * WINDOW_DOCS, 2 * WINDOW_DOCS
 _LEAST_EVIDENCE = 12.0  # nats, of a rising word. On a steady stream the best has about 8.
 _RAISED_BY, _LOWERED_BY = 1.5, 0.99  # the bar, after a trial that fails and at each review
