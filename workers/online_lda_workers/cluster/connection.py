@@ -81,7 +81,7 @@ class Connection:
                 raise ConnectionError
             asking = asyncio.wait_for(client.scheduler.identity(n_workers=-1), _ANSWER_SECONDS)
             workers = self.run(asking).result()["workers"]
-        except OSError:
+        except (OSError, ValueError):  # tornado's, for a peer that dies just before the handshake
             self.reset()
             raise UnreachableError(f"the scheduler at {self._address} does not answer.") from None
         now, earlier = time.monotonic(), self._beats
