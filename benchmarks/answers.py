@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import click
@@ -74,14 +75,18 @@ def main(
     """CORPUS is JSON Lines with a "text" field, and maybe a "label". It may be compressed."""
     logging.disable(logging.CRITICAL)
     OnlineLDA().partial_fit(["load the kernels"] * 100).refine()  # so that no timing includes that
+
+    @cache
+    def read(for_raw_text: bool) -> Corpus:
+        """A model of raw text lacks our stop words, so the sampler must lack them too."""
+        stop_words = dropped_by_any() if for_raw_text else "english"
+        return Corpus.read(path, passage_words or 0, stop_words)
+
     click.echo(table.HEADER)
     with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
         folder = Path(name)
         for part in parts or _PARTS:
-            # A model of raw text lacks our stop words, so the sampler must lack them too.
-            corpus = Corpus.read(
-                path, passage_words or 0, dropped_by_any() if part == "train" else "english"
-            )
+            corpus = read(for_raw_text=part == "train")
             trials = [
                 Trial(corpus, n_topics, s, sweeps, folder, keep or folder) for s in range(seeds)
             ]

@@ -54,10 +54,8 @@ class Refinement:
     def __init__(self, learner: Learner) -> None:
         self._learner, self._topics, self._start = learner, learner.topics, learner.memory.clock
         self._changed_at = learner.challenger.timing.changed_at
-        positions, age = (
-            learner.memory.positions(learner.recent_since),
-            self._start - self._changed_at,
-        )
+        positions = learner.memory.positions(learner.recent_since)
+        age = self._start - self._changed_at
         self.n_docs, self.is_over = len(positions), False
         self._searches = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
         model, fitter = learner.as_candidate(), learner.fitter()
