@@ -1,0 +1,43 @@
+site_name: online-lda
+site_description: Latent Dirichlet allocation for files and streams
+strict: true
+use_directory_urls: false # so that the built site also opens from the file system
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # the site loads nothing from the network
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+nav:
+  - Overview: index.md
+  - tutorial.md
+  - Guides:
+      - guides/fitting.md
+      - guides/streaming.md
+      - guides/topics.md
+      - guides/scoring.md
+      - guides/python.md
+      - guides/operations.md
+      - guides/monitoring.md
+  - Explanations:
+      - explanation/algorithms.md
+      - explanation/drift.md
+      - explanation/architecture.md
+  - References:
+      - Commands: reference/cli.md
+      - Python API: reference/python.md
+      - Metrics: reference/metrics.md
+      - reference/input.md
+      - reference/snapshots.md
+      - reference/performance.md
