@@ -3,7 +3,7 @@ DEV := .venv-dev/bin
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test faults lint clean
+.PHONY: demo test faults lint docs references clean
 
 demo: .venv/.installed
 	@.venv/bin/online-lda demo
@@ -20,8 +20,14 @@ lint: .venv-dev/.installed
 	$(DEV)/mypy
 	$(DEV)/lint-imports
 
+docs: .venv-dev/.installed
+	$(DEV)/mkdocs build --strict
+
+references: .venv-dev/.installed
+	$(DEV)/python -m scripts.references
+
 clean:
-	rm -rf .venv .venv-dev online-lda-demo dist
+	rm -rf .venv .venv-dev online-lda-demo dist site
 
 .venv/.installed: PACKAGE = .[cluster,serve]
 .venv-dev/.installed: PACKAGE = .[dev]

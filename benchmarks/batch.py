@@ -8,7 +8,7 @@ from sklearn import decomposition
 from benchmarks import learners
 from benchmarks.trial import Figure, Trial, timed
 from online_lda import fit_batch
-from online_lda._recipe import BATCH_ALGORITHMS
+from online_lda._batch.plan import BATCH_ALGORITHMS
 from online_lda.sklearn import LatentDirichletAllocation
 
 _SWEEPS = 200

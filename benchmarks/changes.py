@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.corpus import Corpus, dropped_by_any
 from benchmarks.trial import Figure, Pick, Trial
 from online_lda import OnlineLDA
-from online_lda._comparison import cosines
+from online_lda._quality.comparison import topic_cosines
 
 _AGES = 2000, 5000, 20_000, 50_000, 100_000, 300_000, 500_000  # documents before the change
 _NEW_DOCS, _RAMP_DOCS, _PART_NEW = 25_000, 25_000, 0.7
@@ -67,7 +67,7 @@ def newcomer(old: Sequence[str], subject: Sequence[str], trial: Trial) -> Iterat
         click.echo(f"  at {age:,}: {wait:,} posts, share {shares[-1]:.2f}", err=True)
         kept = np.equal(before.generations, after.generations)
         if age >= 20_000:  # a younger model is still finding its topics
-            likeness.append(cosines(before, after)[kept].min())
+            likeness.append(topic_cosines(before, after)[kept].min())
     measure = "Posts until a new subject has its topic"
     yield Figure(measure, max(waits), "the limit", _SUBJECT_DOCS, Pick.HIGHEST)
     yield Figure("Share of its held-out posts that it gets", min(shares), "all", 1, Pick.LOWEST)

@@ -23,7 +23,7 @@ from benchmarks.corpus import Corpus
 from benchmarks.stream import broker
 from benchmarks.trial import Figure, Trial
 from online_lda import load
-from online_lda._snapshots.store import read_newest
+from online_lda._snapshots.stores import open_store
 
 _PARTITIONS = 4
 _SAMPLE_SECONDS = 1.0  # more often would take from the cores that are being measured
@@ -132,7 +132,7 @@ def _train(trial: Trial, source: str, *options: object) -> _Run:
     seconds, topics, corpus = time.perf_counter() - start, load(model), trial.corpus
     if len(samples) > 2:
         samples.pop()  # the workers may have gone by then
-    history = read_newest(model).history()
+    history = open_store(model).read_newest().history()
     middle = history.ends.searchsorted(history.ends[-1] / 2)
     rate = (history.ends[-1] - history.ends[middle]) / (history.times[-1] - history.times[middle])
     perplexity = corpus.perplexity(corpus.aligned(topics.beta, [*topics.words]))

@@ -11,16 +11,17 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 from xopen import xopen
 
-from online_lda import _evaluation
 from online_lda._arrays import Doubles, Floats
+from online_lda._corpus.counts import Counts
 from online_lda._inference.completion import log_likelihoods
-from online_lda._inference.counts import Counts, WordWeights
-from online_lda._inference.e_step import LocalStep, e_step
+from online_lda._inference.e_step import SweepLimits, e_step
+from online_lda._inference.word_weights import WordWeights
+from online_lda._quality import evaluation
 from online_lda._text.stop_words import resolve_stop_words
 
 _HELD_OUT = 2000  # documents, and at most a fifth
 _MISSING_WORD = 1e-6  # the probability of a word that a model lacks
-_FOLD_IN_ALPHA, _FOLD_IN = 0.1, LocalStep(opening_sweeps=50, max_sweeps=0)
+_FOLD_IN_ALPHA, _FOLD_IN = 0.1, SweepLimits(warm_up_sweeps=50, max_sweeps=0)
 
 _StopWords = str | list[str]
 
@@ -92,14 +93,14 @@ class Corpus:
 
     def score(self, beta: Floats | Doubles) -> Score:
         """As `online_lda.evaluate` does, but with co-occurrence from the training documents."""
-        top = _evaluation.top_words(beta)
-        together = _evaluation.Cooccurrence(top, len(self.words))
+        top = evaluation.top_words(beta)
+        together = evaluation.Cooccurrence(top, len(self.words))
         together.add(_as_counts(self.train))
         return Score(
             self.perplexity(beta),
             float(together.npmi().mean()),
-            _evaluation.diversity(top),
-            _evaluation.duplicates(top),
+            evaluation.diversity(top),
+            evaluation.duplicates(top),
         )
 
     def aligned(self, beta: Floats | Doubles, words: list[str]) -> Doubles:

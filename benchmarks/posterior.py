@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from benchmarks.trial import Figure, Pick, Trial
 from online_lda._arrays import Doubles
-from online_lda._inference import reference
+from online_lda._kernels import reference
 
 _LIMITS = {1: 0.05, 2: 0.05, 3: 0.05, 5: 0.1, 10: 0.1}  # by known words
 _N_DOCS, _CHAINS, _BURN_IN, _SWEEPS = 40, 64, 50, 250

@@ -13,7 +13,7 @@ from benchmarks import command
 from benchmarks.trial import Figure, Pick, Trial
 from online_lda import load
 from online_lda._inference.completion import log_likelihoods
-from online_lda._inference.counts import WordWeights
+from online_lda._inference.word_weights import WordWeights
 
 _COMMIT = "4209623"
 _AGAINST = f"commit {_COMMIT}"

@@ -8,38 +8,49 @@ from contextlib import contextmanager
 import numpy as np
 
 from benchmarks.trial import BATCH_SIZE, Figure, Trial, timed
-from online_lda._batches import Batcher
+from online_lda._corpus.batches import Batcher
 from online_lda._inference.e_step import LEARNING
+from online_lda._learning.minibatches import EncodedBatch, StreamBatch
+from online_lda._learning.step import Observer, step
 
 # For each word of a document and each topic. A multiply-add counts as two.
-_OPERATIONS = 7 * LEARNING.opening_sweeps + 4 * LEARNING.max_sweeps
+_OPERATIONS = 7 * LEARNING.warm_up_sweeps + 4 * LEARNING.max_sweeps
 _SIDE = 1024
+_STAGES = {
+    "analysis": "analysis",
+    "vocabulary": "the vocabulary",
+    "prepare": "the E-step",
+    "e_step": "the E-step",
+    "global_step": "the global step",
+}
+
+
+class _Timer(Observer):
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.n_entries = self.n_rows = 0
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.process_time()
+        yield
+        self.seconds[_STAGES[name]] += time.process_time() - start
+
+    def before_learning(self, batch: EncodedBatch) -> None:
+        self.n_entries += len(batch.known.rows)
+        self.n_rows += len(batch.known.compacted()[0])
 
 
 def stages(trial: Trial) -> Iterator[Figure]:
-    learner, texts = trial.learner()._learner, trial.corpus.texts
+    learner, texts, timer = trial.learner()._learner, trial.corpus.texts, _Timer()
     batcher = Batcher(learner.settings.stop_words, keep_empty=True)
-    seconds: dict[str, float] = defaultdict(float)
-    n_entries = n_rows = 0
-
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        start = time.process_time()
-        yield
-        seconds[name] += time.process_time() - start
-
     for first in range(0, len(texts), BATCH_SIZE):
-        with stage("analysis"):
+        with timer.stage("analysis"):
             batcher.add(texts[first : first + BATCH_SIZE])
             batch = batcher.take()
-        with stage("the vocabulary"):
-            counts, repeats, by_key, _ = learner.encode(batch)
-        with stage("the E-step"):
-            statistics = learner.e_step(counts, with_elbo=False, repeats=repeats)
-        with stage("the global step"):
-            learner.learn(statistics, by_key)
-        n_entries, n_rows = n_entries + len(counts.rows), n_rows + len(statistics.slots)
+        step(learner, StreamBatch(batch), 0, observer=timer)
 
+    seconds, n_entries, n_rows = timer.seconds, timer.n_entries, timer.n_rows
     scale, whole = 1e6 / len(texts), sum(seconds.values())
     for name, part in seconds.items():
         yield Figure(f"Microseconds a text in {name}", scale * part, "all four", scale * whole)

@@ -12,15 +12,16 @@ from prometheus_client import CollectorRegistry
 
 from benchmarks import command
 from benchmarks.trial import Figure, Pick, Trial, timed
-from online_lda._comparison import cosines
-from online_lda._input.entries import Layout
-from online_lda._input.messages import Decoder
-from online_lda._snapshots import store
-from online_lda_workers.dead_letters import DeadLetters
-from online_lda_workers.files import FileSink, FileSource
-from online_lda_workers.metrics.trainer import Metrics
-from online_lda_workers.reporting import Reporter
-from online_lda_workers.trainer import Policy, Trainer
+from online_lda._input.file_options import FileOptions
+from online_lda._input.messages import MessageParser
+from online_lda._quality.comparison import topic_cosines
+from online_lda._snapshots.stores import open_store
+from online_lda_workers.io.dead_letters import DeadLetters
+from online_lda_workers.io.file_sink import FileSink
+from online_lda_workers.io.file_source import FileSource
+from online_lda_workers.train.metrics import TrainerMetrics
+from online_lda_workers.train.monitor import TrainerMonitor
+from online_lda_workers.train.trainer import Trainer, TrainerOptions
 
 _STEADY_DOCS, _LOOK_DOCS = 500_000, 1024
 _FLOODS, _AFTER_DOCS = (100, 300, 1000, 5000, 50_000), 1000
@@ -59,7 +60,7 @@ def flood(texts: Sequence[str], trial: Trial) -> Iterator[Figure]:
             lda = copy.deepcopy(grown).partial_fit(islice(records, size))
             model = lda.partial_fit(after).model
             is_new = np.not_equal(calm.generations, model.generations)
-            changed.append(np.count_nonzero(is_new | (cosines(calm, model) < _SAME_ABOVE)))
+            changed.append(np.count_nonzero(is_new | (topic_cosines(calm, model) < _SAME_ABOVE)))
             click.echo(f"  {size:,} {name}: {changed[-1]}", err=True)
         measure = f"Topics changed by {_FLOODS[0]} to {_FLOODS[-1]:,} {name}"
         yield Figure(measure, max(changed), "the limit", 1, Pick.HIGHEST)
@@ -68,13 +69,13 @@ def flood(texts: Sequence[str], trial: Trial) -> Iterator[Figure]:
 def health(texts: Sequence[str], trial: Trial) -> Iterator[Figure]:
     path = command.write_records(trial.folder / "stream.jsonl", islice(cycle(texts), 200_000))
     learner, registry = trial.learner()._learner, CollectorRegistry()
-    reporter, policy = (
-        Reporter(learner, Metrics(registry), lambda line: None),
-        Policy(refines=False),
+    monitor, policy = (
+        TrainerMonitor(learner, TrainerMetrics(registry), lambda line: None),
+        TrainerOptions(refines=False),
     )
-    with store.writing(trial.folder / f"model-{trial.seed}") as folder:
-        sources, letters = [FileSource(path, Layout())], DeadLetters(FileSink(None))
-        trainer = Trainer(learner, sources, Decoder(), folder, letters, reporter, policy)
+    with open_store(trial.folder / f"model-{trial.seed}").writing() as folder:
+        sources, letters = [FileSource(path, FileOptions())], DeadLetters(FileSink(None))
+        trainer = Trainer(learner, sources, MessageParser(), folder, letters, monitor, policy)
         whole = timed(lambda: trainer.run(1, lambda: False), time.perf_counter)
     part = registry.get_sample_value("online_lda_stage_seconds_sum", {"stage": "health"})
     yield Figure("Seconds on health metrics, in 200,000 posts", part, "the whole run", whole)

@@ -6,37 +6,49 @@ from typing import TYPE_CHECKING
 from online_lda._errors import LDAError
 
 if TYPE_CHECKING:
-    from online_lda._evaluation import Evaluation, evaluate
-    from online_lda._fit_batch import fit_batch
-    from online_lda._generative import Sample, sample
-    from online_lda._model import TopicModel
-    from online_lda._online import OnlineLDA
-    from online_lda._reader import SnapshotReader, load
+    from online_lda._api.choose_k import choose_k
+    from online_lda._api.fit_batch import fit_batch
+    from online_lda._api.online import OnlineLDA
+    from online_lda._api.read_documents import read_documents
+    from online_lda._api.reader import SnapshotReader, load
+    from online_lda._api.sample import Sample, sample
+    from online_lda._api.saved_model import SavedModel
+    from online_lda._api.trends import trends
+    from online_lda._model.topic_model import TopicModel
+    from online_lda._quality.evaluation import Evaluation, evaluate
 
 __all__ = [
     "Evaluation",
     "LDAError",
     "OnlineLDA",
     "Sample",
+    "SavedModel",
     "SnapshotReader",
     "TopicModel",
+    "choose_k",
     "evaluate",
     "fit_batch",
     "load",
+    "read_documents",
     "sample",
+    "trends",
 ]
 
-# These bring in numba, which `online-lda --help` and `feed` should not wait for.
+# These are imported on first use, because `online-lda --help` and `feed` should not wait for numba.
 _LAZY = {
-    "Evaluation": "_evaluation",
-    "evaluate": "_evaluation",
-    "fit_batch": "_fit_batch",
-    "Sample": "_generative",
-    "sample": "_generative",
-    "OnlineLDA": "_online",
-    "TopicModel": "_model",
-    "SnapshotReader": "_reader",
-    "load": "_reader",
+    "Evaluation": "_quality.evaluation",
+    "OnlineLDA": "_api.online",
+    "Sample": "_api.sample",
+    "SavedModel": "_api.saved_model",
+    "SnapshotReader": "_api.reader",
+    "TopicModel": "_model.topic_model",
+    "choose_k": "_api.choose_k",
+    "evaluate": "_quality.evaluation",
+    "fit_batch": "_api.fit_batch",
+    "load": "_api.reader",
+    "read_documents": "_api.read_documents",
+    "sample": "_api.sample",
+    "trends": "_api.trends",
 }
 
 

@@ -12,9 +12,9 @@ class SettingError(LDAError, ValueError):
 class InputError(LDAError, ValueError):
     """A document, or a whole collection of them, cannot be used."""
 
-    def __init__(self, message: str, impersonal: str | None = None) -> None:
+    def __init__(self, message: str, redacted: str | None = None) -> None:
         super().__init__(message)
-        self.impersonal = impersonal or message  # the reason, with nothing quoted from the record
+        self.redacted = redacted or message  # the reason, with nothing quoted from the record
 
 
 class NotReadyError(LDAError):

@@ -14,6 +14,8 @@ from online_lda._text.stop_words import resolve_stop_words
 AUTO: Final = "auto"  # a prior that is learned
 _FIRST_ETA = 0.01
 ALGORITHMS = ("em", "vb", "cvb0")
+MIN_WEIGHT = 0.01  # by default, the result of scoring a document leaves out lighter topics
+TOPIC_COUNTS, SAMPLE_DOCS = (10, 20, 50, 100, 200), 20_000  # the defaults for choosing K
 
 DEFAULTS: Mapping[str, Any] = {
     "n_topics": 20,
@@ -53,6 +55,8 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
     "length": (int, 0, 10**9),
     "snapshot": (int, 1, 2**63 - 1),
     "n": (int, 0, 2**63 - 1),
+    "min_weight": (float, 0, 1),
+    "sample": (int, 50, 10**12),
 }
 _OPTIONAL = ("half_life_docs", "total_documents")
 
@@ -79,7 +83,7 @@ class Settings:
     def create(cls, given: Mapping[str, Any]) -> "Settings":
         """Check the settings that were given, and take the defaults for the rest."""
         values = {**DEFAULTS, **given}
-        n_topics = checked("n_topics", values["n_topics"])
+        n_topics = check_number("n_topics", values["n_topics"])
         settings = cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
         if settings.eta == AUTO and settings.algorithm != "vb":
             raise SettingError('eta can be learned only with the algorithm "vb". Give a number.')
@@ -95,16 +99,16 @@ class Settings:
         return self.algorithm == "vb" and self.half_life_docs is None
 
     @property
-    def usual_alpha(self) -> float:
+    def mean_alpha(self) -> float:
         """Where a learned alpha starts. Many topics must not outweigh a short document."""
         return min(0.1, 3 / self.n_topics)
 
     @property
-    def first_alpha(self) -> tuple[float, ...]:
-        return (self.usual_alpha,) * self.n_topics if self.alpha == AUTO else self.alpha
+    def initial_alpha(self) -> tuple[float, ...]:
+        return (self.mean_alpha,) * self.n_topics if self.alpha == AUTO else self.alpha
 
     @property
-    def first_eta(self) -> float:
+    def initial_eta(self) -> float:
         return _FIRST_ETA if self.eta == AUTO else self.eta
 
     def amended(self, given: Mapping[str, Any]) -> "Settings":
@@ -122,7 +126,7 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
-def checked(name: str, value: object) -> Any:
+def check_number(name: str, value: object) -> Any:
     """The number as a plain int or float, if it is in the range for `name`."""
     kind, lowest, highest = _RANGES[name]
     right_kind = isinstance(value, Integral if kind is int else Real)
@@ -140,16 +144,16 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
     if name in ("alpha", "eta") and isinstance(value, str) and value.lower() == AUTO:
         return AUTO
     if name == "alpha":
-        return AUTO if value is None else checked_alpha(value, n_topics)
+        return AUTO if value is None else check_alpha(value, n_topics)
     if name == "stop_words":
         return tuple(sorted(resolve_stop_words(value)))
-    return None if value is None and name in _OPTIONAL else checked(name, value)
+    return None if value is None and name in _OPTIONAL else check_number(name, value)
 
 
-def checked_alpha(value: Any, n_topics: int) -> tuple[float, ...]:
+def check_alpha(value: Any, n_topics: int) -> tuple[float, ...]:
     if isinstance(value, str) or not np.iterable(value):
-        return (checked("alpha", value),) * n_topics
+        return (check_number("alpha", value),) * n_topics
     value = list(value)
     if len(value) != n_topics:
         raise SettingError(f"alpha has {len(value)} values for {n_topics} topics.")
-    return tuple(checked("alpha", each) for each in value)
+    return tuple(check_number("alpha", each) for each in value)

@@ -10,13 +10,15 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import digamma
 
+from online_lda._batch.batch_fit import BatchFit
+from online_lda._batch.plan import FitPlan
+from online_lda._corpus.matrix import Matrix
 from online_lda._errors import InputError
-from online_lda._fitting import Fitting
 from online_lda._inference.e_step import LEARNING, e_step
-from online_lda._learner import Learner
-from online_lda._matrix import Matrix
-from online_lda._model import TopicModel
-from online_lda._recipe import Recipe
+from online_lda._learning.learner import Learner
+from online_lda._learning.minibatches import ArchiveBatch
+from online_lda._learning.step import step
+from online_lda._model.topic_model import TopicModel
 
 try:
     from joblib import effective_n_jobs
@@ -46,11 +48,11 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         matrix = self._matrix(X, is_first=True)
         if not matrix.csr.nnz:
             raise InputError("X has no count above zero.")
-        corpus, recipe = matrix.whole(), self._begin(matrix, self.learning_method == "online")
-        n_batches = max(-(-corpus.n_docs // recipe.settings.batch_size), 1)
+        corpus, plan = matrix.whole(), self._begin(matrix, self.learning_method == "online")
+        n_batches = max(-(-corpus.n_docs // plan.settings.batch_size), 1)
         repeats = min(-(-_FEWEST_STEPS // n_batches), _MOST_REPEATS)
-        recipe = replace(recipe, passes=max(self.max_iter * repeats, 1))
-        fitting, before = Fitting(self._learner, corpus, recipe), np.inf
+        plan = replace(plan, passes=max(self.max_iter * repeats, 1))
+        fitting, before = BatchFit(self._learner, corpus, plan), np.inf
         for done in fitting.passes():
             if done.number % repeats:
                 continue
@@ -74,7 +76,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             self._begin(matrix, is_online=True)
         learner = self._learner
         for counts in matrix.rows(self.batch_size, skip_empty=True):
-            learner.global_step(learner.e_step(counts, with_elbo=False), time.time())
+            step(learner, ArchiveBatch(counts), time.time())
         return self._publish(matrix)
 
     def transform(self, X: Any, *, normalize: bool = True) -> Any:
@@ -130,7 +132,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             self._dtype = X.dtype
         return Matrix.of(sp.csr_array(X))
 
-    def _begin(self, matrix: Matrix, is_online: bool) -> Recipe:
+    def _begin(self, matrix: Matrix, is_online: bool) -> FitPlan:
         self.random_state_ = check_random_state(self.random_state)
         is_seed = isinstance(self.random_state, Integral)
         given = {
@@ -145,12 +147,12 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         }
         schedule = min(self.batch_size, _LARGEST_BATCH), self.learning_decay, self.learning_offset
         given |= zip(("batch_size", "kappa", "tau0"), schedule, strict=True) if is_online else {}
-        recipe = Recipe.create(given)
-        self._learner = Learner.create(recipe.settings)
+        plan = FitPlan.create(given)
+        self._learner = Learner.create(plan.settings)
         self._learner.fix_vocabulary(_names(matrix.n_columns))
         self._learner.threads = effective_n_jobs(self.n_jobs)
-        self.topic_word_prior_, self.n_iter_, self._n_tokens = recipe.settings.first_eta, 0, 0.0
-        return recipe
+        self.topic_word_prior_, self.n_iter_, self._n_tokens = plan.settings.initial_eta, 0, 0.0
+        return plan
 
     def _publish(self, learned: Matrix) -> Self:
         learner = self._learner
@@ -166,7 +168,9 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
 def _elbo(model: TopicModel, matrix: Matrix) -> float:
     matrix.require_columns(len(model.words))
     batches = matrix.rows(_SCORING_BATCH, skip_empty=True)
-    posteriors = (e_step(counts, model._by_word, model._alpha, LEARNING) for counts in batches)
+    posteriors = (
+        e_step(counts, model._scorer.beta, model._scorer.alpha, LEARNING) for counts in batches
+    )
     return float(sum(posterior.elbos().sum() for posterior in posteriors))
 
 

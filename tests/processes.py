@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 
 from online_lda import LDAError
-from online_lda._descriptions import describe_model
-from online_lda._snapshots.store import read_newest
+from online_lda._snapshots.descriptions import describe_model
+from online_lda._snapshots.stores import open_store
 from tests import forked
 
 ROOT = Path(__file__).parent.parent
@@ -64,13 +64,13 @@ def refusal(*arguments, **options):
 
 def info(model):
     """What `info --json` prints, without starting a process."""
-    return json.loads(json.dumps(describe_model(read_newest(model))))
+    return json.loads(json.dumps(describe_model(open_store(model).read_newest())))
 
 
 def consumed(model):
     """The number of records in the newest snapshot, read without starting a process."""
     try:
-        return read_newest(model).header.progress.documents.total
+        return open_store(model).read_newest().header.progress.documents.total
     except LDAError:
         return 0
 

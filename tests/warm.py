@@ -2,8 +2,8 @@
 
 import online_lda
 import online_lda_workers.cli
-import online_lda_workers.scoring
-import online_lda_workers.training  # noqa: F401
+import online_lda_workers.score.job
+import online_lda_workers.train.job  # noqa: F401
 from tests.corpus import planted_texts
 
 _texts = planted_texts(2100)

@@ -1,1 +1,1 @@
-"""How a model follows its stream: repeats, remembered documents, and models fitted to them."""
+"""How a model follows a changing stream: repeats, remembered documents and trials."""

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from online_lda._adaptation.memory import DocumentMemory
+from online_lda._adaptation.document_memory import DocumentMemory
 from online_lda._arrays import Doubles, Ints, Keys
-from online_lda._inference.completion import Halver, log_likelihoods
-from online_lda._inference.counts import Counts, WordWeights
+from online_lda._corpus.counts import Counts
+from online_lda._inference.completion import TokenSplitter, log_likelihoods
 from online_lda._inference.e_step import Posterior, learning_e_step
-from online_lda._inference.priors import stepped_alpha, with_mean
+from online_lda._inference.global_step import global_step
 from online_lda._inference.schedule import step_sizes
-from online_lda._inference.topics import Topics
+from online_lda._inference.statistics import EStepParameters
+from online_lda._inference.topic_counts import TopicCounts
+from online_lda._inference.word_weights import WordWeights
 from online_lda._settings import AUTO, DEFAULTS, Settings
-from online_lda._statistics import Parameters
-from online_lda._vocabulary import Vocabulary
+from online_lda._text.vocabulary import Vocabulary
 
 BATCH_DOCS = DEFAULTS["batch_size"]
 
@@ -24,7 +25,7 @@ BATCH_DOCS = DEFAULTS["batch_size"]
 class Candidate:
     """All that learning changes in a model, over the slots of the model's vocabulary."""
 
-    topics: Topics
+    topics: TopicCounts
     alpha: Doubles  # (K,)
     ages: Ints  # (K,) the clocks of the step sizes
     keys: Keys  # by slot, the words that its rows were learned for
@@ -32,7 +33,7 @@ class Candidate:
     def copy(self) -> "Candidate":
         return Candidate(self.topics.copy(), self.alpha.copy(), self.ages.copy(), self.keys.copy())
 
-    def follow(self, vocabulary: Vocabulary) -> None:
+    def sync_words(self, vocabulary: Vocabulary) -> None:
         """Clear the rows of words that have left the vocabulary since it last followed."""
         keys, n_rows = vocabulary.active_keys(), len(self.keys)
         self.topics.evict(np.flatnonzero(keys[:n_rows] != self.keys))
@@ -48,11 +49,11 @@ class HeldOut:
 
     @classmethod
     def of(cls, documents: Counts) -> "HeldOut":
-        return cls(*Halver().halves(documents))
+        return cls(*TokenSplitter().split(documents))
 
 
 @dataclass(frozen=True, slots=True)
-class Fitter:
+class CandidateFitter:
     """What all candidates for one model share. They learn by the default algorithm."""
 
     settings: Settings
@@ -79,7 +80,7 @@ class Fitter:
             if (batch := self.documents(part)).n_docs:
                 yield batch
 
-    def start_randomly(self, topics: Topics, seed: int) -> None:
+    def start_randomly(self, topics: TopicCounts, seed: int) -> None:
         """Give empty `topics` random counts of every word, in proportion to their start weights."""
         slots, words = self.vocabulary.active_slots(), self.vocabulary.words
         topics.admit(slots, [words[s] for s in slots.tolist()], replace(self.schedule, seed=seed))
@@ -105,13 +106,13 @@ class Fitter:
         """Learn remembered documents as the model did when they arrived."""
         for batch in self.batches(positions):
             candidate.ages += batch.n_docs
-            self.step(candidate, batch, step_sizes(candidate.ages, batch.n_docs, self.settings))
+            self.update(candidate, batch, step_sizes(candidate.ages, batch.n_docs, self.settings))
 
-    def step(
+    def update(
         self, candidate: Candidate, batch: Counts, rho: Doubles, is_first: bool = False
     ) -> None:
         learns_alpha, topics = self.settings.alpha == AUTO, candidate.topics
-        parameters = Parameters(
+        parameters = EStepParameters(
             DEFAULTS["algorithm"],
             topics,
             candidate.alpha,
@@ -122,10 +123,15 @@ class Fitter:
             is_first,
             with_elbo=False,
             with_baseline=False,
-            with_evidence=learns_alpha,
+            with_alpha_statistics=learns_alpha,
         )
-        found = parameters.statistics(batch, self.threads)
-        topics.blend(found.slots, found.counts, rho, self.corpus_size / found.n_docs, self.threads)
-        if isinstance(found.evidence, np.ndarray):
-            alpha = stepped_alpha(candidate.alpha, found.evidence, rho)
-            candidate.alpha = with_mean(alpha, self.settings.usual_alpha)
+        candidate.alpha = global_step(
+            topics,
+            candidate.alpha,
+            parameters.statistics(batch, self.threads),
+            rho=rho,
+            alpha_rho=rho,
+            corpus_size=self.corpus_size,
+            mean_alpha=self.settings.mean_alpha,
+            n_threads=self.threads,
+        )

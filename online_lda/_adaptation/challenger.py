@@ -5,20 +5,20 @@ from enum import StrEnum
 
 import numpy as np
 
-from online_lda._adaptation import seeds
-from online_lda._adaptation.candidates import Candidate, Fitter, HeldOut
-from online_lda._adaptation.change import (
+from online_lda._adaptation import new_subjects
+from online_lda._adaptation.candidates import Candidate, CandidateFitter, HeldOut
+from online_lda._adaptation.change_detection import (
     CHANGED_ABOVE,
     WINDOW_DOCS,
-    difference,
-    frequencies,
-    rising,
+    document_frequencies,
+    emerging_words,
+    subject_difference,
 )
-from online_lda._adaptation.memory import DocumentMemory
+from online_lda._adaptation.document_memory import DocumentMemory
+from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._adaptation.trials import Trial, Winner
 from online_lda._arrays import Doubles, Flags, Ints
-from online_lda._inference.lives import Lives
-from online_lda._inference.top_words import repeats
+from online_lda._inference.top_words import duplicate_topics
 
 # These constants only say when a trial is worth its time. Its result is `trials.py`'s matter.
 _RECENT_HALF_LIVES = 3  # older documents have no say
@@ -73,15 +73,17 @@ class Challenger:
         span = _RECENT_HALF_LIVES * half_life if half_life else memory.clock
         return max(self.timing.changed_at, int(memory.clock - span))
 
-    def review(self, model: Candidate, lives: Lives, fitter: Fitter) -> Winner | None:
+    def review(
+        self, model: Candidate, topic_info: TopicInfo, fitter: CandidateFitter
+    ) -> Winner | None:
         """Ends the open trial, or opens one. A winner has learned all that the model has."""
         memory, half_life = fitter.memory, fitter.settings.half_life_docs
         self.timing.reviewed_at, trial, self.trial = memory.clock, self.trial, None
         self.is_changing = self._follow_change(memory, half_life)
-        if trial and (winner := self._decide(trial, lives, fitter)):
+        if trial and (winner := self._decide(trial, topic_info, fitter)):
             fitter.catch_up(winner.candidate, memory.positions(trial.since))
             return winner
-        if proposal := self._proposal(model, lives, fitter):
+        if proposal := self._proposal(model, topic_info, fitter):
             self.trial = OpenTrial(proposal, model.copy(), memory.clock)
         return None
 
@@ -95,10 +97,12 @@ class Challenger:
         n_recent = memory.n_since(self.recent_since(memory, half_life))
         if n_recent < 2 * WINDOW_DOCS:
             return False
-        latest = frequencies(memory.keys(WINDOW_DOCS, 0))
+        latest = document_frequencies(memory.keys(WINDOW_DOCS, 0))
 
         def difference_from(back: int) -> float:
-            return difference(latest, frequencies(memory.keys(back, back - WINDOW_DOCS)))
+            return subject_difference(
+                latest, document_frequencies(memory.keys(back, back - WINDOW_DOCS))
+            )
 
         if (whole := difference_from(n_recent)) < CHANGED_ABOVE:
             return False
@@ -115,7 +119,9 @@ class Challenger:
             self.timing.replacements_due = [memory.clock + wait for wait in _FRESH_TRIALS_AFTER]
         return True
 
-    def _proposal(self, model: Candidate, lives: Lives, fitter: Fitter) -> Proposal | None:
+    def _proposal(
+        self, model: Candidate, topic_info: TopicInfo, fitter: CandidateFitter
+    ) -> Proposal | None:
         timing, memory = self.timing, fitter.memory
         if len(memory) < 2 * WINDOW_DOCS:
             return None
@@ -129,12 +135,14 @@ class Challenger:
         if memory.clock >= timing.splits_due:
             timing.split_wait = min(2 * timing.split_wait, _LONGEST_SPLIT_WAIT)
             timing.splits_due = memory.clock + timing.split_wait
-            return Proposal.SPLITS if _spare(model, lives).any() else None
+            return Proposal.SPLITS if _spare(model, topic_info).any() else None
         return None
 
-    def _decide(self, opened: OpenTrial, lives: Lives, fitter: Fitter) -> Winner | None:
+    def _decide(
+        self, opened: OpenTrial, topic_info: TopicInfo, fitter: CandidateFitter
+    ) -> Winner | None:
         timing, memory, champion = self.timing, fitter.memory, opened.champion
-        champion.follow(fitter.vocabulary)
+        champion.sync_words(fitter.vocabulary)
         before, after = np.split(memory.positions(), [len(memory) - memory.n_since(opened.since)])
         sample, test = map(fitter.documents, (before[-_SAMPLE_DOCS:], after[:WINDOW_DOCS]))
         # A word that came with the held-out documents could be learned by a challenger alone.
@@ -146,14 +154,18 @@ class Challenger:
             positions = before[before >= min(timing.changed_at, before[-1])][-_MOST_FRESH_DOCS:]
             return trial.replacement(positions, fitter.settings.seed ^ opened.since)
         if opened.proposal == Proposal.SPLITS:
-            halves = seeds.halves_of_large_topics(sample, champion, fitter)
-            if winner := trial.births(halves, sample, lives.shares, _spare(champion, lives)):
+            halves = new_subjects.halves_of_large_topics(sample, champion, fitter)
+            if winner := trial.births(
+                halves, sample, topic_info.shares, _spare(champion, topic_info)
+            ):
                 timing.split_wait = _FIRST_SPLIT_WAIT
                 timing.splits_due = memory.clock + timing.split_wait
             return winner
         words = _rising(memory, len(after))
-        subjects = seeds.with_rising_words(sample, *words, timing.evidence_bar, fitter)
-        winner = trial.births(subjects, sample, lives.shares, np.ones(len(lives.shares), bool))
+        subjects = new_subjects.with_emerging_words(sample, *words, timing.evidence_bar, fitter)
+        winner = trial.births(
+            subjects, sample, topic_info.shares, np.ones(len(topic_info.shares), bool)
+        )
         timing.evidence_bar *= 1 if winner else _RAISED_BY
         return winner
 
@@ -163,11 +175,13 @@ def _rising(memory: DocumentMemory, back: int) -> tuple[Ints, Doubles]:
     gap = min(2 * WINDOW_DOCS, max(len(memory) - back - 3 * _SAMPLE_DOCS, 0))
     start = back + _SAMPLE_DOCS
     earlier = memory.keys(start + gap + 2 * _SAMPLE_DOCS, start + gap)
-    return rising(frequencies(memory.keys(start, back)), frequencies(earlier))
+    return emerging_words(
+        document_frequencies(memory.keys(start, back)), document_frequencies(earlier)
+    )
 
 
-def _spare(model: Candidate, lives: Lives) -> Flags:
+def _spare(model: Candidate, topic_info: TopicInfo) -> Flags:
     """The topics that are unused, or repeat one that is used more."""
-    by_use, spare = np.argsort(-lives.shares, kind="stable"), lives.unused
-    spare[by_use] |= repeats(model.topics.top_slots()[by_use])
+    by_use, spare = np.argsort(-topic_info.shares, kind="stable"), topic_info.unused
+    spare[by_use] |= duplicate_topics(model.topics.top_slots()[by_use])
     return spare

@@ -6,12 +6,16 @@ documents of an existing topic.
 
 import numpy as np
 
-from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, Fitter
+from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, CandidateFitter
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._inference.counts import Counts
-from online_lda._inference.priors import with_mean
-from online_lda._inference.schedule import age_that_weighs, documents_weighed, step_sizes
-from online_lda._inference.topics import Topics
+from online_lda._corpus.counts import Counts
+from online_lda._inference.priors import rescale_to_mean
+from online_lda._inference.schedule import (
+    age_for_effective_documents,
+    effective_documents,
+    step_sizes,
+)
+from online_lda._inference.topic_counts import TopicCounts
 from online_lda._settings import AUTO
 
 _BIRTH_SWEEPS = 3
@@ -20,7 +24,7 @@ _DOUBT = 2.0  # tokens, so that a word which was seen once or twice stays in the
 _FRESH_PASSES, _MOST_FRESH_STEPS = 5, 200
 
 
-def cosines(first: Topics, second: Topics) -> Doubles:
+def cosines(first: TopicCounts, second: TopicCounts) -> Doubles:
     """(K, K) between the topics of two models, over the words that are at the top of any topic."""
     slots = np.union1d(first.top_slots(), second.top_slots())
     a, b = (topics.stored[slots].astype(np.float64) for topics in (first, second))
@@ -41,7 +45,7 @@ def merge(candidate: Candidate, topic: int, into: int) -> None:
 
 
 def give_birth(
-    candidate: Candidate, topic: int, seed: Counts, sample: Counts, fitter: Fitter
+    candidate: Candidate, topic: int, seed: Counts, sample: Counts, fitter: CandidateFitter
 ) -> None:
     """Fit a free topic to a `sample` of the stream, beside the others, from the `seed` documents.
 
@@ -50,7 +54,7 @@ def give_birth(
     topics, members, weight = candidate.topics, sample, fitter.corpus_size / sample.n_docs
     if fitter.settings.alpha == AUTO:
         candidate.alpha[topic] = candidate.alpha.mean()
-        candidate.alpha = with_mean(candidate.alpha, fitter.settings.usual_alpha)
+        candidate.alpha = rescale_to_mean(candidate.alpha, fitter.settings.mean_alpha)
 
     def start_from(slots: Ints, counts: Floats | Doubles) -> None:
         topics.replace(np.array([topic]), slots, (weight * counts[:, None]).astype(np.float32))
@@ -66,24 +70,26 @@ def give_birth(
     in_sample = sample.word_sums(sample.counts, topics.n_rows)[slots]
     topics.shrink(slots, counts / (in_sample + _DOUBT))
     start_from(slots, counts)
-    candidate.ages[topic] = age_that_weighs(sample.n_docs, fitter.settings)
+    candidate.ages[topic] = age_for_effective_documents(sample.n_docs, fitter.settings)
 
 
-def fit_afresh(like: Candidate, positions: Ints, fitter: Fitter, seed: int) -> Candidate:
+def fit_from_scratch(
+    like: Candidate, positions: Ints, fitter: CandidateFitter, seed: int
+) -> Candidate:
     """New topics for these remembered documents, each with the id of the old one most like it."""
     from scipy.optimize import linear_sum_assignment
 
-    settings, topics = fitter.schedule, Topics.empty(*like.topics.stored.shape)
+    settings, topics = fitter.schedule, TopicCounts.empty(*like.topics.stored.shape)
     fitter.start_randomly(topics, seed)
-    fresh = Candidate(topics, np.array(settings.first_alpha), like.ages.copy(), like.keys)
+    fresh = Candidate(topics, np.array(settings.initial_alpha), like.ages.copy(), like.keys)
     rng, age = np.random.default_rng(seed), 0
     for _ in range(min(_FRESH_PASSES, max(_MOST_FRESH_STEPS * BATCH_DOCS // len(positions), 1))):
         for batch in fitter.batches(rng.permutation(positions)):
             is_first, age = age == 0, age + batch.n_docs
             rho = step_sizes(np.full(settings.n_topics, age), BATCH_DOCS, settings)
-            fitter.step(fresh, batch, rho, is_first)
-    n_weighed = min(documents_weighed(age, settings), len(positions))
-    fresh.ages[:] = age_that_weighs(n_weighed, fitter.settings)
+            fitter.update(fresh, batch, rho, is_first)
+    n_weighed = min(effective_documents(age, settings), len(positions))
+    fresh.ages[:] = age_for_effective_documents(n_weighed, fitter.settings)
 
     order = linear_sum_assignment(cosines(like.topics, topics), maximize=True)[1]
     topics.reorder(order)

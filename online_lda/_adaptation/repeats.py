@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from online_lda._arrays import Doubles, Flags, Floats, Ints
-from online_lda._compiler import inline, kernel
-from online_lda._inference.counts import Counts
+from online_lda._corpus.counts import Counts
+from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
 

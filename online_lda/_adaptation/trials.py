@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from online_lda._adaptation import moves
-from online_lda._adaptation.candidates import Candidate, Fitter, HeldOut
-from online_lda._adaptation.meanings import Reason
+from online_lda._adaptation.candidates import Candidate, CandidateFitter, HeldOut
+from online_lda._adaptation.generations import Reason
 from online_lda._arrays import Doubles, Flags, Ints
-from online_lda._inference.counts import Counts
+from online_lda._corpus.counts import Counts
 
 # Readers lose a label with each topic that changes. To change them all must gain this much, in
 # nats a token, and to change some their part of it.
@@ -32,11 +32,11 @@ class Trial:
 
     champion: Candidate
     held_out: HeldOut
-    fitter: Fitter
+    fitter: CandidateFitter
 
     def replacement(self, positions: Ints, seed: int) -> Winner | None:
         """All topics, fitted afresh to these remembered documents."""
-        fresh = moves.fit_afresh(self.champion, positions, self.fitter, seed)
+        fresh = moves.fit_from_scratch(self.champion, positions, self.fitter, seed)
         likeness = moves.cosines(self.champion.topics, fresh.topics).diagonal()
         changed = np.flatnonzero(likeness < _SAME_ABOVE).tolist()
         gains = self._predictions(fresh) - self._predictions(self.champion)

@@ -1,1 +1,1 @@
-"""The mathematics. Nothing here logs, saves or reads a clock."""
+"""The mathematics of LDA: E-step, global step, priors, step size and scoring."""

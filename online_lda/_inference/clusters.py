@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from online_lda._arrays import Floats, Ints
-from online_lda._inference.counts import Counts
+from online_lda._corpus.counts import Counts
 
 _MAX_EXEMPLARS = 256  # the documents that may head a cluster, which bounds the cost
 

@@ -5,25 +5,26 @@ import math
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._compiler import kernel
-from online_lda._inference.counts import Counts, WordWeights
+from online_lda._corpus.counts import Counts
 from online_lda._inference.scoring import topic_weights
+from online_lda._inference.word_weights import WordWeights
+from online_lda._kernels.compiler import kernel
 
 
-class Halver:
+class TokenSplitter:
     """Deals tokens into a shown and a hidden half, the same way however they are batched."""
 
     def __init__(self) -> None:
         self._for_tokens, self._for_fractions = np.random.default_rng(0).spawn(2)
 
-    def halves(self, batch: Counts) -> tuple[Counts, Counts]:
+    def split(self, batch: Counts) -> tuple[Counts, Counts]:
         fraction, whole = np.modf(batch.counts)
         shown = self._for_tokens.binomial(whole.astype(np.int64), 0.5).astype(np.float32)
         shown += fraction * (self._for_fractions.random(len(shown)) < 0.5)
         return batch.with_counts(shown), batch.with_counts(batch.counts - shown)
 
 
-def completion(
+def completion_log_likelihoods(
     beta: WordWeights, alpha: Floats | Doubles, shown: Counts, hidden: Counts
 ) -> Doubles:
     """(documents,) the log likelihood of each hidden half, given the shown one."""

@@ -5,23 +5,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from online_lda._arrays import Doubles, Floats, Ints
-from online_lda._inference import global_kernels, local_kernels, threads
-from online_lda._inference.counts import Counts, ExpectedCounts, WordWeights, padded
+from online_lda._corpus.counts import Counts
 from online_lda._inference.priors import mean_field_prior
+from online_lda._inference.word_weights import ExpectedCounts, WordWeights, padded
+from online_lda._kernels import e_step_kernels, sparse_kernels, threads
 
 
-class LocalStep(Struct, frozen=True):
+class SweepLimits(Struct, frozen=True):
     """How far to take one document's coordinate ascent."""
 
-    opening_sweeps: int
+    warm_up_sweeps: int
     max_sweeps: int  # of mean field, after the opening
     tolerance: float = 0.0  # stop once a sweep moves less than this fraction of the tokens
     discount: float = 0.0  # in the opening, how many times a token's own share is left out
 
 
 # While learning, more sweeps than these cost time and do not improve the topics.
-LEARNING = LocalStep(opening_sweeps=8, max_sweeps=1, discount=1.5)
-MEAN_FIELD = LocalStep(opening_sweeps=0, max_sweeps=12, tolerance=5e-3)
+LEARNING = SweepLimits(warm_up_sweeps=8, max_sweeps=1, discount=1.5)
+MEAN_FIELD = SweepLimits(warm_up_sweeps=0, max_sweeps=12, tolerance=5e-3)
 COLLAPSED_SWEEPS = 6
 
 
@@ -40,8 +41,8 @@ class Posterior(Struct, frozen=True):
     owned: Ints  # (owners + 1,) where each owner's entries start
 
     def expected_counts(self) -> ExpectedCounts:
-        words, places = global_kernels.distinct(self.batch.rows)
-        by_word = global_kernels.group_by_word(self.owned, places, self.ratios, len(words))
+        words, places = sparse_kernels.distinct(self.batch.rows)
+        by_word = sparse_kernels.group_by_word(self.owned, places, self.ratios, len(words))
         return ExpectedCounts(self.b, words, *by_word, self.weights)
 
     def add_to(self, counts: Floats, n_threads: int) -> None:
@@ -68,7 +69,7 @@ class Posterior(Struct, frozen=True):
         counts = self.batch.counts
         log_norms = np.log(counts / self.ratios)
         log_norms *= counts
-        topic_terms = local_kernels.bound_topics(self.alpha, self.shares, self.weights)
+        topic_terms = e_step_kernels.bound_topics(self.alpha, self.shares, self.weights)
         return self.batch.document_sums(log_norms) + topic_terms
 
 
@@ -76,33 +77,33 @@ def e_step(
     batch: Counts,
     b: WordWeights,
     alpha: Floats,
-    step: LocalStep,
+    step: SweepLimits,
     n_threads: int = 1,
-    going_on: Floats | None = None,
+    start_shares: Floats | None = None,
 ) -> Posterior:
-    """The ascent starts from equal shares, or from those in `going_on`, which it overwrites."""
+    """The ascent starts from equal shares, or from those in `start_shares`, which it overwrites."""
     posterior, prior = _blank(batch, b, alpha, batch.starts)
-    if going_on is not None:
-        posterior = replace(posterior, shares=going_on)
+    if start_shares is not None:
+        posterior = replace(posterior, shares=start_shares)
 
     def infer(docs: slice) -> None:
-        local_kernels.infer_documents(
+        e_step_kernels.infer_documents(
             batch.starts[docs.start : docs.stop + 1],
             batch.rows,
             batch.counts,
             *b,
             prior,
-            step.opening_sweeps,
+            step.warm_up_sweeps,
             np.float32(step.discount),
             step.max_sweeps,
             step.tolerance,
-            going_on is not None,
+            start_shares is not None,
             posterior.shares[docs],
             posterior.weights[docs],
             posterior.ratios,
         )
 
-    threads.share(infer, batch.n_docs, n_threads)
+    threads.run_in_parallel(infer, batch.n_docs, n_threads)
     return posterior
 
 
@@ -111,7 +112,7 @@ def learning_e_step(
     b: WordWeights,
     alpha: Doubles,
     learns_alpha: bool,
-    step: LocalStep = LEARNING,
+    step: SweepLimits = LEARNING,
     n_threads: int = 1,
 ) -> Posterior:
     """An E-step that is safe to learn alpha from. Its ELBO is the bound under `alpha` itself."""
@@ -126,7 +127,7 @@ def collapsed_e_step(
     posterior, prior = _blank(batch, b, alpha, np.arange(len(batch.rows) + 1))
 
     def infer(docs: slice) -> None:
-        local_kernels.infer_collapsed(
+        e_step_kernels.infer_collapsed(
             batch.starts[docs.start : docs.stop + 1],
             batch.rows,
             batch.counts,
@@ -138,7 +139,7 @@ def collapsed_e_step(
             posterior.ratios,
         )
 
-    threads.share(infer, batch.n_docs, n_threads)
+    threads.run_in_parallel(infer, batch.n_docs, n_threads)
     return posterior
 
 
@@ -146,5 +147,5 @@ def _blank(batch: Counts, b: WordWeights, alpha: Floats, owned: Ints) -> tuple[P
     """Room for the results, and alpha in whole vectors."""
     prior = padded(alpha, len(alpha), alpha[0])
     shares = np.empty((batch.n_docs, len(alpha)), np.float32)
-    weights = local_kernels.aligned_rows(len(owned) - 1, len(prior))
+    weights = e_step_kernels.aligned_rows(len(owned) - 1, len(prior))
     return Posterior(batch, b, alpha, shares, weights, np.empty_like(batch.counts), owned), prior

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats
-from online_lda._compiler import inline, kernel
+from online_lda._kernels.compiler import inline, kernel
 
 LOWEST, HIGHEST = 1e-4, 1e2  # of a learned prior
 _LARGEST_FACTOR = 2.0
@@ -49,7 +49,7 @@ def _evidence(counts: Floats, prior: Doubles) -> Doubles:
     return sums
 
 
-def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
+def alpha_statistics(alpha: Doubles, shares: Floats) -> Doubles:
     """(K + 1,) from documents with these `shares`, (documents, K). That of different ones adds."""
     lengths = shares.sum(axis=1)
     telling = lengths >= FEWEST_TOKENS
@@ -57,12 +57,12 @@ def alpha_evidence(alpha: Doubles, shares: Floats) -> Doubles:
     return np.append(_evidence(shares[telling], alpha), push)
 
 
-def stepped_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles) -> Doubles:
-    """One Newton step, of size `rho`, on the `alpha_evidence` of some documents."""
+def update_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles) -> Doubles:
+    """One Newton step, of size `rho`, on the `alpha_statistics` of some documents."""
     return _newton_step(alpha, evidence[:-1], evidence[-1:], rho) if evidence[-1] else alpha
 
 
-def with_mean(alpha: Doubles, mean: float) -> Doubles:
+def rescale_to_mean(alpha: Doubles, mean: float) -> Doubles:
     """Only Gibbs sampling learns alpha's mean. Expected counts give a biased estimate of it.
 
     It comes out too high while the topics are young and vague, which keeps them vague, and too low
@@ -93,7 +93,7 @@ def mean_field_prior(alpha: Doubles) -> Doubles:
     return prior
 
 
-def stepped_eta(
+def update_eta(
     eta: float, sample: Floats, totals: Doubles, n_words: int, rho: float, n_rows: int = 0
 ) -> float:
     """From a `sample` of the rows of N, whose columns add up to `totals` over all `n_words`.

@@ -27,12 +27,12 @@ def step_sizes(
     return np.asarray(1 - (1 - rates) ** (n_docs / settings.batch_size))
 
 
-def documents_weighed(age: int, settings: Settings) -> float:
+def effective_documents(age: int, settings: Settings) -> float:
     """About how many of the latest documents a topic of this age is the mean of."""
     return settings.batch_size / float(step_sizes(np.array(age), settings.batch_size, settings))
 
 
-def age_that_weighs(n_docs: float, settings: Settings) -> int:
+def age_for_effective_documents(n_docs: float, settings: Settings) -> int:
     """The age for a topic that is the mean of `n_docs`, so that its next step keeps it a mean."""
     n_batches, kappa = max(n_docs / settings.batch_size, 1.0), max(settings.kappa, 0.5)
     steps, most = n_batches ** (1 / kappa) - settings.tau0, _search_steps(settings)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from online_lda._arrays import Flags, Floats, Ints
-from online_lda._compiler import kernel
+from online_lda._kernels.compiler import kernel
 
 TOP_WORDS = 10
 _DUPLICATE_OVERLAP = 7
@@ -33,7 +33,7 @@ def top_rows(table: Floats, n: int) -> Ints:
     return rows
 
 
-def repeats(top: Ints) -> Flags:
+def duplicate_topics(top: Ints) -> Flags:
     """(K,) whether a topic has most of its top words in common with an earlier one."""
     users = defaultdict[int, list[int]](list)
     found = np.zeros(len(top), bool)

@@ -1,1 +1,1 @@
-"""From files and messages to documents."""
+"""From files and record bytes to checked documents. Nothing here imports numba."""

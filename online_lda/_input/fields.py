@@ -8,11 +8,17 @@ _STEP = re.compile(r"\[(\d{0,9}|\*)\]|([^.\[\]]+)")
 _NAMES_SHOWN = 8
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     return name.strip().casefold()
 
 
-def listed(names: Iterable[str]) -> str:
+def split_names(given: Iterable[str]) -> tuple[str, ...]:
+    """The distinct names in these texts, each of which may have several between commas."""
+    parts = (name.strip() for text in given for name in text.split(","))
+    return tuple(dict.fromkeys(filter(None, parts)))
+
+
+def list_names(names: Iterable[str]) -> str:
     """For a message."""
     filled = [name.strip()[:40] for name in names if name.strip()]
     return ", ".join(filled[:_NAMES_SHOWN]) or "none"
@@ -51,5 +57,5 @@ def _children(parent: Any, step: str | slice) -> list[Any]:
 def _under(fields: Mapping[str, Any], key: str) -> list[Any]:
     if key in fields:
         return [fields[key]]
-    wanted = folded(key)
-    return [value for name, value in fields.items() if folded(name) == wanted][:1]
+    wanted = fold_name(key)
+    return [value for name, value in fields.items() if fold_name(name) == wanted][:1]

@@ -1,6 +1,5 @@
-"""The one decoder: from a record's bytes to a document. docs/messages.md states the rules."""
+"""Extracts the document, its id and its date from a record."""
 
-import codecs
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,23 +8,46 @@ import msgspec
 import regex
 
 from online_lda._errors import InputError, SettingError
-from online_lda._input.entries import MAX_RECORD_BYTES, TOO_LARGE, Message
-from online_lda._input.fields import Field, listed
+from online_lda._input.decoders import DECODERS
+from online_lda._input.documents import CheckedDocument, check_document
+from online_lda._input.fields import Field, list_names
+from online_lda._input.records import MAX_RECORD_BYTES, TOO_LARGE, Message, Record
 
-FORMATS = ("auto", "json", "text", "csv", "tsv", "ldac", "uci", "mm")
-MAX_NESTING = 200
 TIME_FIELDS = ("date", "timestamp", "datetime", "created_at", "created", "published", "time")
 
-_REGISTRY_HEADER = 5  # a zero byte and a schema's id
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
-_NESTING = frozenset((dict, list))
 _STRIP_SECONDS = 2.0
-_JSON = msgspec.json.Decoder(dict[str, Any], float_hook=float)
-_STRING_OR_NAN = regex.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
-_TOO_DEEP = f"the record's JSON is nested more than {MAX_NESTING} deep"
 
 
-class Decoder:
+class ParsedRecord(msgspec.Struct, frozen=True, gc=False):
+    """A record with its checked document, or with the reason why it is rejected."""
+
+    record: Record
+    parser: "MessageParser"
+    message: Message
+    document: CheckedDocument  # empty if the record is rejected
+    error: str | None = None
+    redacted_error: str | None = None  # the same reason, with nothing quoted from the record
+
+    @property
+    def id(self) -> str:
+        """The document's own id, or else the record's key, or else its place."""
+        key = self.record.key and self.record.key.decode(errors="backslashreplace")
+        return self.message.id or key or self.record.place
+
+    def field_names(self) -> str:
+        """The record's fields, listed for an error message."""
+        return (
+            list_names(fields) if (fields := self.parser.fields(self.record.value)) else "no fields"
+        )
+
+    def __repr__(self) -> str:
+        return f"<record {self.id}: {self.error or self.document!r:.60}>"
+
+
+class MessageParser:
+    """Decodes records, and picks out the fields that the user has named."""
+
     def __init__(
         self,
         format: str = "auto",
@@ -35,7 +57,8 @@ class Decoder:
         time_fields: Sequence[str] = (),
         keep: Sequence[str] = (),
     ) -> None:
-        self._format, self._id = format, Field(id_field)
+        # The reader of a file format such as CSV hands each row over as JSON.
+        self._decode, self._id = DECODERS.get(format, DECODERS["auto"]), Field(id_field)
         self._fields, self._is_standard = [*map(Field, text_fields)], [*text_fields] == ["text"]
         self._times, self._kept = [*map(Field, time_fields)], [*map(Field, keep)]
         self._patterns = [_compiled(pattern) for pattern in strip]
@@ -43,55 +66,44 @@ class Decoder:
         self.unseen = dict.fromkeys([*(text_fields if len(text_fields) > 1 else ()), *keep])
         usual_times = {*time_fields} in (set(), {*TIME_FIELDS})
         has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
-        self.has_no_options = not (has_other_fields or strip or format in ("json", "text"))
+        has_other_decoder = self._decode is not DECODERS["auto"]
+        self.has_no_options = not (has_other_fields or strip or has_other_decoder)
 
-    def decode(self, record: bytes | None) -> Message:
-        """Raises `InputError` with the reason."""
-        content = self._content(record)
+    def parse(self, record: Record) -> ParsedRecord:
+        """Never raises for a bad record: the result has the reason, and the id if there is one."""
+        try:
+            message = self.message(record)
+            return ParsedRecord(record, self, message, check_document(message.document))
+        except InputError as error:
+            message = record.message or self._message(None, self.fields(record.value))
+            return ParsedRecord(record, self, message, "", str(error), error.redacted)
+
+    def message(self, record: Record) -> Message:
+        """The record's message, whose document is not checked yet. Raises `InputError`."""
+        if record.problem:
+            raise InputError(record.problem)
+        if message := record.message:  # the file's reader has already extracted it
+            is_text = isinstance(message.document, str)
+            return Message(self._stripped(message.document), message.id) if is_text else message
+        content = self._content(record.value)
         if isinstance(content, dict):
             document = self._standard(content) if self._is_standard else self._joined(content)
             return self._message(document, content)
         return Message(self._stripped(content) if content else None)
 
-    def cleaned(self, message: Message) -> Message:
-        """For a message that a file's format has settled."""
-        is_text = isinstance(message.document, str)
-        return Message(self._stripped(message.document), message.id) if is_text else message
-
-    def envelope(self, record: bytes | None) -> Message:
-        """All that can be told of a rejected record: a message without its document."""
+    def fields(self, value: bytes | None) -> dict[str, Any]:
+        """All of a record's fields. There are none if it is plain text or cannot be decoded."""
         with suppress(InputError):
-            if isinstance(content := self._content(record), dict):
-                return self._message(None, content)
-        return Message(None)
+            if isinstance(content := self._content(value), dict):
+                return content
+        return {}
 
-    def field_names(self, record: bytes | None) -> str:
-        """For a message about a record that has been decoded."""
-        with suppress(InputError):
-            if isinstance(content := self._content(record), dict):
-                return listed(content)
-        return "no fields"
-
-    def _content(self, record: bytes | None) -> str | dict[str, Any]:
-        if record is None:
+    def _content(self, value: bytes | None) -> str | dict[str, Any]:
+        if value is None:
             return ""
-        if len(record) > MAX_RECORD_BYTES:
+        if len(value) > MAX_RECORD_BYTES:
             raise InputError(TOO_LARGE)
-        if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
-            record = record[_REGISTRY_HEADER:]
-        if 0 in record:
-            raise InputError(
-                "the record is binary, such as Avro or Protobuf; a file in UTF-16 needs --encoding"
-            )
-        try:
-            text = record.removeprefix(codecs.BOM_UTF8).decode().strip()
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"the record is not valid UTF-8, at byte {error.start}; a file may need --encoding"
-            ) from None
-        if not text or self._format == "text" or (self._format != "json" and text[0] != "{"):
-            return text
-        return _json_object(text)
+        return self._decode(value)
 
     def _message(self, document: Any, fields: dict[str, Any]) -> Message:
         name, *_ = self._id.find(fields) or [None]
@@ -126,7 +138,7 @@ class Decoder:
         found = {field.name: values for field in self._fields if (values := field.find(fields))}
         if not found:
             reason = f'no field named "{self._fields[0].name}"; name it with --text-field'
-            raise InputError(f"{reason} (found: {listed(fields)})", impersonal=reason)
+            raise InputError(f"{reason} (found: {list_names(fields)})", redacted=reason)
         parts = []
         for name, values in found.items():
             self.unseen.pop(name, None)
@@ -146,28 +158,6 @@ class Decoder:
         return text
 
 
-def _json_object(text: str) -> dict[str, Any]:
-    try:
-        fields = _parsed(text)
-    except msgspec.DecodeError as error:
-        raise InputError(f"the record is not a valid JSON object ({error})") from None
-    except RecursionError:
-        raise InputError(_TOO_DEEP) from None
-    if not _NESTING.isdisjoint(map(type, fields.values())):
-        _check_nesting(fields)
-    return fields
-
-
-def _parsed(text: str) -> dict[str, Any]:
-    """Python and pandas write NaN for a missing value, which JSON lacks. It is taken as null."""
-    try:
-        return _JSON.decode(text)
-    except msgspec.DecodeError:
-        if "NaN" not in text and "Infinity" not in text:
-            raise
-    return _JSON.decode(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
-
-
 def _gap(match: regex.Match[str]) -> str:
     """A pattern that can match nothing must not put a space between every two letters."""
     return " " if match[0] else ""
@@ -178,13 +168,3 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
         return regex.compile(pattern, regex.MULTILINE)
     except (regex.error, RecursionError) as error:
         raise SettingError(f"--strip {pattern!r} is not a regular expression: {error}.") from None
-
-
-def _check_nesting(fields: dict[str, Any]) -> None:
-    level: list[Any] = [fields]
-    for _ in range(MAX_NESTING):
-        children = (item.values() if type(item) is dict else item for item in level)
-        level = [child for own in children for child in own if type(child) in _NESTING]
-        if not level:
-            return
-    raise InputError(_TOO_DEEP)

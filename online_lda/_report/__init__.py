@@ -1,1 +1,1 @@
-"""The report: one page of HTML that needs no network."""
+"""Trends by date, and the report: one HTML page that needs no network."""

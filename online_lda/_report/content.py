@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints, top_columns
-from online_lda._descriptions import describe_topics
-from online_lda._history import History
-from online_lda._model import TopicModel
+from online_lda._learning.history import ShareHistory
+from online_lda._model.topic_model import TopicModel
 from online_lda._report.examples import Examples
-from online_lda._report.layout import TopicMap
+from online_lda._report.topic_map import TopicMap
+from online_lda._report.trends import Trends
+from online_lda._snapshots.descriptions import describe_topics
 from online_lda._snapshots.snapshot import Snapshot
-from online_lda._trends import Trends
 
 _WORDS_SHOWN = 20
 _CANDIDATES = 300  # top words that relevance reorders; rarer ones would be noise
@@ -25,7 +25,7 @@ _NEWBORN_DOCS = 10_000  # or half of all that were learned
 
 
 @dataclass(frozen=True, slots=True)
-class Corpus:
+class CorpusSummary:
     """What was found in the documents that came with the model."""
 
     n_documents: int
@@ -33,8 +33,12 @@ class Corpus:
     trends: Trends | None
 
 
-def content(
-    title: str, snapshot: Snapshot, model: TopicModel, layout: TopicMap, corpus: Corpus | None
+def report_content(
+    title: str,
+    snapshot: Snapshot,
+    model: TopicModel,
+    layout: TopicMap,
+    corpus: CorpusSummary | None,
 ) -> bytes:
     history, header = snapshot.history(), snapshot.header
     learned = int(history.ends[-1]) if len(history.ends) else 0
@@ -103,7 +107,7 @@ def _dates(trends: Trends) -> dict[str, Any]:
     }
 
 
-def _curve(history: History) -> dict[str, Any]:
+def _curve(history: ShareHistory) -> dict[str, Any]:
     measured = history.fit[:, 0] > 0
     tokens, elbo, baseline = history.fit[measured].T
     x = history.ends[measured].tolist()

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._documents import Checked
-from online_lda._model import Scores
+from online_lda._input.documents import CheckedDocument
+from online_lda._model.scorer import Scores
 
 _PER_TOPIC = 5
 _LEAST_WEIGHT = 0.1
@@ -28,7 +28,7 @@ class Examples:
         self.by_topic: list[list[Example]] = [[] for _ in range(n_topics)]  # the best first
         self._to_beat = np.zeros(n_topics)
 
-    def add(self, ids: Sequence[str], documents: Sequence[Checked], scores: Scores) -> None:
+    def add(self, ids: Sequence[str], documents: Sequence[CheckedDocument], scores: Scores) -> None:
         merits = scores.weights * (scores.known / (scores.known + _EVIDENCE))[:, None]
         contenders = (merits > self._to_beat) & (scores.weights >= _LEAST_WEIGHT)
         for row, topic in zip(*np.nonzero(contenders), strict=True):
@@ -40,7 +40,7 @@ class Examples:
                 self._to_beat[topic] = best[-1].merit if len(best) == _PER_TOPIC else 0
 
 
-def _excerpt(document: Checked) -> str:
+def _excerpt(document: CheckedDocument) -> str:
     if isinstance(document, Mapping):
         document = ", ".join(nlargest(_WORDS_SHOWN, document, document.__getitem__))
     text = " ".join(document[: 4 * _EXCERPT].split())

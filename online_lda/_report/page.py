@@ -9,7 +9,7 @@ from string import Template
 _SCRIPTS = ("dom.js", "charts.js", "map.js", "search.js", "detail.js", "service.js", "app.js")
 
 
-def page(content: bytes, is_served: bool = False) -> bytes:
+def report_page(content: bytes, is_served: bool = False) -> bytes:
     """Users' text is only in `content`, where no "<" is left that could end its element."""
     before, after = _frame(is_served)
     return before + content.replace(b"<", b"\\u003c") + after

@@ -1,1 +1,1 @@
-"""Models on disk."""
+"""Saving and loading models: the file format, and the stores that hold the files."""

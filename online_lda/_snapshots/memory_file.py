@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from online_lda._adaptation.candidates import Candidate
 from online_lda._adaptation.challenger import Challenger, OpenTrial, Proposal, Timing
-from online_lda._adaptation.memory import DocumentMemory, Remembered
+from online_lda._adaptation.document_memory import DocumentMemory, Remembered
 from online_lda._adaptation.repeats import RepeatLimiter
 from online_lda._errors import DamagedSnapshotError
-from online_lda._inference.topics import Topics
-from online_lda._learner import Learner
+from online_lda._inference.topic_counts import TopicCounts
+from online_lda._learning.learner import Learner
 from online_lda._snapshots import container
 from online_lda._snapshots.snapshot import Header
 
@@ -92,14 +92,14 @@ def _memory(tensor: container.Require, clock: int) -> DocumentMemory:
     return DocumentMemory.of(Remembered(positions, starts, keys, counts), clock)
 
 
-def _champion(tensor: container.Require, like: Topics) -> Candidate:
+def _champion(tensor: container.Require, like: TopicCounts) -> Candidate:
     keys, n_topics = tensor("champion.keys", np.uint32, None), like.stored.shape[1]
     if len(keys) > like.n_rows:
         raise ValueError("it has more words than its snapshot")
     stored = np.zeros(like.stored.shape, np.float32)
     stored[: len(keys)] = tensor("champion.counts", np.float32, len(keys), n_topics)
     totals, scales, start_weights, alpha = tensor("champion.by_topic", np.float64, 4, n_topics)
-    topics = Topics(stored, totals, scales, start_weights, len(keys))
+    topics = TopicCounts(stored, totals, scales, start_weights, len(keys))
     return Candidate(topics, alpha, tensor("champion.ages", np.int64, n_topics), keys)
 
 

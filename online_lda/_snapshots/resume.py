@@ -7,15 +7,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._history import History
-from online_lda._inference.lives import Lives
-from online_lda._inference.topics import Topics
-from online_lda._learner import Learner
-from online_lda._memory import check_memory
+from online_lda._adaptation.topic_info import TopicInfo
+from online_lda._inference.topic_counts import TopicCounts
+from online_lda._learning.history import ShareHistory
+from online_lda._learning.learner import Learner
+from online_lda._ram import require_memory_for_topics
 from online_lda._settings import Settings
 from online_lda._snapshots.container import Require, Tensors, to_json
+from online_lda._text.vocabulary import Vocabulary
 from online_lda._text.words import Words
-from online_lda._vocabulary import Vocabulary
 
 
 class _State(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -59,12 +59,14 @@ def resume_tensors(learner: Learner) -> Tensors:
         "muted": vocabulary.muted[used],
         "candidates": candidates.pack(),
         "candidate_frequency": claims,
-        **{f"lives.{name}": array for name, array in _arrays(learner.lives).items()},
+        **{f"lives.{name}": array for name, array in _arrays(learner.topic_info).items()},
     }
     return {f"resume.{name}": tensor for name, tensor in tensors.items()}
 
 
-def resumed(require: Require, settings: Settings, history: History, **rest: Any) -> Learner:
+def restore_learner(
+    require: Require, settings: Settings, history: ShareHistory, **rest: Any
+) -> Learner:
     """It shares no array with the snapshot. Raises `ValueError` if the state makes no sense."""
 
     def tensor(name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
@@ -76,11 +78,13 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     state = msgspec.json.decode(tensor("state", np.uint8, None).data, type=_State)
     used = len(state.slot_words)
     n_slots = used if state.fixed_vocabulary else max(used, settings.max_words)
-    check_memory(settings.n_topics, n_slots)
+    require_memory_for_topics(settings.n_topics, n_slots)
 
     stored = np.zeros((n_slots, settings.n_topics), np.float32)
     stored[:used] = tensor("counts", np.float32, used, settings.n_topics)
-    topics = Topics(stored, by_topic("totals"), by_topic("scales"), by_topic("start_weights"), used)
+    topics = TopicCounts(
+        stored, by_topic("totals"), by_topic("scales"), by_topic("start_weights"), used
+    )
     candidates = Words.unpack(tensor("candidates", np.uint8, None).tobytes())
     names = [*state.slot_words, *candidates.strings()]
     if len(set(names)) < len(names):
@@ -96,10 +100,10 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
         documents=state.frequency_of_all,
         batches=state.batches,
     )
-    lives = Lives.new(settings.n_topics)
-    for name, array in _arrays(lives).items():
+    topic_info = TopicInfo.new(settings.n_topics)
+    for name, array in _arrays(topic_info).items():
         array[:] = tensor(f"lives.{name}", array.dtype.type, *array.shape)
-    if np.any((lives.first_words < -1) | (lives.first_words >= used)):
+    if np.any((topic_info.first_words < -1) | (topic_info.first_words >= used)):
         raise ValueError("its topics' first words are not among its words")
 
     learner = Learner(
@@ -108,7 +112,7 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
         topics,
         by_topic("alpha"),
         state.eta,
-        lives,
+        topic_info,
         history,
         documents_stepped=state.documents_stepped,
         documents_repeated=state.documents_repeated,
@@ -119,5 +123,5 @@ def resumed(require: Require, settings: Settings, history: History, **rest: Any)
     return learner
 
 
-def _arrays(lives: Lives) -> dict[str, NDArray[Any]]:
-    return {field.name: getattr(lives, field.name) for field in dataclasses.fields(lives)}
+def _arrays(topic_info: TopicInfo) -> dict[str, NDArray[Any]]:
+    return {field.name: getattr(topic_info, field.name) for field in dataclasses.fields(topic_info)}

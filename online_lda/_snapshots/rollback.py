@@ -1,20 +1,19 @@
 """Makes an earlier snapshot the newest again."""
 
-import os
 from contextlib import suppress
 
 from online_lda._arrays import Ints
 from online_lda._errors import DamagedSnapshotError, SnapshotError
-from online_lda._snapshots import store
-from online_lda._snapshots.snapshot import Header, Snapshot
+from online_lda._snapshots.snapshot import Header
+from online_lda._snapshots.stores.base import SnapshotStore
 
 
-def roll_back(location: str | os.PathLike[str], number: int, replay: bool) -> Header:
+def roll_back(store: SnapshotStore, number: int, replay: bool) -> Header:
     """Unless it is to `replay` what came after that snapshot, the stream goes on where it is."""
-    files = store.retained(location)  # a wrong path fails here, and is not made into a folder
-    with store.writing(location, keep=len(files) + 1) as folder:
-        learner = store.resumed(store.read_numbered(location, number))
-        newest = store.read_newest(location)
+    retained = store.retained()  # a wrong path fails here, and is not made into a folder
+    with store.writing(keep=len(retained) + 1) as writer:
+        learner = store.resume(store.read_numbered(number))
+        newest = store.read_newest()
         if not replay:
             if newest.model_id != learner.model_id:
                 raise SnapshotError(
@@ -22,14 +21,14 @@ def roll_back(location: str | os.PathLike[str], number: int, replay: bool) -> He
                     "from its own place in the input. Pass --replay."
                 )
             learner.progress = newest.header.progress
-        learner.lives.highest_generations = _highest_generations(location, learner.model_id)
-        return folder.publish(learner).header
+        learner.topic_info.highest_generations = _highest_generations(store, learner.model_id)
+        return writer.publish(learner).header
 
 
-def _highest_generations(location: str | os.PathLike[str], model_id: str) -> Ints:
+def _highest_generations(store: SnapshotStore, model_id: str) -> Ints:
     """Those of the model's last whole snapshot. A generation must never get a second meaning."""
-    for file in reversed(store.retained(location).values()):
+    for place in reversed(store.retained().values()):
         with suppress(DamagedSnapshotError):
-            if (snapshot := Snapshot.read(file)).model_id == model_id:
-                return snapshot.learner().lives.highest_generations
-    raise SnapshotError(f"the snapshots in {location} have changed meanwhile.")
+            if (snapshot := store.read_retained(place)).model_id == model_id:
+                return snapshot.learner().topic_info.highest_generations
+    raise SnapshotError(f"the snapshots in {store.location} have changed meanwhile.")

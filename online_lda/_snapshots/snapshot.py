@@ -18,13 +18,13 @@ from online_lda._errors import (
     SettingError,
     SnapshotError,
 )
-from online_lda._history import LATE_PERIODS, History
-from online_lda._learner import Learner
-from online_lda._model import Origin, TopicModel
-from online_lda._progress import Progress
+from online_lda._input.progress import Progress
+from online_lda._learning.history import LATE_PERIODS, ShareHistory
+from online_lda._learning.learner import Learner
+from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._settings import Settings
 from online_lda._snapshots import container
-from online_lda._snapshots.resume import resume_tensors, resumed
+from online_lda._snapshots.resume import restore_learner, resume_tensors
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -49,9 +49,9 @@ def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
     tensors: container.Tensors = {
         "beta": model.beta,
         "alpha": model.alpha,
-        "shares": learner.lives.shares,
-        "generations": learner.lives.generations,
-        "born": learner.lives.born,
+        "shares": learner.topic_info.shares,
+        "generations": learner.topic_info.generations,
+        "born": learner.topic_info.born,
         "history.documents": history.ends,
         "history.times": history.times,
         "history.tokens": history.tokens,
@@ -84,7 +84,7 @@ class Snapshot:
     header: Header
     words: list[str]
     tensors: container.Tensors
-    own_labels: dict[int, str]
+    user_labels: dict[int, str]
 
     @classmethod
     def read(cls, file: Path, name: str | None = None) -> "Snapshot":
@@ -121,29 +121,29 @@ class Snapshot:
             raise NotReadyError(f"the model in {self.path} is not ready: it has no words yet.")
         beta, alpha = self.tensors["beta"], self.tensors["alpha"]
         stop_words = self.header.settings.stop_words
-        origin = Origin(self.model_id, self.header.snapshot, self.own_labels)
+        origin = Provenance(self.model_id, self.header.snapshot, self.user_labels)
         return TopicModel(
             beta, alpha, self.words, stop_words, self.shares, self.generations, origin
         )
 
-    def for_readers(self, own_labels: dict[int, str]) -> "Snapshot":
+    def for_readers(self, user_labels: dict[int, str]) -> "Snapshot":
         """Without the resume state, which has the words that wait to enter the vocabulary."""
         tensors = {name: t for name, t in self.tensors.items() if not name.startswith("resume.")}
-        return replace(self, tensors=tensors, own_labels=own_labels)
+        return replace(self, tensors=tensors, user_labels=user_labels)
 
     def as_bytes(self) -> bytes:
         metadata = _metadata(self.model_id, self.words, self.header)
-        labels = container.to_json(self.own_labels).decode()
+        labels = container.to_json(self.user_labels).decode()
         return container.as_bytes(self.tensors, metadata | {"labels": labels})
 
     def born(self) -> Ints:
         """(K,) the documents that had been learned when each topic's generation began."""
         return self._require("born", np.int64, self.header.settings.n_topics)
 
-    def history(self) -> History:
+    def history(self) -> ShareHistory:
         ends = self._require("history.documents", np.int64, None)
         n_periods, n_topics = len(ends), self.header.settings.n_topics
-        history = History(
+        history = ShareHistory(
             ends.copy(),
             self._require("history.times", np.float64, n_periods).copy(),
             self._require("history.tokens", np.float64, n_periods).copy(),
@@ -160,13 +160,13 @@ class Snapshot:
         return history
 
     def learner(self) -> Learner:
-        """The learner as it was saved, but for its memory, which `store.resumed` adds."""
+        """The learner as it was saved, but for its memory, which `store.restore_learner` adds."""
         if "resume.state" not in self.tensors:
             raise SnapshotError(f"{self.path} has no resume state. Use the trainer's own folder.")
         header = self.header
         rest = {"model_id": self.model_id, "updates": header.updates, "progress": header.progress}
         try:
-            return resumed(self._require, header.settings, self.history(), **rest)
+            return restore_learner(self._require, header.settings, self.history(), **rest)
         except LDAError:
             raise
         except (ValueError, msgspec.DecodeError, RecursionError) as error:

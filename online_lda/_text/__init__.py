@@ -1,1 +1,1 @@
-"""From raw text to terms."""
+"""From raw text to terms, and the vocabulary that gives terms their rows in the model."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from online_lda._arrays import Bytes, Floats, Ints, with_room
 from online_lda._text import scan_kernels
-from online_lda._text.analysis import terms_by_line, without_markup
+from online_lda._text.rules import terms_by_line, without_markup
 from online_lda._text.scan_kernels import END_OF_TEXT, ITSELF, LISTED, NO_TERM
 from online_lda._text.words import SLACK, Words, WordTable
 

@@ -8,7 +8,7 @@ The others are left to the rules in `analysis.py`.
 import numpy as np
 
 from online_lda._arrays import Bytes, Floats, Ints
-from online_lda._compiler import inline, kernel
+from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from online_lda._errors import SettingError
-from online_lda._text.analysis import fold
+from online_lda._text.rules import fold
 
 StopWords = str | os.PathLike[str] | Iterable[str] | None
 

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from online_lda._arrays import Bytes, Ints, Keys, with_room
-from online_lda._compiler import inline, kernel, prefetch
+from online_lda._kernels.compiler import inline, kernel, prefetch
 
 u64 = np.uint64
 

@@ -29,14 +29,17 @@ def test_a_record_that_is_too_large_fails_alone(broker, tmp_path):
 
 
 def test_a_delivery_that_the_broker_refuses_is_an_error(broker):
-    layout = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}  # which wants keys
-    broker.admin.create_topics({"compacted": layout}, wait_for_metadata=True)
+    file_options = {
+        "num_partitions": 1,
+        "configs": {"cleanup.policy": "compact"},
+    }  # which wants keys
+    broker.admin.create_topics({"compacted": file_options}, wait_for_metadata=True)
     assert "cannot write" in refusal("feed", "-", "--to", broker.url("compacted"), stdin="no key")
 
 
 def test_batches_that_are_too_large_for_the_topic_are_split(broker, tmp_path):
-    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "3000"}}
-    broker.admin.create_topics({"narrow": layout}, wait_for_metadata=True)
+    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "3000"}}
+    broker.admin.create_topics({"narrow": file_options}, wait_for_metadata=True)
     records = planted_records(300)
     run("feed", write_lines(tmp_path / "docs", records), "--to", broker.url("narrow"))
     assert [record.value for record in broker.read("narrow")] == records

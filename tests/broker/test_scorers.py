@@ -54,8 +54,8 @@ def test_one_of_two_scorers_is_killed_and_every_record_has_a_result(broker, mode
 
 
 def test_nothing_is_committed_that_was_not_delivered(broker, model, lda):
-    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
-    broker.admin.create_topics({"no-room": layout}, wait_for_metadata=True)
+    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+    broker.admin.create_topics({"no-room": file_options}, wait_for_metadata=True)
     broker.send(topic := broker.topic(), planted_records(20))
     score = "score", model, broker.url(topic), "--until-end", "--group", topic
     assert "no-room: [Error 10] MessageSizeTooLarge" in refusal(
@@ -91,8 +91,8 @@ def test_a_look_at_a_topic_joins_no_group(broker, model, lda):
 
 
 def test_a_result_that_is_too_large_does_not_block_the_others(broker, model, lda):
-    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "5000"}}
-    broker.admin.create_topics({"little-room": layout}, wait_for_metadata=True)
+    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "5000"}}
+    broker.admin.create_topics({"little-room": file_options}, wait_for_metadata=True)
     large = json.dumps({"text": "astroaa", "note": random.Random(0).randbytes(9000).hex()}).encode()
     broker.send(topic := broker.topic(), [*planted_records(5), large, *planted_records(5)])
     to = "--to", broker.url("little-room")

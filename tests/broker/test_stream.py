@@ -195,8 +195,8 @@ def test_a_wrong_topic_is_named_and_not_created(broker, model):
 
 def test_a_compacted_topic_is_read_to_its_end(broker, model):
     settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    layout = {"num_partitions": 1, "configs": settings}
-    broker.admin.create_topics({"squeezed": layout}, wait_for_metadata=True)
+    file_options = {"num_partitions": 1, "configs": settings}
+    broker.admin.create_topics({"squeezed": file_options}, wait_for_metadata=True)
     with broker.producer() as producer:
         for key, value in [(b"a", b"old")] * 5 + [(b"a", b"recent"), (b"b", b"oil")]:
             producer.send("squeezed", value, key).get(30)
@@ -208,8 +208,8 @@ def test_a_compacted_topic_is_read_to_its_end(broker, model):
 
 
 def test_a_dead_letter_that_the_broker_refuses_holds_the_position(broker, model):
-    layout = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
-    broker.admin.create_topics({"closed": layout}, wait_for_metadata=True)
+    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+    broker.admin.create_topics({"closed": file_options}, wait_for_metadata=True)
     broker.send(topic := broker.topic(), [*planted_records(300), b"{bad", *planted_records(300)])
     train = "train", broker.url(topic), "--model", model, "--until-end", "--snapshot-every", 0
     assert "cannot write to topic closed" in refusal(*train, "--dead-letters", broker.url("closed"))

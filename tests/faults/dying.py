@@ -4,8 +4,8 @@ import os
 import signal
 
 from online_lda._snapshots import container
-from online_lda_workers import files, streams
-from online_lda_workers.trainer import Trainer
+from online_lda_workers.io import file_source, source
+from online_lda_workers.train.trainer import Trainer
 
 
 def after_step(fatal):
@@ -22,9 +22,9 @@ def after_step(fatal):
 
     for call in "fsync", "link", "replace", "unlink":
         _after(os, call, step)
-    _after(files.FileSink, "confirm", step)
+    _after(file_source.FileSink, "confirm", step)
     _after(container, "save_file", step)
-    _after(streams.Source, "report_progress", step)
+    _after(source.Source, "report_progress", step)
     _after(Trainer, "checkpoint", checkpoints.append)
 
 

@@ -14,14 +14,14 @@ import pytest
 from kafka import TopicPartition
 
 from online_lda import load
-from online_lda._snapshots.store import read_newest
-from online_lda_workers.cluster import supervision
-from online_lda_workers.cluster.connection import Connection, Where
-from online_lda_workers.cluster.dispatch import Dispatch
-from online_lda_workers.kafka.clients import Cluster
-from online_lda_workers.kafka.fetching import Fetch
-from online_lda_workers.kafka.logs import Logs
-from online_lda_workers.kafka.spans import Span, divided
+from online_lda._snapshots.stores import open_store
+from online_lda_workers.io.kafka.clients import Cluster
+from online_lda_workers.io.kafka.fetching import Fetch
+from online_lda_workers.io.kafka.spans import Span, split_spans
+from online_lda_workers.io.kafka.topic_logs import TopicLogs
+from online_lda_workers.train.cluster import supervision
+from online_lda_workers.train.cluster.connection import ClusterOptions, Connection
+from online_lda_workers.train.cluster.dispatch import Dispatch
 from tests.corpus import planted_records, recovery
 from tests.processes import (
     COMMAND,
@@ -42,7 +42,7 @@ QUIET = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 def assert_once(model, n_docs):
     """The vocabulary's unit grows with each document that it sees, so it shows a repeat."""
-    learner = read_newest(model).learner()
+    learner = open_store(model).read_newest().learner()
     assert info(model)["documents"]["learned"] == learner.documents_stepped == n_docs
     assert learner.history.tokens.sum() == pytest.approx(30 * n_docs, abs=1)
     fading = 2 ** (n_docs / 50_000)
@@ -100,12 +100,12 @@ def test_a_gap_is_named_whole_and_costs_nothing_that_was_learned(broker, model):
 def test_a_live_worker_whose_task_hangs_is_left_out(monkeypatch):
     monkeypatch.setattr(supervision, "_SHORTEST_DEADLINE_SECONDS", 0)
     connection = Mock(threads=lambda: ["a", "b"], run=lambda _: Future())
-    work = Mock(workers=set, laggards=lambda: {"a"})
+    work = Mock(workers=set, slow_workers=lambda: {"a"})
     supervisor = supervision.Supervisor(connection, Mock(), work)
-    supervisor.call_the_roll()
+    supervisor.refresh_workers()
     assert supervisor.attempt(Mock()) is None
     work.forget.assert_called_once()
-    assert wait_for(lambda: supervisor.call_the_roll() or supervisor.threads) == ["b"]
+    assert wait_for(lambda: supervisor.refresh_workers() or supervisor.threads) == ["b"]
 
 
 @pytest.fixture
@@ -187,11 +187,11 @@ def test_a_worker_leaves_just_before_the_model_is_sent(caplog):
     address, gone = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     with background(*DASK, "scheduler", "--host", address, *QUIET) as dask, ExitStack() as stack:
         wait_for(lambda: "Scheduler at" in dask.log())
-        connection, work = Connection(Where(address=address), stack), Mock()
+        connection, work = Connection(ClusterOptions(address=address), stack), Mock()
         supervisor = supervision.Supervisor(connection, Mock(), work)
         supervisor.threads = [gone]
         dispatch = Dispatch(connection.client, None, [[]], [gone], 0)
-        wait_for(lambda: supervisor.attempt(lambda: dispatch.outcomes("model")) or work.mock_calls)
+        wait_for(lambda: supervisor.attempt(lambda: dispatch.results("model")) or work.mock_calls)
     work.forget.assert_called_once()
     assert "a worker or the scheduler has dropped out" in caplog.text
 
@@ -200,7 +200,7 @@ def test_records_that_are_deleted_before_a_worker_reads_them(broker):
     topic = broker.topic()
     broker.send(topic, planted_records(10))
     partition, cluster = TopicPartition(topic, 0), Cluster((f"127.0.0.1:{broker.port}",), {})
-    with closing(Logs(cluster, (topic,))) as logs:
+    with closing(TopicLogs(cluster, (topic,))) as logs:
         broker.admin.delete_records({partition: 4})
         spans = [Span(partition, logs.identity(topic), 1, 8), Span(partition, "another", 0, 5)]
         fetch = Fetch(logs)
@@ -217,7 +217,7 @@ def test_parts_are_even_and_have_each_offset_once(n_parts):
     spans = [Span("a", "", 5, 40), Span("b", "", 0, 1), Span("c", "", 9, 30)]
     parts = [
         [(s.partition, n) for s in part for n in range(s.start, s.stop)]
-        for part in divided(spans, n_parts)
+        for part in split_spans(spans, n_parts)
     ]
     assert [place for part in parts for place in part] == [
         (s.partition, n) for s in spans for n in range(s.start, s.stop)

@@ -16,12 +16,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from online_lda._reader import Loaded
-from online_lda._report.page import page
+from online_lda._internal.models import LoadedSnapshot
+from online_lda._internal.report import report_page
 from online_lda_workers.api import scores
+from online_lda_workers.api.metrics import ApiMetrics
 from online_lda_workers.api.openapi import description
 from online_lda_workers.api.views import Views, etag_of
-from online_lda_workers.metrics.scorer import ApiMetrics
 
 _JSON = "application/json"
 
@@ -30,7 +30,7 @@ _Endpoint = Callable[[Request], Awaitable[Response]]
 
 @dataclass(slots=True)
 class Api:
-    current: Callable[[], Loaded | None]  # it does not wait
+    current: Callable[[], LoadedSnapshot | None]  # it does not wait
     views: Views
     registry: CollectorRegistry
     metrics: ApiMetrics
@@ -81,7 +81,7 @@ class Api:
         is_ours = hmac.compare_digest(token.strip().encode(), self.token.encode())
         return is_ours and scheme.lower() == "bearer"
 
-    def _loaded(self) -> Loaded:
+    def _loaded(self) -> LoadedSnapshot:
         if (loaded := self.current()) is None:
             problem = "The model is not ready: there is no snapshot yet."
             raise HTTPException(503, problem, {"Retry-After": "1"})
@@ -92,7 +92,9 @@ class Api:
         self.metrics.scored(Counter[str](result.status for result in answer.results))
         return Response(msgspec.json.encode(answer), media_type=_JSON)
 
-    async def _view(self, view: Callable[[Loaded], bytes], kind: str, request: Request) -> Response:
+    async def _view(
+        self, view: Callable[[LoadedSnapshot], bytes], kind: str, request: Request
+    ) -> Response:
         loaded = self._loaded()
         headers = {"ETag": etag_of(loaded), "Cache-Control": "no-cache"}
         known = request.headers.get("if-none-match", "")
@@ -108,7 +110,7 @@ class Api:
             content = await run_in_threadpool(self.views.report, loaded)
         headers = {"Cache-Control": "no-store"}
         headers |= {} if is_admitted else {"WWW-Authenticate": "Bearer"}
-        body = page(content, is_served=True)
+        body = report_page(content, is_served=True)
         return Response(body, 200 if is_admitted else 401, headers, "text/html")
 
     async def _openapi(self, _: Request) -> Response:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from online_lda._descriptions import Info, Topic
+from online_lda._internal.models import Info, Topic
 from online_lda_workers.api.scores import MAX_BODY_BYTES, MAX_DOCUMENTS, Answer
 
 

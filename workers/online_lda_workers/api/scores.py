@@ -10,12 +10,16 @@ import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from online_lda._input.entries import MAX_RECORD_BYTES
-from online_lda._input.messages import Decoder
-from online_lda._input.values import entry_of
-from online_lda._model import TopicModel
-from online_lda_workers.results import Decoded, Result, decoded, results
-from online_lda_workers.streams import Record
+from online_lda import TopicModel
+from online_lda._internal.models import score_records
+from online_lda._internal.records import (
+    MAX_RECORD_BYTES,
+    MessageParser,
+    ParsedRecord,
+    Record,
+    Result,
+    json_entry,
+)
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES
 MAX_DOCUMENTS = 1000
@@ -23,7 +27,7 @@ MAX_DOCUMENTS = 1000
 _SMALL_BODY_BYTES = 16 * 1024
 _THREADS = 2  # each has an analyser's table of its own
 _FORM = '{"documents": [{"id": "a1", "text": "Oil prices rose"}]}'
-_DECODER = Decoder()
+_PARSER = MessageParser()
 _written = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -52,7 +56,7 @@ class Scoring:
 
     def __init__(self, model: Callable[[], TopicModel], min_weight: float) -> None:
         self._model, self._min_weight = model, min_weight
-        self._waiting: list[tuple[list[Decoded], asyncio.Future[Answer]]] = []
+        self._waiting: list[tuple[list[ParsedRecord], asyncio.Future[Answer]]] = []
         self._threads = ThreadPoolExecutor(_THREADS)
 
     async def answer(self, body: bytearray) -> Answer:
@@ -60,19 +64,19 @@ class Scoring:
         if len(body) > _SMALL_BODY_BYTES:
             return await loop.run_in_executor(self._threads, self._alone, body)
         future: asyncio.Future[Answer] = loop.create_future()
-        self._waiting.append((_decoded(body), future))
+        self._waiting.append((_parsed(body), future))
         if len(self._waiting) == 1:
             loop.call_soon(self._score_waiting)
         return await future
 
     def _alone(self, body: bytearray) -> Answer:
-        return Answer(results(self._model(), _decoded(body), self._min_weight))
+        return Answer(score_records(self._model(), _parsed(body), self._min_weight))
 
     def _score_waiting(self) -> None:
         waiting, self._waiting = [pair for pair in self._waiting if not pair[1].done()], []
         documents = [document for batch, _ in waiting for document in batch]
         try:
-            found = iter(results(self._model(), documents, self._min_weight))
+            found = iter(score_records(self._model(), documents, self._min_weight))
         except Exception as error:  # noqa: BLE001  (each request raises it, or else it would wait)
             for _, future in waiting:
                 future.set_exception(error)
@@ -81,9 +85,9 @@ class Scoring:
             future.set_result(Answer([*islice(found, len(batch))]))
 
 
-def _decoded(body: bytearray) -> list[Decoded]:
-    entries = (entry_of(number, *pair) for number, pair in enumerate(_documents(body)))
-    return [decoded(Record.of(entry, "documents", None, "/"), _DECODER) for entry in entries]
+def _parsed(body: bytearray) -> list[ParsedRecord]:
+    entries = (json_entry(number, *pair) for number, pair in enumerate(_documents(body)))
+    return [_PARSER.parse(Record.of(entry, "documents", None, "/")) for entry in entries]
 
 
 def _documents(body: bytearray) -> list[tuple[object, bytes]]:

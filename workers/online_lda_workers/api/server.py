@@ -9,15 +9,14 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from online_lda._errors import LDAError
-from online_lda._reader import SnapshotReader
-from online_lda._snapshots.locations import short_name
-from online_lda_workers import console, monitoring
+from online_lda import LDAError
+from online_lda._internal.models import SnapshotFollower, open_source
 from online_lda_workers.api.app import Api
+from online_lda_workers.api.metrics import ApiMetrics
 from online_lda_workers.api.views import Views
 from online_lda_workers.errors import ServiceError, StoppedError
-from online_lda_workers.metrics.scorer import ApiMetrics
-from online_lda_workers.patience import patiently
+from online_lda_workers.runtime import console, metrics_server
+from online_lda_workers.runtime.retries import retry
 
 log = logging.getLogger(__name__)
 
@@ -36,23 +35,21 @@ class Job:
 
 
 def serve(job: Job, should_stop: Callable[[], bool]) -> None:
-    reader = SnapshotReader(job.model, snapshot=job.snapshot)
-    ready, registry = threading.Event(), monitoring.process_registry()
+    follower = SnapshotFollower(job.model, job.snapshot)
+    ready, registry = threading.Event(), metrics_server.process_registry()
     if job.snapshot:
-        reader._current()  # one that is not there now will not come
+        follower.current()  # one that is not there now will not come
 
     def prepare() -> None:
         with suppress(StoppedError), console.announcing_compilation():
-            model = patiently(
-                reader.latest, LDAError, should_stop, longest_wait=_LOOK_EVERY_SECONDS
-            )
-            model._score(["Compile the kernels, naïvely.", {"word": 1}])
+            model = retry(follower.latest, LDAError, should_stop, longest_wait=_LOOK_EVERY_SECONDS)
+            model.score(["Compile the kernels, naïvely.", {"word": 1}])
             ready.set()
             log.info("ready, with snapshot %d", model.snapshot)
 
     api = Api(
-        lambda: reader._current() if ready.is_set() else None,
-        Views(short_name(job.model)),
+        lambda: follower.current() if ready.is_set() else None,
+        Views(open_source(job.model).short_name),
         registry,
         ApiMetrics(registry),
         job.token,

@@ -7,12 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from online_lda._descriptions import describe_model, describe_topics
-from online_lda._reader import Loaded
-from online_lda._report.content import content
-from online_lda._report.layout import TopicMap, topic_map
-
-TOP_WORDS = 10
+from online_lda._internal.models import LoadedSnapshot, describe_model, describe_topics
+from online_lda._internal.report import Report
 
 
 class View(NamedTuple):
@@ -20,18 +16,23 @@ class View(NamedTuple):
     etag: str
 
 
-def etag_of(loaded: Loaded) -> str:
+def etag_of(loaded: LoadedSnapshot) -> str:
     """The same on every server of that model, and known without building the body."""
     snapshot = loaded.snapshot
-    made = snapshot.model_id, snapshot.header.snapshot, snapshot.header.created, snapshot.own_labels
+    made = (
+        snapshot.model_id,
+        snapshot.header.snapshot,
+        snapshot.header.created,
+        snapshot.user_labels,
+    )
     return f'W/"{hashlib.sha256(msgspec.json.encode(made)).hexdigest()[:32]}"'
 
 
 class _Cached:
-    def __init__(self, build: Callable[[Loaded], bytes]) -> None:
+    def __init__(self, build: Callable[[LoadedSnapshot], bytes]) -> None:
         self._build, self._lock, self._view = build, threading.Lock(), View(b"", "")
 
-    def __call__(self, loaded: Loaded) -> bytes:
+    def __call__(self, loaded: LoadedSnapshot) -> bytes:
         with self._lock:
             if (etag := etag_of(loaded)) != self._view.etag:
                 self._view = View(self._build(loaded), etag)
@@ -43,13 +44,8 @@ class Views:
 
     def __init__(self, title: str) -> None:
         encode = msgspec.json.encode
-        self._title = title
-        self._map: TopicMap | None = None
+        report = Report(title)
         self.snapshot = _Cached(lambda loaded: loaded.snapshot.as_bytes())
         self.model = _Cached(lambda loaded: encode(describe_model(loaded.snapshot)))
-        self.topics = _Cached(lambda loaded: encode(describe_topics(*loaded, TOP_WORDS)))
-        self.report = _Cached(self._report)
-
-    def _report(self, loaded: Loaded) -> bytes:
-        self._map = topic_map(loaded.model, loaded.snapshot.shares, self._map)
-        return content(self._title, *loaded, self._map, None)
+        self.topics = _Cached(lambda loaded: encode(describe_topics(*loaded)))
+        self.report = _Cached(lambda loaded: report.content(*loaded))

@@ -6,7 +6,6 @@ from typing import NoReturn
 import click
 
 from online_lda import LDAError
-from online_lda_workers import console
 from online_lda_workers.cli.choose_k import choose_k
 from online_lda_workers.cli.demo import demo
 from online_lda_workers.cli.evaluate import evaluate
@@ -20,7 +19,8 @@ from online_lda_workers.cli.snapshots import snapshots
 from online_lda_workers.cli.topics import topics
 from online_lda_workers.cli.train import train
 from online_lda_workers.cli.trends import trends
-from online_lda_workers.interpreter import tune_interpreter
+from online_lda_workers.runtime import console
+from online_lda_workers.runtime.interpreter import tune_interpreter
 
 _INTERRUPTED = 130
 

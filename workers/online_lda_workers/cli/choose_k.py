@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from online_lda._recipe import Recipe
+from online_lda._internal.settings import SAMPLE_DOCS, TOPIC_COUNTS, FitPlan
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import option
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.io.kafka.read_options import Start
 
 _HEADER = "topics  perplexity    NPMI  diversity  unused  duplicates"
 _ROW = "{n_topics:6} {perplexity:11,.0f} {npmi:7.3f} {diversity:10.2f} {unused:7} {duplicates:11}"
@@ -30,11 +30,13 @@ def _numbers(text: str) -> list[int]:
     "--n-topics",
     type=_numbers,
     multiple=True,
-    default=["10,20,50,100,200"],
+    default=[",".join(map(str, TOPIC_COUNTS))],
     metavar="N,...",
     help="The numbers to try.",
 )
-@option("--sample", type=click.IntRange(50), default=20_000, help="How many documents to draw.")
+@option(
+    "--sample", type=click.IntRange(50), default=SAMPLE_DOCS, help="How many documents to draw."
+)
 @settings.stop_words_option
 @options.json_option
 @options.threads_option
@@ -60,11 +62,11 @@ def choose_k(
     """
     given = {name: value for name, value in given.items() if value is not None}
     numbers = sorted({k for listed in n_topics for k in listed})
-    recipes = [Recipe.create(given | {"n_topics": k}) for k in numbers]
-    from online_lda_workers import choosing, fitting
+    plans = [FitPlan.create(given | {"n_topics": k}) for k in numbers]
+    from online_lda_workers.fit.archive_reader import ArchiveReader
+    from online_lda_workers.fit.choose_k import compare
 
-    how = input.decoder(), input.layout, kafka_config, start, on_rejects == "stop"
-    found = choosing.compare(fitting.Reader(sources, *how), recipes, sample, threads)
-    rows = [candidate._asdict() for candidate in found]
+    how = input.parser(), input.file_options, kafka_config, start, on_rejects == "stop"
+    rows = compare(ArchiveReader(sources, *how), plans, sample, threads)
     lines = [_HEADER, *map(_ROW.format_map, rows), _ADVICE]
     click.echo(json.dumps(rows) if as_json else "\n".join(lines))

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from online_lda_workers import signals
+import online_lda
 from online_lda_workers.cli import options, topics
-from online_lda_workers.kafka.address import Address
+from online_lda_workers.io.kafka.address import Address
+from online_lda_workers.runtime import signals
 
 
 @click.command(short_help="Learn topics from text that is already on this machine.")
@@ -27,17 +28,17 @@ from online_lda_workers.kafka.address import Address
 @options.kafka_config_option
 def demo(folder: Path, to: str | None, kafka_config: Path | None) -> None:
     """Learn topics from the docstrings of the standard library, NumPy and SciPy. No broker."""
-    from online_lda_workers import demonstration
+    from online_lda_workers.demo import job
 
     with signals.stop_requests() as should_stop:
         if to:
             Address.parse(to)
-            return demonstration.feed_for_ever(to, kafka_config, should_stop)
-        made = demonstration.learn_and_report(folder, should_stop)
+            return job.feed_for_ever(to, kafka_config, should_stop)
+        made = job.learn_and_report(folder, should_stop)
     if not made:
         raise click.Abort
     corpus, model, report = made
-    click.echo(f"\n{topics.table(topics.describe(str(model), 8))}")
+    click.echo(f"\n{topics.table(online_lda.SavedModel(model).topics(8))}")
     run = "online-lda" if shutil.which("online-lda") else shlex.quote(sys.argv[0])
     click.echo(f"""
 What to try next:

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from online_lda_workers import console
 from online_lda_workers.cli import options
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.io.kafka.read_options import Start
+from online_lda_workers.runtime import console
 
 
 @click.command(short_help="Measure a model's perplexity, coherence and diversity.")
@@ -29,24 +29,20 @@ def evaluate(
     A SOURCE is as for train. A Kafka topic is read up to the end that it has now. Nothing is
     changed, in the model or on the broker.
     """
-    from online_lda._descriptions import describe_topics
-    from online_lda._inference.top_words import TOP_WORDS
-    from online_lda._snapshots import locations
-    from online_lda_workers import evaluating
-    from online_lda_workers.endpoints import Endpoints
+    from online_lda._internal.models import describe_topics, read_snapshot
+    from online_lda_workers.io.endpoints import Endpoints
+    from online_lda_workers.score.evaluate import evaluate_sources
 
-    snapshot, decoder = locations.read(model), input.decoder()
+    snapshot, parser = read_snapshot(model), input.parser()
     topics = snapshot.model()
     with ExitStack() as stack, console.progress() as show:
-        opened = Endpoints(stack, kafka_config).archive(sources, input.layout, start)
+        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
         with console.announcing_compilation():
-            found, n_rejected = evaluating.evaluate_sources(topics, opened, decoder, show)
+            found, n_rejected = evaluate_sources(topics, opened, parser, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}
     result |= {"generations": snapshot.generations, "rejected": n_rejected}
     click.echo(
-        json.dumps(result)
-        if as_json
-        else _report(result, describe_topics(snapshot, topics, TOP_WORDS))
+        json.dumps(result) if as_json else _report(result, describe_topics(snapshot, topics))
     )
 
 

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from online_lda._errors import InputError
-from online_lda_workers import console, feeding, signals
+from online_lda._internal.errors import InputError
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import option
-from online_lda_workers.kafka.address import Address, is_address
+from online_lda_workers.io.feed import feed_records
+from online_lda_workers.io.kafka.address import Address, is_address
+from online_lda_workers.runtime import console, signals
 
 log = logging.getLogger(__name__)
 
@@ -34,17 +35,17 @@ def feed(
 
     A FILE is a file, a folder or -, as for train.
     """
-    from online_lda_workers.endpoints import Endpoints
+    from online_lda_workers.io.endpoints import Endpoints
 
-    topic, decoder = Address.parse(to).topics[0], input.decoder(dated=True)
+    topic, parser = Address.parse(to).topics[0], input.parser(dated=True)
     if any(map(is_address, files)):
         raise click.UsageError("feed reads files. The Kafka address goes after --to.")
     with ExitStack() as stack:
         endpoints = Endpoints(stack, kafka_config)
-        sources = endpoints.files(files, input.layout)
+        sources = endpoints.files(files, input.file_options)
         sink = endpoints.sink(to, partitions)
         with console.progress() as show, signals.stop_requests() as should_stop:
-            fed = feeding.feed(sources, decoder, sink, show, should_stop)
+            fed = feed_records(sources, parser, sink, show, should_stop)
     log.info(f"sent {fed.sent:,} records to topic {topic}")
     if fed.malformed:
         log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")

@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from online_lda._recipe import BATCH_ALGORITHMS, Recipe
+from online_lda._internal.settings import BATCH_ALGORITHMS, FitPlan
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.io.kafka.read_options import Start
 
 
 @click.command(short_help="Find the best topics for a fixed archive.")
@@ -58,8 +58,9 @@ def fit(
     A SOURCE is as for train, and a Kafka topic is read up to the end that it has now. The word
     counts are held in memory. train can go on from the model, and from where the sources ended.
     """
-    recipe = Recipe.create({name: value for name, value in given.items() if value is not None})
-    from online_lda_workers import fitting
+    plan = FitPlan.create({name: value for name, value in given.items() if value is not None})
+    from online_lda_workers.fit.archive_reader import ArchiveReader
+    from online_lda_workers.fit.job import fit_archive
 
-    how = input.decoder(), input.layout, kafka_config, start, on_rejects == "stop"
-    fitting.fit(fitting.Reader(sources, *how), recipe, model, dead_letters, overwrite, threads)
+    how = input.parser(), input.file_options, kafka_config, start, on_rejects == "stop"
+    fit_archive(ArchiveReader(sources, *how), plan, model, dead_letters, overwrite, threads)

@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
+import online_lda
 from online_lda_workers.cli import options
-from online_lda_workers.console import printable
+from online_lda_workers.runtime.console import printable
 
 
 @click.command(short_help="Show what a snapshot holds.")
@@ -12,10 +13,7 @@ from online_lda_workers.console import printable
 @options.json_option
 def info(model: str, as_json: bool) -> None:
     """Show what MODEL, a model folder, snapshot file or URL, has learned and read."""
-    from online_lda._descriptions import describe_model
-    from online_lda._snapshots import locations
-
-    facts = dict(describe_model(locations.read(model)))
+    facts = online_lda.SavedModel(model).info()
     click.echo(json.dumps(facts) if as_json else _text(facts))
 
 

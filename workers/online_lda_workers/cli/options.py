@@ -2,9 +2,7 @@
 
 import functools
 import math
-import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +10,16 @@ from typing import Any
 
 import click
 
-from online_lda._input.entries import Layout
-from online_lda._input.messages import FORMATS, TIME_FIELDS, Decoder
-from online_lda_workers.kafka.reading import Reading, Start
+from online_lda._internal.records import (
+    FORMATS,
+    TIME_FIELDS,
+    FileOptions,
+    MessageParser,
+    check_time_format,
+    split_names,
+)
+from online_lda._internal.settings import MIN_WEIGHT
+from online_lda_workers.io.kafka.read_options import ReadOptions, Start
 
 Decorator = Callable[[Any], Any]
 
@@ -53,15 +58,6 @@ def _weight(text: str) -> float:
     return value
 
 
-def _time_format(text: str) -> str:
-    """A format is good if it reads back the year that it wrote."""
-    moment = datetime(2021, 3, 25, tzinfo=UTC)
-    with suppress(ValueError, re.error):
-        if datetime.strptime(moment.strftime(text), text).year == moment.year:
-            return text
-    raise ValueError(f"{text!r} is not a format with a year, such as %d/%m/%Y or %m/%d/%y")
-
-
 def start(text: str) -> Start:
     if (word := text.lower()) in ("earliest", "latest"):
         return "earliest" if word == "earliest" else "latest"
@@ -94,7 +90,7 @@ def start_option(help: str) -> Decorator:
     return option(
         "--start",
         type=start,
-        default=Reading().start,
+        default=ReadOptions().start,
         metavar="earliest|latest|TIME",
         help=f"{help} TIME is ISO 8601, UTC by default.",
     )
@@ -107,23 +103,19 @@ class _Lines(click.types.StringParamType):
 LINES = _Lines()
 
 
-def names(given: Iterable[str]) -> tuple[str, ...]:
-    """From options that may each have several, between commas."""
-    parts = (name.strip() for text in given for name in text.split(","))
-    return tuple(dict.fromkeys(filter(None, parts)))
-
-
 @dataclass(frozen=True, slots=True)
 class Input:
-    layout: Layout
+    file_options: FileOptions
     id_field: str
     time_field: str | None
     strip: tuple[str, ...]
 
-    def decoder(self, dated: bool = False, keep: Sequence[str] = ()) -> Decoder:
+    def parser(self, dated: bool = False, keep: Sequence[str] = ()) -> MessageParser:
         times = () if not dated else [self.time_field] if self.time_field else TIME_FIELDS
-        layout = self.layout
-        return Decoder(layout.format, layout.columns, self.id_field, self.strip, times, keep)
+        file_options = self.file_options
+        return MessageParser(
+            file_options.format, file_options.columns, self.id_field, self.strip, times, keep
+        )
 
 
 def input_options(command: Callable[..., None]) -> Any:
@@ -140,10 +132,10 @@ def input_options(command: Callable[..., None]) -> Any:
         vocabulary: Path | None,
         **rest: Any,
     ) -> None:
-        if not (fields := names(text_field)):
+        if not (fields := split_names(text_field)):
             raise click.UsageError("--text-field is empty.")
-        layout = Layout(format, encoding, fields, vocabulary)
-        command(input=Input(layout, id_field, time_field, strip), **rest)
+        file_options = FileOptions(format, encoding, fields, vocabulary)
+        command(input=Input(file_options, id_field, time_field, strip), **rest)
 
     return _input_options(gathered)
 
@@ -228,7 +220,7 @@ metrics_options = together(
 min_weight_option = option(
     "--min-weight",
     type=_weight,
-    default=0.01,
+    default=MIN_WEIGHT,
     metavar="0..1",
     help="Leave lighter topics out of a result.",
 )
@@ -237,7 +229,7 @@ snapshot_option = option(
 )
 time_format_option = option(
     "--time-format",
-    type=_time_format,
+    type=check_time_format,
     metavar="FORMAT",
     help="How the dates are written, as in %d/%m/%Y.  [default: told from the dates]",
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from online_lda_workers.cli import options
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.io.kafka.read_options import Start
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +36,16 @@ def report(
     Given a SOURCE, the report also quotes each topic's best documents, and shows the trends by
     their dates.
     """
-    from online_lda._snapshots import locations
-    from online_lda_workers.endpoints import Endpoints, require_apart
-    from online_lda_workers.publishing import Documents, write_report
+    from online_lda._internal.models import open_source, read_snapshot
+    from online_lda_workers.io.endpoints import Endpoints, require_no_overlap
+    from online_lda_workers.score.report import Corpus, write_report
 
-    require_apart(sources, str(output), "--output", model)
-    found = locations.read(model, snapshot)
+    require_no_overlap(sources, str(output), "--output", model)
+    found, wants_dates = read_snapshot(model, snapshot), by or time_format or input.time_field
     with ExitStack() as stack:
-        opened = Endpoints(stack, kafka_config).archive(sources, input.layout, start)
-        wants_dates = True if by or time_format or input.time_field else None
-        documents = Documents(opened, input.decoder(dated=True), by, time_format, wants_dates)
+        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
+        parser = input.parser(dated=True)
+        corpus = Corpus(opened, parser, "required" if wants_dates else "optional", by, time_format)
         path = None if output == Path("-") else output
-        write_report(locations.short_name(model), found, documents, path)
+        write_report(open_source(model).short_name, found, corpus, path)
     log.info("wrote %s", output)

@@ -3,11 +3,13 @@ from typing import Any
 
 import click
 
-from online_lda_workers import signals
+from online_lda._internal.records import split_names
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import choice, option
-from online_lda_workers.kafka.address import is_address
-from online_lda_workers.kafka.reading import Reading, Start
+from online_lda_workers.io.kafka.address import is_address
+from online_lda_workers.io.kafka.read_options import ReadOptions, Start
+from online_lda_workers.runtime import signals
+from online_lda_workers.score.sinks import RESULT_FORMATS
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +20,7 @@ log = logging.getLogger(__name__)
 @option("--to", default="-", metavar="DEST", help="A file, - or kafka://host:port/topic.")
 @option(
     "--output-format",
-    type=choice("jsonl", "csv", "tsv"),
+    type=choice(*RESULT_FORMATS),
     help="[default: by DEST's suffix, or else jsonl]",
 )
 @option(
@@ -58,17 +60,17 @@ def score(
     train. On Kafka and on a pipe, new snapshots are used as they appear.
     """
     with signals.stop_requests() as should_stop:
-        from online_lda_workers import scoring
+        from online_lda_workers.score.job import Job, run_scorer
 
-        job = scoring.Job(
-            keep=options.names(keep),
-            decoder=input.decoder(keep=options.names(keep)),
-            layout=input.layout,
-            reading=Reading(group or "", start, until_end, skip_gaps=on_gap == "skip"),
+        job = Job(
+            keep=split_names(keep),
+            parser=input.parser(keep=split_names(keep)),
+            file_options=input.file_options,
+            reading=ReadOptions(group or "", start, until_end, skip_gaps=on_gap == "skip"),
             stops_on_rejects=on_rejects == "stop",
             **given,
         )
-        is_whole = scoring.score(job, should_stop)
+        is_whole = run_scorer(job, should_stop)
     if not (is_whole or any(map(is_address, job.sources))):
         log.warning("stopped before the end, so the results are not complete")
         raise click.Abort

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from online_lda_workers import signals
 from online_lda_workers.cli import options
 from online_lda_workers.errors import ServiceError
+from online_lda_workers.runtime import signals
 
 
 @click.command(short_help="Serve the HTTP API and a live report.")

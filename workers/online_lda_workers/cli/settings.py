@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from online_lda._settings import AUTO, DEFAULTS
+from online_lda._internal.settings import AUTO, DEFAULTS
 from online_lda_workers.cli.options import Decorator, option
 
 

@@ -1,17 +1,17 @@
 import json
 import shutil
 import sys
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 from rich.cells import cell_len, set_cell_size
 
-from online_lda_workers import spreadsheet
+import online_lda
 from online_lda_workers.cli import options
-from online_lda_workers.console import printable
+from online_lda_workers.io import spreadsheet
+from online_lda_workers.runtime.console import printable
 
-if TYPE_CHECKING:
-    from online_lda._descriptions import Topic
+Topic = dict[str, Any]  # a row of `SavedModel.topics`
 
 
 @click.command(short_help="Show each topic's share and top words.")
@@ -28,19 +28,11 @@ def topics(model: str, words: int, as_json: bool, as_csv: bool) -> None:
     takes another meaning. To name topics yourself, edit the output of --csv and save it as
     labels.csv in the model folder.
     """
-    rows = describe(model, words)
+    rows = online_lda.SavedModel(model).topics(words)
     click.echo(json.dumps(rows) if as_json else _csv(rows) if as_csv else table(rows))
 
 
-def describe(location: str, n_words: int) -> list["Topic"]:
-    from online_lda._descriptions import describe_topics
-    from online_lda._snapshots import locations
-
-    snapshot = locations.read(location)
-    return describe_topics(snapshot, snapshot.model(), n_words)
-
-
-def _csv(rows: list["Topic"]) -> str:
+def _csv(rows: list[Topic]) -> str:
     lines = ["topic,generation,label,share,words"]
     for row in rows:
         cells = row["topic"], row["generation"], row["label"], f"{row['share']:.4f}", _words(row)
@@ -48,11 +40,11 @@ def _csv(rows: list["Topic"]) -> str:
     return "\n".join(lines)
 
 
-def _words(row: "Topic") -> str:
+def _words(row: Topic) -> str:
     return " ".join(entry["word"] for entry in row["words"])
 
 
-def table(rows: list["Topic"]) -> str:
+def table(rows: list[Topic]) -> str:
     """One line for each topic. On a narrow terminal the words go on a line of their own."""
     rows = sorted(rows, key=lambda row: -row["share"])
     trends = ["trend", *map(_trend, rows)]
@@ -78,7 +70,7 @@ def table(rows: list["Topic"]) -> str:
     return "\n".join(set_cell_size(a, width) + b for a, b in zip(starts, words, strict=True))
 
 
-def _trend(row: "Topic") -> str:
+def _trend(row: Topic) -> str:
     if row["rising"]:
         return "rising {share_before:.1%} > {share_lately:.1%}".format(**row)
     return "unused" if row["unused"] else ""

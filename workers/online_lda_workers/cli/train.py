@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from online_lda._settings import ALGORITHMS, DEFAULTS
-from online_lda_workers import signals
+from online_lda._internal.settings import ALGORITHMS, DEFAULTS
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.cli.settings import setting
 from online_lda_workers.errors import ServiceError
-from online_lda_workers.kafka.address import is_address
-from online_lda_workers.kafka.reading import Reading, Start
+from online_lda_workers.io.kafka.address import is_address
+from online_lda_workers.io.kafka.read_options import ReadOptions, Start
+from online_lda_workers.runtime import signals
 
 
 def _half_life(text: str) -> float | str:
@@ -75,7 +75,7 @@ def _check_cluster(given: dict[str, Any]) -> None:
 @options.metrics_options
 @options.input_options
 @options.kafka_config_option
-@option("--group", default=Reading().group, help="The consumer group that lag monitors watch.")
+@option("--group", default=ReadOptions().group, help="The consumer group that lag monitors watch.")
 @options.start_option("Where to begin in a topic that is new to the model.")
 @options.on_gap_option
 @setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
@@ -121,15 +121,17 @@ def train(
     if chosen.get("half_life_docs") == "none":
         chosen["half_life_docs"] = None
     with signals.stop_requests() as should_stop:
-        from online_lda_workers import training
-        from online_lda_workers.trainer import Policy
+        from online_lda_workers.train.job import Job, run_trainer
+        from online_lda_workers.train.trainer import TrainerOptions
 
-        job = training.Job(
+        job = Job(
             settings=chosen,
-            decoder=input.decoder(),
-            layout=input.layout,
-            policy=Policy(snapshot_every, stops_on_rejects=on_rejects == "stop", refines=refine),
-            reading=Reading(group, start, until_end, skip_gaps=on_gap == "skip"),
+            parser=input.parser(),
+            file_options=input.file_options,
+            policy=TrainerOptions(
+                snapshot_every, stops_on_rejects=on_rejects == "stop", refines=refine
+            ),
+            reading=ReadOptions(group, start, until_end, skip_gaps=on_gap == "skip"),
             **given,
         )
-        training.train(job, should_stop)
+        run_trainer(job, should_stop)

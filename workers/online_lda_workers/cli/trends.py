@@ -2,20 +2,21 @@ import json
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from rich.cells import cell_len, set_cell_size
 
-from online_lda_workers import console, spreadsheet
 from online_lda_workers.cli import options
-from online_lda_workers.kafka.reading import Start
+from online_lda_workers.io import spreadsheet
+from online_lda_workers.io.kafka.read_options import Start
+from online_lda_workers.io.reading import parse_all
+from online_lda_workers.runtime import console
 
 if TYPE_CHECKING:
-    from online_lda._model import TopicModel
-    from online_lda._trends import Trends
+    from online_lda import TopicModel
+    from online_lda._internal.report import Trends
 
-_PROOF = 5000  # documents, which are enough to show that the dates are not being found
 _LABEL_WIDTH = 40
 
 
@@ -44,20 +45,16 @@ def trends(
 
     The documents may come in any order. A Kafka topic is read up to the end that it has now.
     """
-    from online_lda._snapshots import locations
-    from online_lda_workers.endpoints import Endpoints
-    from online_lda_workers.surveying import Calendar, survey
+    from online_lda._internal.models import read_snapshot
+    from online_lda._internal.report import corpus_trends
+    from online_lda_workers.io.endpoints import Endpoints
 
-    topics, decoder = locations.read(model, snapshot).model(), input.decoder(dated=True)
-    calendar = Calendar(decoder, time_format)
+    topics, parser = read_snapshot(model, snapshot).model(), input.parser(dated=True)
     with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input.layout, start)
-        for batch, scores in survey(topics, opened, decoder, show):
-            calendar.add(batch, scores)
-            if not calendar.n_dated and calendar.n_missing + calendar.n_unreadable >= _PROOF:
-                calendar.require_dates()
-    form = _json if as_json else _csv if as_csv else _table
-    click.echo(form(calendar.trends(by), topics))
+        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
+        found = corpus_trends(topics, parse_all(opened, parser, show), by, time_format)
+    render = _json if as_json else _csv if as_csv else _table
+    click.echo(render(found, topics))
 
 
 def _json(trends: "Trends", model: "TopicModel") -> str:
@@ -72,11 +69,9 @@ def _json(trends: "Trends", model: "TopicModel") -> str:
 
 
 def _csv(trends: "Trends", model: "TopicModel") -> str:
-    rows: list[Any] = [("period", "start", "documents", "topic", "generation", "label", "share")]
-    for name, start, n, shares in trends.periods:
-        topics = enumerate(zip(model.generations, model.labels, shares, strict=True))
-        rows += [(name, start, n, k, g, label, f"{share:.6f}") for k, (g, label, share) in topics]
-    return "\n".join(map(spreadsheet.row, rows))
+    rows = trends.rows(model.generations, model.labels)
+    cells = ((row | {"share": f"{row['share']:.6f}"}).values() for row in rows)
+    return "\n".join([spreadsheet.row(rows[0]), *map(spreadsheet.row, cells)])
 
 
 def _table(trends: "Trends", model: "TopicModel") -> str:

@@ -1,0 +1,1 @@
+"""Fitting a fixed archive: shuffled online passes, variational EM, CVB0 and Gibbs."""

@@ -1,0 +1,161 @@
+"""Fits a learner to an archive. docs/algorithms.md explains each algorithm."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._adaptation.topic_info import TopicInfo
+from online_lda._batch.cvb0 import collapsed_variational
+from online_lda._batch.estimates import Estimate, InitialEstimate, full_e_step
+from online_lda._batch.gibbs import gibbs
+from online_lda._batch.plan import FitPlan
+from online_lda._batch.variational_em import variational_em
+from online_lda._corpus.batches import Batch, cap_counts
+from online_lda._corpus.counts import Counts
+from online_lda._errors import InputError
+from online_lda._inference.priors import FEWEST_TOKENS
+from online_lda._learning.learner import Learner
+from online_lda._learning.minibatches import ArchiveBatch, StreamBatch
+from online_lda._learning.step import step
+from online_lda._ram import require_memory
+from online_lda._settings import AUTO, DEFAULTS
+
+# The online learner takes about so many steps, whether alone or to start another algorithm.
+_STEPS, _STARTING_STEPS = 1200, 300
+_FEWEST_PASSES, _MOST_PASSES = 2, 50
+_SMALL_TOKENS = 500_000  # up to here Gibbs sampling takes seconds, and gives better topics
+_ELBO_EVERY = 8  # batches, in a shuffled pass
+_PIECE_DOCS = 1024
+_CONVERGED = 1e-5  # the objective's relative change in a pass
+
+
+class FitPass(NamedTuple):
+    algorithm: str
+    number: int
+    limit: int
+    objective: float  # in nats a token
+
+
+class BatchFit:
+    """Take as many of `passes` as are wanted, and then call `finish`."""
+
+    def __init__(
+        self, learner: Learner, by_slot: Counts, plan: FitPlan, fraction: float = 1.0
+    ) -> None:
+        """If `by_slot` is a `fraction` of an archive, the algorithm is that for the whole."""
+        self._learner, self.corpus = learner, cap_counts(by_slot.without_empty())[0]
+        if not self.corpus.n_docs:
+            raise InputError("no document has a word to learn from.")
+        self._n_tokens = float(self.corpus.counts.sum(dtype=np.float64))
+        is_small = self._n_tokens <= fraction * _SMALL_TOKENS and not np.any(self.corpus.counts % 1)
+        self._plan = plan.if_small if is_small and plan.if_small else plan
+        self.algorithm = self._plan.algorithm
+        self._require_memory()
+        self._rng = np.random.default_rng(plan.settings.seed)
+        self._fit: Estimate | None = None
+
+    @classmethod
+    def of_documents(
+        cls, learner: Learner, documents: Batch | Counts, plan: FitPlan, fraction: float = 1.0
+    ) -> "BatchFit":
+        """First builds the learner's vocabulary from the documents, and drops their repeats."""
+        return cls(learner, StreamBatch(documents).encode(learner).known, plan, fraction)
+
+    def passes(self) -> Iterator[FitPass]:
+        plan = self._plan
+        if plan.algorithm == "online":
+            yield from self._shuffled_passes(plan.passes or self._passes_for(_STEPS))
+            return
+        yield from self._shuffled_passes(self._passes_for(_STARTING_STEPS))
+        assert plan.passes
+        before = np.inf
+        for number, fit in zip(range(1, plan.passes + 1), self._fits(), strict=False):
+            self._fit = fit
+            yield FitPass(plan.algorithm, number, plan.passes, fit.objective / self._n_tokens)
+            change, before = abs(fit.objective - before), fit.objective
+            if plan.algorithm != "gibbs" and change <= _CONVERGED * abs(fit.objective):
+                return
+
+    def finish(self) -> None:
+        """Make the learner that of a stream which has taught it these topics."""
+        learner, fit = self._learner, self._fit or full_e_step(self._start())
+        counts, n_topics = fit.counts(), len(fit.alpha)
+        learner.settings, learner.alpha = self._plan.settings, fit.alpha.copy()
+        learner.mean_length = self._n_tokens / self.corpus.n_docs
+        # N takes the scale that the online steps expect. With eta scaled alike, beta is the same.
+        scale = learner.corpus_size() / self.corpus.n_docs
+        slots = learner.vocabulary.active_slots()
+        learner.topics.replace(np.arange(n_topics), slots, counts * np.float32(scale))
+        learner.eta = fit.eta * scale
+
+        topic_info = learner.topic_info = TopicInfo.new(n_topics)
+        topic_info.ages[:], topic_info.shares = learner.documents_stepped, learner.topics.masses()
+        learner.history.shares[:] = topic_info.shares  # an archive has no order, and so no trend
+        learner.start_remembering()
+
+    def _passes_for(self, n_steps: int) -> int:
+        n_batches = -(-self.corpus.n_docs // self._plan.settings.batch_size)
+        return min(max(round(n_steps / n_batches), _FEWEST_PASSES), _MOST_PASSES)
+
+    def _shuffled_passes(self, n_passes: int) -> Iterator[FitPass]:
+        learner, corpus, settings = self._learner, self.corpus, self._plan.settings
+        n_batches = -(-corpus.n_docs // settings.batch_size)
+        learner.settings = replace(
+            settings,
+            algorithm=DEFAULTS["algorithm"],
+            eta=settings.initial_eta,
+            batch_size=-(-corpus.n_docs // n_batches),
+            half_life_docs=None,
+        )
+        for number in range(1, n_passes + 1):
+            elbo = n_tokens = 0.0
+            order = self._rng.permutation(corpus.n_docs)
+            for i, documents in enumerate(np.array_split(order, n_batches)):
+                is_sampled = i % _ELBO_EVERY == 0
+                batch = ArchiveBatch(corpus.taken(documents))
+                done = step(learner, batch, time.time(), with_elbo=is_sampled)
+                if is_sampled:
+                    elbo, n_tokens = elbo + done.elbo, n_tokens + done.n_tokens
+            yield FitPass("online", number, n_passes, elbo / n_tokens)
+
+    def _fits(self) -> Iterator[Estimate]:
+        plan = self._plan
+        if plan.algorithm == "gibbs":
+            return gibbs(self._start(), plan.burn_in, plan.thin, self._rng)
+        if plan.algorithm == "cvb0":
+            return collapsed_variational(self._start())
+        return variational_em(self._start(), bayesian=plan.algorithm == "vb")
+
+    def _start(self) -> InitialEstimate:
+        """The learner's topics and the corpus, with the words numbered as beta's columns."""
+        learner, plan = self._learner, self._plan
+        slots = learner.vocabulary.active_slots()
+        columns = np.zeros(len(learner.vocabulary.words), np.int64)
+        columns[slots] = np.arange(len(slots))
+        mean_length = self._n_tokens / self.corpus.n_docs
+        return InitialEstimate(
+            [piece.renumbered(columns) for piece in self.corpus.pieces(_PIECE_DOCS)],
+            learner.beta().rows(slots),
+            learner.alpha,
+            learner.eta,
+            learns_alpha=plan.settings.alpha == AUTO and mean_length >= FEWEST_TOKENS,
+            learns_eta=plan.learns_eta,
+            n_threads=learner.threads,
+        )
+
+    def _require_memory(self) -> None:
+        corpus, algorithm = self.corpus, self._plan.algorithm
+        n_topics = self._plan.settings.n_topics
+        table = n_topics * self._learner.vocabulary.n_active
+        n_numbers = {
+            "online": 0,
+            "em": 6 * table + n_topics * corpus.n_docs,
+            "vb": 12 * table + n_topics * corpus.n_docs,
+            "cvb0": 4 * table + n_topics * len(corpus.rows),
+            "gibbs": 6 * table + 2 * corpus.n_tokens,
+        }[algorithm]
+        what = f"{n_topics:,} topics of {corpus.n_docs:,} documents by {algorithm}"
+        require_memory(4 * n_numbers, what, "Use fewer topics, or online")

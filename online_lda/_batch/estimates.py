@@ -1,0 +1,50 @@
+"""What the batch algorithms start from, and what each of their passes gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats
+from online_lda._corpus.counts import Counts
+from online_lda._inference.e_step import Posterior, learning_e_step
+from online_lda._inference.word_weights import WordWeights
+
+
+class Estimate(NamedTuple):
+    counts: Callable[[], Floats]  # (V, K) N. Ask for it before the next pass.
+    alpha: Doubles  # (K,)
+    eta: float
+    objective: float  # in nats, of the whole corpus
+
+
+@dataclass(frozen=True, slots=True)
+class InitialEstimate:
+    """A corpus, and rough topics for it."""
+
+    pieces: Sequence[Counts]  # short enough for one E-step's work space
+    beta: Floats  # (V, K)
+    alpha: Doubles  # (K,)
+    eta: float
+    learns_alpha: bool = False
+    learns_eta: bool = False
+    n_threads: int = 1
+
+    def posteriors(self, counts: Floats | None = None) -> Iterator[Posterior]:
+        """One for each piece. Their expected counts are added to `counts`, (V, K)."""
+        beta = WordWeights.of(self.beta)
+        for piece in self.pieces:
+            posterior = learning_e_step(
+                piece, beta, self.alpha, self.learns_alpha, n_threads=self.n_threads
+            )
+            if counts is not None:
+                posterior.add_to(counts, self.n_threads)
+            yield posterior
+
+
+def full_e_step(start: InitialEstimate) -> Estimate:
+    """One full E-step, in which every document counts equally."""
+    counts = np.zeros_like(start.beta)
+    elbo = sum(float(posterior.elbos().sum()) for posterior in start.posteriors(counts))
+    return Estimate(lambda: counts, start.alpha, start.eta, elbo)

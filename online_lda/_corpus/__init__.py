@@ -1,0 +1,1 @@
+"""Documents as sparse word counts: minibatches, matrices and whole archives."""

@@ -1,0 +1,87 @@
+"""Gathers checked documents into batches of counts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from online_lda._corpus.counts import Counts
+from online_lda._input.documents import CheckedDocument
+from online_lda._text.analyzer import Analyzer
+from online_lda._text.words import Words
+
+# What one document can weigh in learning, so that no single record takes over a topic.
+MAX_WORD_COUNT = 500.0
+MAX_DOCUMENT_TOKENS = 10_000.0
+
+
+class Batch(Struct, frozen=True):
+    """Documents over their own distinct words. It is the same whatever the model knows."""
+
+    words: Words  # (U,)
+    counts: Counts
+    from_text: bool  # whether most of the documents were raw text
+
+
+class Batcher:
+    """Holds documents as counts until they are taken. For one thread at a time."""
+
+    def __init__(self, stop_words: Iterable[str], keep_empty: bool = False) -> None:
+        self._analyzer, self._keep_empty = Analyzer(stop_words), keep_empty
+        self._parts: list[Counts] = []
+        self._n_texts = 0
+        self.n_docs = 0
+
+    def add(self, documents: Iterable[CheckedDocument]) -> int:
+        """Returns how many of them it holds. Text is analysed, and counts are taken as they are."""
+        n_before = self.n_docs
+        if self._analyzer.is_full:
+            self._make_room()
+        for is_text, run in groupby(documents, lambda document: isinstance(document, str)):
+            alike: list[Any] = list(run)
+            part = Counts(*self._analyzer.count(alike)) if is_text else self._numbered(alike)
+            part = part if self._keep_empty else part.without_empty()
+            if part.n_docs:
+                self._parts.append(part)
+                self._n_texts += is_text * part.n_docs
+                self.n_docs += part.n_docs
+        return self.n_docs - n_before
+
+    def take(self) -> Batch:
+        """All that it holds, which is one document at least."""
+        terms, counts = Counts.stacked(self._parts).compacted()
+        batch = Batch(
+            self._analyzer.terms.words[terms], counts, from_text=2 * self._n_texts > self.n_docs
+        )
+        self.clear()
+        return batch
+
+    def clear(self) -> None:
+        self._parts, self._n_texts, self.n_docs = [], 0, 0
+
+    def _make_room(self) -> None:
+        """Let the analyzer forget all but the terms of the documents that are held."""
+        terms, held = Counts.stacked(self._parts).compacted()
+        numbers = self._analyzer.forget(keep=self._analyzer.terms.words[terms])
+        self._parts = [held.renumbered(numbers)]
+
+    def _numbered(self, bags: Sequence[Mapping[str, float]]) -> Counts:
+        return Counts(
+            np.cumsum([0, *map(len, bags)]),
+            self._analyzer.terms.add(Words.of(chain.from_iterable(bags))),
+            np.fromiter(chain.from_iterable(bag.values() for bag in bags), np.float32),
+        )
+
+
+def cap_counts(batch: Counts) -> tuple[Counts, int]:
+    """The batch with each document's weight limited, and the number of documents that changed."""
+    lengths = batch.document_sums(batch.counts)
+    if lengths.max(initial=0) <= MAX_DOCUMENT_TOKENS and not (batch.counts > MAX_WORD_COUNT).any():
+        return batch, 0
+    counts = np.minimum(batch.counts, np.float32(MAX_WORD_COUNT))
+    excess = np.maximum(batch.document_sums(counts) / MAX_DOCUMENT_TOKENS, 1)
+    counts /= np.repeat(excess, np.diff(batch.starts)).astype(np.float32)
+    n_changed = int(np.count_nonzero(batch.document_sums(counts < batch.counts)))
+    return Counts(batch.starts, batch.rows, counts), n_changed

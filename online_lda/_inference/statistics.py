@@ -1,0 +1,134 @@
+"""What a batch teaches, given the model. It is the same in the trainer and on a worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._corpus.batches import cap_counts
+from online_lda._corpus.counts import NO_DOCUMENTS, Counts
+from online_lda._inference.e_step import (
+    COLLAPSED_SWEEPS,
+    LEARNING,
+    MEAN_FIELD,
+    collapsed_e_step,
+    learning_e_step,
+)
+from online_lda._inference.initialisation import initial_counts
+from online_lda._inference.priors import alpha_statistics
+from online_lda._inference.topic_counts import TopicCounts
+from online_lda._inference.word_weights import ExpectedCounts, WordWeights
+from online_lda._kernels import sparse_kernels
+
+
+@dataclass(frozen=True, slots=True)
+class Statistics:
+    """Sufficient statistics of a minibatch. They can be summed across workers."""
+
+    slots: Ints  # (U,) of the distinct known words
+    counts: ExpectedCounts  # unless they come from `sum_statistics`, valid until the model changes
+    n_docs: int  # with a known word
+    n_tokens: float  # known ones
+    n_capped: int  # documents whose weight was limited
+    topic_tokens: Doubles  # (K,) expected
+    # The next three are NaN unless they were asked for.
+    elbo: float  # before the documents are learned
+    baseline: float  # their log likelihood without topics
+    for_alpha: Doubles | float  # (K + 1,) for alpha
+    n_repeats: int  # documents that are counted here, and in none of the above
+    repeated_tokens: Doubles  # (K,) expected, of those
+    squared_tokens: Doubles  # (K,) each document's expected tokens, squared, with the repeats
+
+    @staticmethod
+    def total(parts: Sequence["Statistics"]) -> "Statistics":
+        """In this order, so that the sum does not depend on who was ready first."""
+        slots, rows = sparse_kernels.distinct(np.concatenate([part.slots for part in parts]))
+        dense: Floats = np.zeros((len(slots), len(parts[0].topic_tokens)), np.float32)
+        edges = np.cumsum([len(part.slots) for part in parts[:-1]], dtype=np.int64)
+        for part, own in zip(parts, np.split(rows, edges), strict=True):
+            part.counts.add_to(dense, own, 1.0, 1)
+        names = (field.name for field in fields(Statistics)[2:])
+        sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
+        return Statistics(slots.copy(), ExpectedCounts.of(dense), **sums)
+
+
+@dataclass(frozen=True, slots=True)
+class EStepParameters:
+    """All of the model that the E-step reads, and what is wanted of it."""
+
+    algorithm: str
+    topics: TopicCounts
+    alpha: Doubles  # (K,)
+    eta: float
+    n_words: int
+    shares: Doubles  # (K,) of the recent tokens
+    learns_alpha: bool
+    is_first: bool
+    with_elbo: bool
+    with_baseline: bool
+    with_alpha_statistics: bool
+
+    def of_slots(self, slots: Ints) -> "EStepParameters":
+        """A copy that has only these rows, numbered from 0."""
+        whole = self.topics
+        by_topic = whole.totals.copy(), whole.scales.copy(), whole.start_weights.copy()
+        topics = TopicCounts(whole.stored.take(slots, axis=0), *by_topic, len(slots))
+        return replace(self, topics=topics, shares=self.shares.copy())
+
+    def statistics(
+        self, by_slot: Counts, n_threads: int = 1, repeats: Counts = NO_DOCUMENTS
+    ) -> Statistics:
+        counts, n_capped = cap_counts(by_slot)
+        beta, alpha = self.topics.beta(self.eta, self.n_words), self.alpha.astype(np.float32)
+        if self.algorithm == "em" or self.with_elbo:
+            posterior = learning_e_step(
+                counts, beta, self.alpha, self.learns_alpha, LEARNING, n_threads
+            )
+        elbo = float(posterior.elbos().sum()) if self.with_elbo else np.nan
+        if self.algorithm == "vb":
+            slots, compact = counts.compacted()
+            b = self.topics.geometric_beta(slots, self.eta, self.n_words)
+            posterior = learning_e_step(
+                compact, b, self.alpha, self.learns_alpha, MEAN_FIELD, n_threads
+            )
+            expected = posterior.expected_counts()
+        else:
+            if self.algorithm == "cvb0":
+                posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
+            expected = posterior.expected_counts()
+            slots = expected.words
+        repeated = self._shares(repeats, beta)
+        return Statistics(
+            slots,
+            initial_counts(expected, counts) if self.is_first else expected,
+            n_docs=int(np.count_nonzero(np.diff(counts.starts))),
+            n_tokens=counts.n_tokens,
+            n_capped=n_capped,
+            topic_tokens=posterior.shares.sum(axis=0).astype(np.float64),
+            elbo=elbo,
+            baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
+            for_alpha=alpha_statistics(self.alpha, posterior.shares)
+            if self.with_alpha_statistics
+            else np.nan,
+            n_repeats=repeats.n_docs,
+            repeated_tokens=repeated.sum(axis=0, dtype=np.float64),
+            squared_tokens=_squares(posterior.shares) + _squares(repeated),
+        )
+
+    def _shares(self, by_slot: Counts, beta: WordWeights) -> Floats:
+        """(documents, K) expected tokens."""
+        if not by_slot.n_docs:
+            return np.zeros((0, len(self.alpha)), np.float32)
+        return learning_e_step(cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha).shares
+
+    def unigram_log_likelihood(self, by_slot: Counts) -> float:
+        slots, counts = by_slot.compacted()
+        weights = self.shares / self.topics.lambda_sums(self.eta, self.n_words)
+        frequencies = self.topics.word_totals(slots, weights) + self.eta * weights.sum()
+        return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
+
+
+def _squares(shares: Floats) -> Doubles:
+    return np.asarray(np.square(shares).sum(axis=0), np.float64)

@@ -1,0 +1,86 @@
+"""The arrays that pass between the model, the E-step and the global step."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._kernels import global_step_kernels, threads
+from online_lda._kernels.e_step_kernels import aligned_rows
+from online_lda._kernels.simd import LANES
+
+_WORDS_PER_TASK = 1024  # fixed, so that sums over tasks do not depend on the thread count
+
+
+class WordWeights(NamedTuple):
+    """b = (table + offsets) * factors. In this form the kernels read beta straight from N."""
+
+    table: Floats  # (words, K)
+    offsets: Floats  # (K,) and then zeros, up to whole vectors
+    factors: Floats  # likewise
+
+    @classmethod
+    def of(
+        cls, table: Floats, offsets: Doubles | float = 0.0, factors: Doubles | float = 1.0
+    ) -> "WordWeights":
+        return cls(table, padded(offsets, table.shape[1], 0), padded(factors, table.shape[1], 0))
+
+    def rows(self, words: Ints) -> Floats:
+        """(U, K) b itself."""
+        b = self.table[words]
+        b += self.offsets[: b.shape[1]]
+        b *= self.factors[: b.shape[1]]
+        return b
+
+
+class ExpectedCounts(Struct, frozen=True):
+    """S, the expected count of each of a batch's words in each topic, as a product.
+
+    S[u] = b[words[u]] * the sum of ratios[e] * weights[owners[e]] over e in starts[u]:starts[u+1].
+    The global step works each row out as it adds it, which saves writing and reading U x K
+    numbers. Since b is a view of the model, this holds only until the model changes.
+    """
+
+    b: WordWeights
+    words: Ints  # (U,) rows of b
+    starts: Ints  # (U + 1,)
+    owners: Ints  # (entries,)
+    ratios: Floats  # (entries,)
+    weights: Floats  # (owners, K in whole vectors)
+
+    @classmethod
+    def of(cls, dense: Floats) -> "ExpectedCounts":
+        """From S itself, (U, K)."""
+        b, n = WordWeights.of(dense), len(dense)
+        ones = np.ones(n, np.float32)
+        return cls(b, np.arange(n), np.arange(n + 1), np.zeros(n, np.int64), ones, b.factors[None])
+
+    def dense(self, n_threads: int = 1) -> Floats:
+        """(U, K) S itself."""
+        out = np.zeros((len(self.words), self.b.table.shape[1]), np.float32)
+        self.add_to(out, np.arange(len(out)), 1.0, n_threads)
+        return out
+
+    def add_to(self, out: Floats, rows: Ints, gains: Doubles | float, n_threads: int) -> Doubles:
+        """out[rows] += gains * S. Returns the column sums of what was added."""
+        n_tasks = -(-len(rows) // _WORDS_PER_TASK)
+        sums = aligned_rows(2 * n_tasks, len(self.b.factors))
+        sums = sums.reshape(2, n_tasks, len(self.b.factors))
+        sums[:] = 0
+        arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
+        target = padded(gains, out.shape[1], 0), out, rows
+
+        def add(tasks: slice) -> None:
+            span = tasks.start * _WORDS_PER_TASK, _WORDS_PER_TASK
+            global_step_kernels.add_expected(*arrays, *target, *span, *sums[:, tasks])
+
+        threads.run_in_parallel(add, n_tasks, n_threads)
+        return np.asarray(sums[0].sum(axis=0, dtype=np.float64)[: out.shape[1]])
+
+
+def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:
+    """`size` values, and then `fill` up to whole vectors."""
+    out: Floats = aligned_rows(1, -(-size // LANES) * LANES)[0]
+    out[:size], out[size:] = values, fill
+    return out

@@ -1,0 +1,23 @@
+"""Decodes a record as plain text."""
+
+import codecs
+
+from online_lda._errors import InputError
+
+_REGISTRY_HEADER = 5  # a schema registry's prefix: a zero byte and a schema's id
+
+
+def decode_text(record: bytes) -> str:
+    """The record's UTF-8 text, without white space at its ends. Raises `InputError`."""
+    if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
+        record = record[_REGISTRY_HEADER:]
+    if 0 in record:
+        raise InputError(
+            "the record is binary, such as Avro or Protobuf; a file in UTF-16 needs --encoding"
+        )
+    try:
+        return record.removeprefix(codecs.BOM_UTF8).decode().strip()
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"the record is not valid UTF-8, at byte {error.start}; a file may need --encoding"
+        ) from None

@@ -1,0 +1,60 @@
+"""What users call a document, and the checks on it."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from math import inf, isnan
+from numbers import Real
+from typing import Any, cast
+
+from online_lda._errors import InputError
+
+Document = str | Iterable[str] | Mapping[str, float] | None
+CheckedDocument = str | Mapping[str, float]  # text, or words that each have a positive count
+
+MAX_TOKEN_LENGTH = 1024
+# The kernels work in float32. A smaller count is taken as zero, and a larger one as the limit.
+MIN_COUNT, MAX_COUNT = 1e-6, 1e12
+_GOOD_COUNTS = "counts are finite and not negative"
+
+
+def check_document(document: Document) -> CheckedDocument:
+    """Raises `InputError`."""
+    if document is None or isinstance(document, str):
+        return document or ""
+    if isinstance(document, Mapping):
+        check_words(list(document))
+        for word, count in document.items():
+            if not (isinstance(count, float | int | Real) and 0 <= cast(float, count) < inf):
+                raise InputError(bad_count(word, count), redacted=_GOOD_COUNTS)
+        return {word: min(n, MAX_COUNT) for word, n in document.items() if n >= MIN_COUNT}
+    if isinstance(document, bytes | bytearray) or not isinstance(document, Iterable):
+        if is_missing(document):
+            return ""
+        raise InputError(
+            "a document is a string, a list of tokens or a {word: count} mapping, "
+            f"not {type(document).__name__}"
+        )
+    tokens = list(document)
+    check_words(tokens)
+    return Counter(tokens)
+
+
+def is_missing(value: object) -> bool:
+    """As a column of pandas has it. Its own marks can exist only once it has been imported."""
+    if pandas := sys.modules.get("pandas"):
+        return pandas.isna(value) is True
+    return isinstance(value, float) and isnan(value)
+
+
+def bad_count(word: str, count: object) -> str:
+    return f"the count of {word[:40]!r} is {count!r:.40}; {_GOOD_COUNTS}"
+
+
+def check_words(words: list[Any]) -> None:
+    try:
+        "".join(words).encode()
+    except (TypeError, UnicodeEncodeError):
+        raise InputError("every token must be a string of valid Unicode") from None
+    if max(map(len, words), default=0) > MAX_TOKEN_LENGTH:
+        raise InputError(f"a token is longer than {MAX_TOKEN_LENGTH} characters")

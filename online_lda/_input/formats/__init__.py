@@ -1,0 +1,34 @@
+"""A reader for each format of file.
+
+To add a format, write its reader in a new module here, and give it a line in `FILE_FORMATS`. Its
+name becomes a value of --format. A reader raises `InputError` if it cannot go on with the file.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from online_lda._input.formats import coordinates, delimited, json_values, ldac, text_lines
+from online_lda._input.input_file import InputFile
+from online_lda._input.records import Entry
+
+
+class FileFormat(NamedTuple):
+    read: Callable[[InputFile], Iterator[Entry]]
+    file_names: tuple[str, ...] = ()  # patterns, in lower case and without compression's suffix
+    recognises: Callable[[InputFile], bool] = lambda file: False  # from the first lines
+    has_vocabulary: bool = False  # a second file, which must not be read as documents
+
+
+# Without --format, a file has the first format that matches its name, or else the first that
+# recognises its content.
+FILE_FORMATS = {
+    "uci": FileFormat(coordinates.read, ("docword.*",), has_vocabulary=True),
+    "json": FileFormat(json_values.read, ("*.jsonl", "*.ndjson", "*.json"), json_values.recognises),
+    "ldac": FileFormat(ldac.read, ("*.ldac", "*.lda-c"), ldac.recognises, has_vocabulary=True),
+    "mm": FileFormat(
+        coordinates.read, ("*.mtx", "*.mm"), coordinates.recognises, has_vocabulary=True
+    ),
+    "csv": FileFormat(delimited.read_csv, ("*.csv",), delimited.recognises),
+    "tsv": FileFormat(delimited.read_tsv, ("*.tsv", "*.tab")),
+    "text": FileFormat(text_lines.read, (), lambda file: True),
+}

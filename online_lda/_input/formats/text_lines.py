@@ -1,0 +1,13 @@
+"""One record on each line."""
+
+from collections.abc import Iterator
+
+from online_lda._input.input_file import InputFile
+from online_lda._input.records import Entry
+from online_lda._input.text_files import as_bytes, lines
+
+
+def read(file: InputFile) -> Iterator[Entry]:
+    """A line that is not in the file's encoding is passed on, to be rejected alone."""
+    for number, line in enumerate(lines(file.pieces()), 1):
+        yield Entry(number, as_bytes(line.removesuffix("\n")))

@@ -1,0 +1,66 @@
+"""A record as a file or Kafka gives it, and the message that is extracted from it."""
+
+from typing import Any
+
+import msgspec
+
+from online_lda._input.progress import Position
+
+MAX_RECORD_BYTES = 16 * 2**20
+TOO_LARGE = f"the record is larger than {MAX_RECORD_BYTES // 2**20} MiB"
+
+_KINDS: dict[type, str] = {str: "text", list: "tokens", dict: "counts"}
+
+
+class Message(msgspec.Struct, frozen=True):
+    """The parts of a record that matter: its document, id, date and kept fields."""
+
+    document: Any  # text, tokens or counts as the record had them, or None if it is empty
+    id: str | None = None
+    time: Any = None  # as the record had it, if the parser was asked for it
+    kept: dict[str, Any] | None = None  # the fields that the user wants copied into the result
+
+    def encode(self) -> bytes:
+        """The JSON record that a parser with default settings reads as this message."""
+        kind = _KINDS.get(type(self.document), "text")
+        time = {} if self.time is None else {"time": self.time}
+        return msgspec.json.encode({"id": self.id, kind: self.document, **time})
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    """One record of a file, as the reader of the file's format yields it."""
+
+    number: int  # its first line, or its place among the file's documents
+    value: bytes  # parsed later, unless the reader has set `message` or `problem`
+    message: Message | None = None
+    problem: str | None = None  # why it is rejected
+    original: bytes | None = None  # as the file has it, where `value` is in another form
+
+    @classmethod
+    def of(cls, number: int, message: Message, original: str | None = None) -> "Entry":
+        return cls(number, message.encode(), message, None, original.encode() if original else None)
+
+
+class Record(msgspec.Struct, frozen=True, gc=False):
+    """One record of any source, with its place in that source."""
+
+    value: bytes | None
+    key: bytes | None
+    stream: str  # a file's path, or "topic/partition"
+    number: int  # its offset in a partition, or its line in a file
+    after: Position | None  # where the stream goes on after this record, if it can be replayed
+    separator: str = ":"  # between the stream and the number, in `place`
+    message: Message | None = None  # these two are as in `Entry`
+    problem: str | None = None
+
+    @classmethod
+    def of(
+        cls, entry: Entry, stream: str, after: Position | None, separator: str = ":"
+    ) -> "Record":
+        number, message, problem = entry.number, entry.message, entry.problem
+        return cls(entry.value, None, stream, number, after, separator, message, problem)
+
+    @property
+    def place(self) -> str:
+        """Where the record is, for people: "docs/3/1207" or "news.jsonl:18"."""
+        return f"{self.stream}{self.separator}{self.number}"

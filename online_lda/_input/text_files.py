@@ -1,0 +1,76 @@
+"""The text of a file, plain or compressed, in pieces of bounded size."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from xopen import xopen
+
+from online_lda._errors import InputError
+from online_lda._input.records import MAX_RECORD_BYTES
+
+_PIECE = 2**20  # characters
+
+
+def read_pieces(path: Path | None, encoding: str) -> Iterator[str]:
+    """Lines, or parts of long ones, from standard input if there is no path.
+
+    Bytes that do not decode come through as surrogates, so that a reader can reject one record.
+    """
+    name = path or "standard input"
+    try:
+        # A reader of our own: Python aborts at exit if a waiting thread holds that of sys.stdin.
+        file = path or open(0, "rb", closefd=False)  # noqa: SIM115
+        with xopen(file, "rt", threads=0, encoding=encoding, errors="surrogateescape") as text:
+            if first := text.readline(_PIECE).removeprefix("\ufeff"):
+                yield first
+            while piece := text.readline(_PIECE):
+                yield piece
+    except UnicodeError:
+        raise InputError(f"{name} is not valid {encoding}. Pass the right --encoding.") from None
+    except Exception as error:  # noqa: BLE001  (each decompressor has errors of its own)
+        raise InputError(
+            f"cannot read {name}: {getattr(error, 'strerror', '') or error}."
+        ) from None
+
+
+def lines(pieces: Iterable[str]) -> Iterator[str]:
+    """With their line breaks. One that is too long is cut past the limit, to be rejected alone."""
+    line = ""
+    for piece in pieces:
+        if len(line) <= MAX_RECORD_BYTES:
+            line += piece
+        if piece.endswith("\n"):
+            yield line
+            line = ""
+    if line:
+        yield line
+
+
+def numbered_lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    return ((number, line) for number, line in enumerate(text, 1) if not line.isspace())
+
+
+def require_decodable(pieces: Iterable[str], name: object, encoding: str) -> Iterator[str]:
+    """For formats in which no record stands alone: the first bytes that do not decode end it."""
+    number = 1
+    for piece in pieces:
+        if not is_unicode(piece) or (number == 1 and "\0" in piece):
+            raise InputError(
+                f"{name} is not {encoding} text, at line {number:,}. Pass the right --encoding: "
+                "Excel and Windows often save in cp1252 or utf-16."
+            )
+        number += piece.endswith("\n")
+        yield piece
+
+
+def is_unicode(text: str) -> bool:
+    return text.isascii() or len(text.encode(errors="ignore").decode()) == len(text)
+
+
+def as_bytes(text: str) -> bytes:
+    """UTF-8, with the bytes that did not decode as they were."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # a few encodings can spell half of a surrogate pair
+        return text.encode(errors="surrogatepass")

@@ -1,0 +1,8 @@
+"""Fitting a fixed archive, and choosing the number of topics."""
+
+from online_lda._batch.batch_fit import BatchFit, FitPass
+from online_lda._corpus.archive import Archive
+from online_lda._quality.choose_k import TopicCountSearch
+from online_lda._quality.diagnosis import diagnose_archive
+
+__all__ = ["Archive", "BatchFit", "FitPass", "TopicCountSearch", "diagnose_archive"]

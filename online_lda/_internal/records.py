@@ -1,0 +1,34 @@
+"""Reading and parsing records, positions in a stream, and results. It does not import numba."""
+
+from online_lda._input.dates import check_time_format
+from online_lda._input.fields import split_names
+from online_lda._input.file_options import FileOptions
+from online_lda._input.files import FORMATS, check_readable, file_stream_name, read_entries
+from online_lda._input.formats.json_values import json_entry
+from online_lda._input.messages import TIME_FIELDS, MessageParser, ParsedRecord
+from online_lda._input.progress import DocumentCounts, Position, Progress
+from online_lda._input.records import MAX_RECORD_BYTES, Message, Record
+from online_lda._model.results import Result, Status, TopicWeight
+
+__all__ = [
+    "FORMATS",
+    "MAX_RECORD_BYTES",
+    "TIME_FIELDS",
+    "DocumentCounts",
+    "FileOptions",
+    "Message",
+    "MessageParser",
+    "ParsedRecord",
+    "Position",
+    "Progress",
+    "Record",
+    "Result",
+    "Status",
+    "TopicWeight",
+    "check_readable",
+    "check_time_format",
+    "file_stream_name",
+    "json_entry",
+    "read_entries",
+    "split_names",
+]

@@ -1,0 +1,26 @@
+"""The learner's settings and their defaults. It does not import numba."""
+
+from online_lda._batch.plan import BATCH_ALGORITHMS, FitPlan
+from online_lda._settings import (
+    ALGORITHMS,
+    AUTO,
+    DEFAULTS,
+    MIN_WEIGHT,
+    SAMPLE_DOCS,
+    TOPIC_COUNTS,
+    Settings,
+)
+from online_lda._text.stop_words import resolve_stop_words
+
+__all__ = [
+    "ALGORITHMS",
+    "AUTO",
+    "BATCH_ALGORITHMS",
+    "DEFAULTS",
+    "MIN_WEIGHT",
+    "SAMPLE_DOCS",
+    "TOPIC_COUNTS",
+    "FitPlan",
+    "Settings",
+    "resolve_stop_words",
+]

@@ -1,0 +1,1 @@
+"""Compiled loops over plain arrays, and the NumPy versions that they are tested against."""

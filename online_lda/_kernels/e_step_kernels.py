@@ -1,0 +1,338 @@
+"""The E-step and the ELBO, compiled. `reference.py` has the plain twins.
+
+Documents come in CSR form: those of document d are entries `starts[d]:starts[d + 1]` of `rows`
+(a row of `table` for each distinct word) and `counts`. b = (table + offsets) * factors.
+
+phi is never stored: count[i] * phi[i, k] = block[i, k] * weight[k] * ratio[i], where `block` is
+the document's rows of b. Vectors run along the topics, and b is zero in the lanes beyond K.
+"""
+
+import math
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._kernels.compiler import inline, kernel, prefetch
+from online_lda._kernels.simd import (
+    LANES,
+    Vector,
+    largest,
+    load,
+    load_within,
+    maximum,
+    splat,
+    sqrt,
+    store,
+    store_within,
+    total,
+    totals,
+)
+
+f32 = np.float32
+
+# Weights stop at exp(-30) of the largest, which keeps products clear of slow subnormal numbers.
+_LOWEST_EXPONENT = f32(-30.0)
+_TINY = f32(1e-30)
+_GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
+_STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
+_NEGLIGIBLE_SHARE = 1e-5  # tokens
+
+
+@kernel
+def aligned_rows(n_rows: int, width: int) -> Floats:
+    """Like `np.empty((n_rows, width), np.float32)`, starting on a cache line."""
+    space = np.empty(n_rows * width + LANES, np.float32)
+    first = -(space.ctypes.data // 4) % LANES
+    return space[first : first + n_rows * width].reshape(n_rows, width)
+
+
+@inline
+def _exp(x: Vector) -> Vector:
+    """exp(x) to 1e-5 for -30 <= x <= 0, as the 64th power of a Taylor series."""
+    r = x * splat(1 / 64)
+    series = splat(1 / 5040)
+    for coefficient in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = series * r + splat(coefficient)
+    for _ in range(6):
+        series = series * series
+    return series
+
+
+@inline
+def _exp_digamma(x: Vector, peak: Vector) -> Vector:
+    """exp(digamma(x) + 1 / peak), for 0 < x <= peak.
+
+    The second term is a common factor that cancels in phi. Without it every weight underflows
+    when all x are small. The recurrence digamma(x) = digamma(x + 1) - 1/x moves x up by 3, where
+    three terms of the asymptotic series of exp(digamma) are enough.
+    """
+    y = x + splat(2.5)
+    inverse = splat(1.0) / y
+    series = y + inverse * (splat(1 / 24) - splat(37 / 5760) * inverse * inverse)
+    first_step = (x - peak) / (x * peak)
+    next_steps = (x + x + splat(3.0)) / ((x + splat(1.0)) * (x + splat(2.0)))
+    return series * _exp(maximum(first_step - next_steps, splat(_LOWEST_EXPONENT)))
+
+
+@kernel
+def exp_digamma_rows(table: Floats) -> None:
+    """Replace each row x by exp(digamma(x)), up to a multiple that cancels in phi."""
+    for u in range(len(table)):
+        peaks = splat(0.0)
+        for k in range(0, table.shape[1], LANES):
+            peaks = maximum(peaks, load_within(table, u, k))
+        for k in range(0, table.shape[1], LANES):
+            store_within(_exp_digamma(load_within(table, u, k), largest(peaks)), table, u, k)
+
+
+@inline
+def _mean_field_weights(gamma: Floats, weight: Floats) -> None:
+    """weight ∝ exp(digamma(gamma))."""
+    peaks = splat(0.0)
+    for k in range(0, len(gamma), LANES):
+        peaks = maximum(peaks, load(gamma, k))
+    for k in range(0, len(gamma), LANES):
+        store(_exp_digamma(load(gamma, k), largest(peaks)), weight, k)
+
+
+@inline
+def _longest(starts: Ints) -> int:
+    longest = 0
+    for d in range(len(starts) - 1):
+        longest = max(longest, starts[d + 1] - starts[d])
+    return longest
+
+
+@inline
+def _gather(
+    table: Floats, offsets: Floats, factors: Floats, row: int, block: Floats, i: int
+) -> None:
+    """block[i] = b[row]."""
+    for k in range(0, len(factors), LANES):
+        store((load_within(table, row, k) + load(offsets, k)) * load(factors, k), block, i, k)
+
+
+@inline
+def _ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Floats) -> None:
+    """ratio = count / (block @ weight), for the group of words that starts at i."""
+    z0 = z1 = z2 = z3 = splat(0.0)
+    for k in range(0, block.shape[1], LANES):
+        w = load(weight, k)
+        z0 += load(block, i, k) * w
+        z1 += load(block, i + 1, k) * w
+        z2 += load(block, i + 2, k) * w
+        z3 += load(block, i + 3, k) * w
+    store(load(count, i) / totals(z0, z1, z2, z3), ratio, i)
+
+
+@inline
+def _add_sums(block: Floats, i: int, ratio: Floats, sums: Floats) -> None:
+    """sums += ratio @ block, for one group."""
+    r0, r1, r2, r3 = splat(ratio[i]), splat(ratio[i + 1]), splat(ratio[i + 2]), splat(ratio[i + 3])
+    for k in range(0, block.shape[1], LANES):
+        s = load(sums, k) + load(block, i, k) * r0 + load(block, i + 1, k) * r1
+        store(s + load(block, i + 2, k) * r2 + load(block, i + 3, k) * r3, sums, k)
+
+
+@inline
+def _add_sums_and_squares(
+    block: Floats, i: int, ratio: Floats, root: Floats, sums: Floats, squares: Floats
+) -> None:
+    """With m = ratio * block, sums += root @ m and squares += sum(m ** 2), for one group."""
+    r0, r1, r2, r3 = splat(ratio[i]), splat(ratio[i + 1]), splat(ratio[i + 2]), splat(ratio[i + 3])
+    n0, n1, n2, n3 = splat(root[i]), splat(root[i + 1]), splat(root[i + 2]), splat(root[i + 3])
+    for k in range(0, block.shape[1], LANES):
+        m0, m1 = load(block, i, k) * r0, load(block, i + 1, k) * r1
+        m2, m3 = load(block, i + 2, k) * r2, load(block, i + 3, k) * r3
+        store(load(sums, k) + m0 * n0 + m1 * n1 + m2 * n2 + m3 * n3, sums, k)
+        store(load(squares, k) + m0 * m0 + m1 * m1 + m2 * m2 + m3 * m3, squares, k)
+
+
+@inline
+def _opening_gamma(
+    alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
+) -> None:
+    """gamma = alpha + share - discount * own, after a sweep weighted by gamma. Clears the sums.
+
+    `own` is the mean of phi over the topic's tokens: what one of them adds to its own weight.
+    """
+    for k in range(0, len(gamma), LANES):
+        s = load(sums, k)
+        others = maximum(s - splat(discount) * load(squares, k) / (s + splat(_TINY)), splat(0.0))
+        store(load(alpha, k) + load(gamma, k) * others, gamma, k)
+        store(splat(0.0), sums, k)
+        store(splat(0.0), squares, k)
+
+
+@inline
+def _mean_field_gamma(alpha: Floats, weight: Floats, sums: Floats, gamma: Floats) -> f32:
+    """gamma = alpha + weight * sums. Returns how far it moved."""
+    moved = splat(0.0)
+    for k in range(0, len(gamma), LANES):
+        old, new = load(gamma, k), load(alpha, k) + load(weight, k) * load(sums, k)
+        moved += maximum(new - old, old - new)
+        store(new, gamma, k)
+    return f32(total(moved))
+
+
+@inline
+def _prefetch_row(table: Floats, row: int) -> None:
+    for k in range(0, table.shape[1], LANES):
+        prefetch(table, row, k)
+
+
+@inline
+def _clear(vector: Floats) -> None:
+    for k in range(0, len(vector), LANES):
+        store(splat(0.0), vector, k)
+
+
+@kernel
+def infer_documents(
+    starts: Ints,
+    rows: Ints,
+    counts: Floats,
+    table: Floats,
+    offsets: Floats,
+    factors: Floats,
+    alpha: Floats,
+    warm_up_sweeps: int,
+    discount: f32,
+    max_sweeps: int,
+    tolerance: float,
+    goes_on: bool,
+    shares: Floats,
+    weights: Floats,
+    ratios: Floats,
+) -> None:
+    """For each document, the twin of `reference.opening` and then `reference.mean_field`.
+
+    Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry.
+    If it `goes_on`, it starts from the `shares` that are there.
+    With no sweep after the opening, the only result is gamma, in `weights`.
+    """
+    width, longest = len(alpha), _longest(starts)
+    block = aligned_rows(longest + _GROUP, width)
+    by_topic, by_word = aligned_rows(4, width), np.zeros((3, longest + 2 * LANES), np.float32)
+    gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]
+    count, root, ratio = by_word[0], by_word[1], by_word[2]
+
+    for d in range(len(shares)):
+        first, n_words = starts[d], starts[d + 1] - starts[d]
+        size, length = (n_words + _GROUP - 1) // _GROUP * _GROUP, f32(0)
+        for i in range(size):  # the padding is the last word again, at a count of zero
+            _gather(table, offsets, factors, rows[first + min(i, n_words - 1)], block, i)
+            count[i] = counts[first + i] if i < n_words else f32(0)
+            length += count[i]
+        for i in range(0, size, LANES):
+            store(sqrt(load(count, i)), root, i)
+        for k in range(0, width, LANES):
+            share = load_within(shares, d, k) if goes_on else splat(length / f32(shares.shape[1]))
+            store(load(alpha, k) + share, gamma, k)
+        _clear(sums)
+        _clear(squares)
+
+        coming, last = first + n_words, starts[min(d + 2, len(shares))]
+        for _ in range(warm_up_sweeps):
+            for stretch in range(0, size, _STRETCH):
+                end = min(stretch + _STRETCH, size)
+                for i in range(stretch, end, _GROUP):
+                    _ratios(block, i, gamma, root, ratio)
+                for i in range(stretch, end, _GROUP):
+                    _add_sums_and_squares(block, i, ratio, root, sums, squares)
+                    if coming < last:  # the next document's rows arrive during this one's sweeps
+                        _prefetch_row(table, rows[coming])
+                        coming += 1
+            _opening_gamma(alpha, sums, squares, discount, gamma)
+
+        for _ in range(max_sweeps):
+            _mean_field_weights(gamma, weight)
+            _clear(sums)
+            for stretch in range(0, size, _STRETCH):
+                end = min(stretch + _STRETCH, size)
+                for i in range(stretch, end, _GROUP):
+                    _ratios(block, i, weight, count, ratio)
+                for i in range(stretch, end, _GROUP):
+                    _add_sums(block, i, ratio, sums)
+                    if coming < last:
+                        _prefetch_row(table, rows[coming])
+                        coming += 1
+            if _mean_field_gamma(alpha, weight, sums, gamma) <= tolerance * length:
+                break
+
+        for k in range(0, width, LANES):
+            store_within(load(weight, k) * load(sums, k), shares, d, k)
+            store(load(weight if max_sweeps else gamma, k), weights, d, k)
+        for i in range(n_words):
+            ratios[first + i] = ratio[i]
+
+
+@kernel
+def infer_collapsed(
+    starts: Ints,
+    rows: Ints,
+    counts: Floats,
+    table: Floats,
+    offsets: Floats,
+    factors: Floats,
+    alpha: Floats,
+    sweeps: int,
+    shares: Floats,
+    weights: Floats,
+    ratios: Floats,
+) -> None:
+    """The collapsed update, which has `weights` for each entry. Twin: `reference.collapsed`."""
+    width = len(alpha)
+    block, by_topic = aligned_rows(_longest(starts), width), aligned_rows(2, width)
+    gamma, share = by_topic[0], by_topic[1]
+    for d in range(len(shares)):
+        first, end, length = starts[d], starts[d + 1], f32(0)
+        for e in range(first, end):
+            _gather(table, offsets, factors, rows[e], block, e - first)
+            _clear(weights[e])
+            ratios[e], length = 0, length + counts[e]
+        for k in range(0, width, LANES):
+            store(splat(length / f32(shares.shape[1])), share, k)
+        for _ in range(sweeps):
+            for k in range(0, width, LANES):
+                store(load(alpha, k) + load(share, k), gamma, k)
+            _clear(share)
+            for e in range(first, end):
+                to_phi, norm = splat(ratios[e] / counts[e]), splat(0.0)
+                for k in range(0, width, LANES):
+                    b = load(block, e - first, k)
+                    others = load(gamma, k) - b * load(weights, e, k) * to_phi
+                    weight = maximum(others, load(alpha, k))
+                    store(weight, weights, e, k)
+                    norm += b * weight
+                ratios[e] = counts[e] / total(norm)
+            for e in range(first, end):
+                ratio = splat(ratios[e])
+                for k in range(0, width, LANES):
+                    mass = load(block, e - first, k) * load(weights, e, k)
+                    store(load(share, k) + mass * ratio, share, k)
+        for k in range(0, width, LANES):
+            store_within(load(share, k), shares, d, k)
+
+
+@kernel
+def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
+    """Each document's ELBO without its sum of count * log(block @ weight). Twin: `reference.elbo`.
+
+    gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel.
+    """
+    alpha_sum, log_gamma_alpha = 0.0, np.empty(len(alpha))
+    for k in range(len(alpha)):
+        alpha_sum += alpha[k]
+        log_gamma_alpha[k] = math.lgamma(np.float64(alpha[k]))
+    bounds = np.empty(len(shares))
+    for d in range(len(shares)):
+        bound = length = 0.0
+        for k in range(len(alpha)):
+            share = np.float64(shares[d, k])
+            length += share
+            if share > _NEGLIGIBLE_SHARE:
+                bound += math.lgamma(alpha[k] + share) - log_gamma_alpha[k]
+                bound -= share * math.log(weights[d, k])
+        bounds[d] = bound + math.lgamma(alpha_sum) - math.lgamma(alpha_sum + length)
+    return bounds

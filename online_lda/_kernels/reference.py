@@ -1,0 +1,120 @@
+"""The algorithm in plain NumPy and float64, to be read against the papers.
+
+Nothing in the product calls it: it is what the tests hold the kernels to. One document has W
+distinct words, with `counts` (W,), and `b` and `beta` are (W, K).
+"""
+
+import numpy as np
+from scipy.special import digamma, gammaln, softmax, xlogy
+
+from online_lda._arrays import Doubles
+from online_lda._kernels.scoring_kernels import ECHO, LEAST_LEFT, SETTLED, SWEEPS
+
+
+def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
+    """b (V, K). Under "vb" it is exp(E[log beta]) (Hoffman, Blei and Bach 2010)."""
+    if algorithm == "vb":
+        return np.asarray(np.exp(digamma(lambda_) - digamma(lambda_.sum(axis=0))))
+    return np.asarray(lambda_ / lambda_.sum(axis=0))
+
+
+def warm_up(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: float) -> Doubles:
+    """gamma (K,), where the coordinate ascent starts.
+
+    It is the collapsed update with one correction for each topic, instead of one for each word.
+    """
+    gamma = alpha + counts.sum() / len(alpha)
+    for _ in range(sweeps):
+        phi = _normalised(b * gamma)
+        share = counts @ phi
+        own = counts @ phi**2 / share
+        gamma = alpha + np.maximum(share - discount * own, 0)
+    return np.asarray(gamma)
+
+
+def mean_field(
+    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, sweeps: int
+) -> tuple[Doubles, Doubles]:
+    """gamma (K,) and phi (W, K), by coordinate ascent (Blei, Ng and Jordan 2003)."""
+    for _ in range(sweeps):
+        phi = _normalised(b * np.exp(digamma(gamma)))
+        gamma = alpha + counts @ phi
+    return gamma, phi
+
+
+def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple[Doubles, Doubles]:
+    """gamma (K,) and phi (W, K), by CVB0 (Asuncion et al. 2009) on all words at once."""
+    gamma, phi = alpha + counts.sum() / len(alpha), np.zeros_like(b)
+    for _ in range(sweeps):
+        phi = _normalised(b * np.maximum(gamma - phi, alpha))
+        gamma = alpha + counts @ phi
+    return gamma, phi
+
+
+def posterior_mean(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
+    """(W, K) each word's expected tokens in each topic, over all the ways to give them topics."""
+    words, topics = np.repeat(np.arange(len(counts)), counts.astype(int)), np.arange(len(alpha))
+    z = np.array(list(np.ndindex(*[len(alpha)] * len(words))))  # (assignments, tokens)
+    chosen = z[:, :, None] == topics
+    log_p = gammaln(alpha + chosen.sum(axis=1)).sum(axis=1) + np.log(beta[words, z]).sum(axis=1)
+    by_token = np.einsum("a,atk->tk", softmax(log_p), chosen)
+    return np.array([by_token[words == w].sum(axis=0) for w in range(len(counts))])
+
+
+def scoring_sweeps(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
+    """(W, K) the same approximately: the collapsed update, less each token's echo."""
+    phi, share = np.zeros_like(beta), np.zeros_like(alpha)
+    for _ in range(SWEEPS):
+        own = np.minimum(counts, 1)[:, None] * phi
+        others = share - own
+        phi = _normalised(beta * (alpha + np.maximum(others - ECHO * own, LEAST_LEFT * others)))
+        before, share = share, counts @ phi
+        if abs(share - before).sum() <= SETTLED * counts.sum():
+            break
+    return expected_counts(counts, phi)
+
+
+def cvb0(counts: Doubles, phi: Doubles, alpha: Doubles, eta: float) -> Doubles:
+    """One sweep over a whole corpus, with `counts` (D, V) and `phi` (D, V, K)."""
+    phi = phi.copy()
+    for d, w in np.argwhere(counts):
+        others = counts[:, :, None] * phi
+        others[d, w] -= min(counts[d, w], 1) * phi[d, w]
+        in_document, in_word = others[d].sum(axis=0), others[:, w].sum(axis=0)
+        in_all = others.sum(axis=(0, 1))
+        mass = (in_document + alpha) * (in_word + eta) / (in_all + eta * counts.shape[1])
+        phi[d, w] = mass / mass.sum()
+    return phi
+
+
+def expected_counts(counts: Doubles, phi: Doubles) -> Doubles:
+    """(W, K) what one document adds to S."""
+    return counts[:, None] * phi
+
+
+def elbo(counts: Doubles, beta: Doubles, alpha: Doubles, gamma: Doubles, phi: Doubles) -> float:
+    """The mean-field bound on log p(words | alpha, beta)."""
+    log_theta = digamma(gamma) - digamma(gamma.sum())  # E[log theta]
+    log_p_theta = gammaln(alpha.sum()) - gammaln(alpha).sum() + (alpha - 1) @ log_theta
+    log_p_z = counts @ phi @ log_theta
+    log_p_words = counts @ xlogy(phi, beta).sum(axis=1)
+    log_q_theta = gammaln(gamma.sum()) - gammaln(gamma).sum() + (gamma - 1) @ log_theta
+    log_q_z = counts @ xlogy(phi, phi).sum(axis=1)
+    return float(log_p_theta + log_p_z + log_p_words - log_q_theta - log_q_z)
+
+
+def global_step(n: Doubles, expected: Doubles, rho: Doubles, weight: float) -> Doubles:
+    """The natural-gradient step on N (V, K), with `rho` (K,). `weight` scales the batch up."""
+    return (1 - rho) * n + rho * weight * expected
+
+
+def prior_step(prior: Doubles, counts: Doubles, rho: float) -> Doubles:
+    """A Newton step on a Dirichlet `prior` (C,), from which each row of `counts` (R, C) came."""
+    pull = (digamma(prior + counts) - digamma(prior)).sum(axis=0)
+    push = (digamma(prior.sum() + counts.sum(axis=1)) - digamma(prior.sum())).sum()
+    gradient, curvature = pull - push, -push / prior
+    return np.asarray(prior - rho * gradient / curvature)
+
+
+def _normalised(rows: Doubles) -> Doubles:
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))

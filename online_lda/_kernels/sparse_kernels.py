@@ -1,0 +1,59 @@
+"""Compiled operations on the index arrays of sparse matrices."""
+
+import numpy as np
+
+from online_lda._arrays import Floats, Ints
+from online_lda._kernels.compiler import kernel
+
+u64 = np.uint64
+
+
+@kernel
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """Like `np.unique(values, return_inverse=True)`, in order of appearance and without a sort."""
+    highest = 0
+    for i in range(len(values)):
+        highest = max(highest, values[i])
+    firsts = np.empty(highest + 1, np.uint32)  # only the cells of these values are touched
+    for i in range(len(values) - 1, -1, -1):
+        firsts[u64(values[i])] = i
+    found, places, n_found = np.empty_like(values), np.empty(len(values), np.uint32), 0
+    for i in range(len(values)):
+        found[u64(n_found)], places[i] = values[i], n_found
+        n_found += firsts[u64(values[i])] == i
+    inverse = np.empty_like(values)
+    for i in range(len(values)):
+        inverse[i] = places[firsts[u64(values[i])]]
+    return found[:n_found], inverse
+
+
+@kernel
+def renumber(starts: Ints, rows: Ints, counts: Floats, new_rows: Ints) -> tuple[Ints, Ints, Floats]:
+    """A CSR matrix with `new_rows[rows]` for `rows`, and without the entries where that is < 0."""
+    kept_starts, kept_rows = np.zeros_like(starts), np.empty_like(rows)
+    kept_counts, n_kept = np.empty_like(counts), 0
+    for d in range(len(starts) - 1):
+        for e in range(starts[d], starts[d + 1]):
+            kept_rows[n_kept], kept_counts[n_kept] = new_rows[rows[e]], counts[e]
+            n_kept += new_rows[rows[e]] >= 0
+        kept_starts[d + 1] = n_kept
+    return kept_starts, kept_rows[:n_kept], kept_counts[:n_kept]
+
+
+@kernel
+def group_by_word(
+    starts: Ints, words: Ints, values: Floats, n_words: int
+) -> tuple[Ints, Ints, Floats]:
+    """Like SciPy's `tocsc`: where each word starts, and its entries' owners and values."""
+    ends = np.zeros(n_words + 2, np.int64)
+    for e in range(len(words)):
+        ends[u64(words[e] + 2)] += 1
+    for word in range(n_words):
+        ends[word + 2] += ends[word + 1]
+    owners, grouped = np.empty_like(words), np.empty_like(values)
+    for owner in range(len(starts) - 1):
+        for e in range(u64(starts[owner]), u64(starts[owner + 1])):
+            cell = u64(words[e] + 1)  # an unsigned index is not tested for counting from the end
+            place = u64(ends[cell])
+            owners[place], grouped[place], ends[cell] = owner, values[e], place + u64(1)
+    return ends[:-1], owners, grouped

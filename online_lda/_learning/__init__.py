@@ -1,0 +1,1 @@
+"""The online learner: its state, and the one step that updates it."""

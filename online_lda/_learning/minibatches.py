@@ -1,0 +1,79 @@
+"""The kinds of batch that a step takes. A batch on many workers is in `rounds.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from online_lda._corpus.batches import Batch
+from online_lda._corpus.counts import NO_DOCUMENTS, Counts
+from online_lda._inference.statistics import EStepParameters, Statistics
+from online_lda._learning.learner import Learner
+
+EStep = Callable[[], Statistics]
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedBatch:
+    """A batch whose words the vocabulary has counted, and has mapped to their slots."""
+
+    known: Counts  # by slot, the documents to learn. Of a round, only a sample of them.
+    prepare_e_step: Callable[[EStepParameters], EStep]
+    to_remember: Counts = NO_DOCUMENTS  # the same documents by word key, with unknown words too
+    unknown_tokens: float = 0.0  # in the whole batch
+    unknown_in_sample: float = 0.0  # the part of those that goes with `known`
+    n_unsampled: int = 0  # documents that are learned, and are not in the sample
+    is_large: bool = False  # whether it is a round of many times the usual batch size
+
+
+class Minibatch(Protocol):
+    def encode(self, learner: Learner) -> EncodedBatch:
+        """Update the learner's vocabulary with the documents, and map their words to slots."""
+
+
+@dataclass(frozen=True, slots=True)
+class StreamBatch:
+    """Newly arrived documents. Repeats are only counted; the rest are learned and remembered."""
+
+    documents: Batch | Counts  # bare counts are by slot already, for a fixed vocabulary
+
+    @property
+    def counts(self) -> Counts:
+        return self.documents.counts if isinstance(self.documents, Batch) else self.documents
+
+    def encode(self, learner: Learner) -> EncodedBatch:
+        batch, counts, repeats, n_unknown = self.documents, self.counts, NO_DOCUMENTS, 0.0
+        keys = batch.words.keys() if isinstance(batch, Batch) else learner.vocabulary.keys
+        by_key = counts.by_key(keys)
+        if not learner.settings.is_textbook:
+            is_repeat = learner.limiter.find_repeats(by_key)
+            if is_repeat.any():
+                counts, repeats = counts.selected(~is_repeat), counts.selected(is_repeat)
+                by_key = by_key.selected(~is_repeat)
+        if isinstance(batch, Batch):
+            doc_counts = np.bincount(counts.rows, minlength=len(batch.words))
+            slots = learner.observe(batch.words, doc_counts, counts.n_docs, batch.from_text)
+            counts = counts.renumbered(slots)
+            repeats = repeats.renumbered(slots) if repeats.n_docs else repeats
+            n_unknown = max(batch.counts.n_tokens - counts.n_tokens - repeats.n_tokens, 0)
+        prepare = partial(_local_e_step, counts, learner.threads, repeats)
+        return EncodedBatch(counts, prepare, by_key, n_unknown, n_unknown)
+
+
+@dataclass(frozen=True, slots=True)
+class ArchiveBatch:
+    """Documents of a fixed corpus. They will come again, so they are not remembered."""
+
+    by_slot: Counts
+
+    def encode(self, learner: Learner) -> EncodedBatch:
+        prepare = partial(_local_e_step, self.by_slot, learner.threads, NO_DOCUMENTS)
+        return EncodedBatch(self.by_slot, prepare)
+
+
+def _local_e_step(
+    by_slot: Counts, n_threads: int, repeats: Counts, parameters: EStepParameters
+) -> EStep:
+    return partial(parameters.statistics, by_slot, n_threads, repeats)

@@ -1,0 +1,104 @@
+"""The one step of online learning.
+
+The library, the trainer, its threads, distributed rounds and batch fits all call `step`.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from online_lda._adaptation.change_detection import WINDOW_DOCS
+from online_lda._adaptation.generations import Birth
+from online_lda._corpus.batches import cap_counts
+from online_lda._corpus.counts import Counts
+from online_lda._learning.learner import Learner
+from online_lda._learning.minibatches import EncodedBatch, Minibatch
+from online_lda._learning.update import apply_statistics
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostics:
+    """What one step did."""
+
+    n_docs: int  # that had a known word, and were learned
+    n_repeats: int  # documents that were only counted
+    n_capped: int  # documents whose weight was limited
+    n_tokens: float  # that were learned
+    unknown_tokens: float
+    elbo: float  # of the batch before it was learned. It may be NaN if it was not asked for.
+    step_size: float  # of the oldest topic, or zero if the batch had no known word
+    births: list[Birth]
+
+    @property
+    def elbo_per_token(self) -> float:
+        return self.elbo / self.n_tokens
+
+
+class Observer:
+    """Watches a step without changing it. This base class does nothing."""
+
+    def stage(self, name: str) -> AbstractContextManager[object]:
+        """Wraps each stage: "vocabulary", "prepare", "e_step" and "global_step"."""
+        return nullcontext()
+
+    def before_learning(self, batch: EncodedBatch) -> None:
+        """Called while the batch is still unseen by the topics, and so can serve as a test set."""
+
+
+def step(
+    learner: Learner,
+    batch: Minibatch,
+    now: float,
+    *,
+    with_elbo: bool = False,
+    observer: Observer = Observer(),  # noqa: B008
+) -> Diagnostics:
+    """Take the learner from its state before `batch` to its state after, and report on that.
+
+    The state changes in place, since a copy of the topics would cost more than the step. It depends
+    only on the earlier state and the batch. `now`, in seconds since 1970, dates the history.
+    """
+    with observer.stage("vocabulary"):
+        encoded = batch.encode(learner)
+    observer.before_learning(encoded)
+
+    with observer.stage("prepare"):
+        learner.memory.clock += encoded.n_unsampled
+        # A large step would absorb a new subject into the old topics, so it adapts beforehand.
+        births = _adapt_in_halves(learner, encoded.to_remember) if encoded.is_large else []
+        e_step = encoded.prepare_e_step(learner.parameters(with_elbo, encoded.is_large))
+
+    with observer.stage("e_step"):
+        statistics = e_step()
+
+    with observer.stage("global_step"):
+        step_size = apply_statistics(learner, statistics, now, encoded.is_large)
+        if encoded.is_large:
+            learner.challenger.reopen(learner.as_candidate(), learner.memory)
+        else:
+            births = _adapt(learner, encoded.to_remember)
+
+    return Diagnostics(
+        n_docs=statistics.n_docs,
+        n_repeats=statistics.n_repeats,
+        n_capped=statistics.n_capped,
+        n_tokens=statistics.n_tokens,
+        unknown_tokens=encoded.unknown_tokens,
+        elbo=statistics.elbo,
+        step_size=step_size,
+        births=births,
+    )
+
+
+def _adapt(learner: Learner, by_key: Counts) -> list[Birth]:
+    """Remember the documents. Once in a window, try other topics against the learner's own."""
+    learner.memory.add(cap_counts(by_key)[0], learner.settings.memory_docs)
+    if not (learner.is_ready and learner.challenger.is_due(learner.memory)):
+        return []
+    winner = learner.challenger.review(learner.as_candidate(), learner.topic_info, learner.fitter())
+    return learner.install(winner)
+
+
+def _adapt_in_halves(learner: Learner, by_key: Counts) -> list[Birth]:
+    """The first half of a round's sample can open a trial, and the second half decide it."""
+    halves = by_key.pieces(max(-(-by_key.n_docs // 2), WINDOW_DOCS))
+    return [birth for half in halves for birth in _adapt(learner, half)]

@@ -1,0 +1,1 @@
+"""A trained model: its topics and labels, and the scoring of documents."""

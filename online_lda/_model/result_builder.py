@@ -1,0 +1,44 @@
+"""Turns the scores of records into their results."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._arrays import Doubles
+from online_lda._input.messages import ParsedRecord
+from online_lda._model.results import Result, Status, TopicWeight
+from online_lda._model.scorer import Scores
+
+
+class ResultBuilder(NamedTuple):
+    """Adds to the scores what a result says of their model."""
+
+    model_id: str
+    snapshot: int | None
+    generations: Sequence[int]
+    labels: Sequence[str]
+    min_weight: float  # lighter topics are left out
+
+    def results(self, records: Sequence[ParsedRecord], scores: Scores) -> list[Result]:
+        found = []
+        columns = self._topics(scores.weights), scores.known.tolist(), scores.unknown.tolist()
+        for item, topics, n_known, n_unknown in zip(records, *columns, strict=True):
+            status: Status = "rejected" if item.error else "ok" if n_known else "no_evidence"
+            origin = self.model_id, self.snapshot, item.record.place
+            evidence = topics if n_known else [], round(n_known), round(n_unknown)
+            found.append(
+                Result(item.id, status, *origin, *evidence, item.error, item.message.kept or None)
+            )
+        return found
+
+    def _topics(self, weights: Doubles) -> list[list[TopicWeight]]:
+        documents, topics = np.nonzero(weights >= self.min_weight)
+        chosen = weights[documents, topics]
+        order = np.argsort(-chosen, kind="stable")
+        generations, labels = self.generations, self.labels
+        found: list[list[TopicWeight]] = [[] for _ in range(len(weights))]
+        columns = documents[order].tolist(), topics[order].tolist(), chosen[order].round(6).tolist()
+        for document, topic, weight in zip(*columns, strict=True):
+            found[document].append(TopicWeight(topic, generations[topic], labels[topic], weight))
+        return found

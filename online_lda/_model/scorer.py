@@ -1,0 +1,117 @@
+"""Scores documents against fixed topics."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats
+from online_lda._corpus.batches import Batcher
+from online_lda._corpus.counts import Counts
+from online_lda._corpus.matrix import Documents, Matrix, column_names, is_matrix
+from online_lda._errors import InputError
+from online_lda._inference.scoring import topic_weights
+from online_lda._inference.word_weights import WordWeights
+from online_lda._input.documents import CheckedDocument
+from online_lda._input.iterables import all_documents, as_record
+from online_lda._input.messages import ParsedRecord
+from online_lda._text.words import Words, WordTable
+
+_BATCH_DOCS = 512
+
+
+class Encoded(NamedTuple):
+    """A batch of documents, with and without the words that the model lacks."""
+
+    known: Counts  # by the model's columns
+    whole: Counts  # over the batch's own words
+
+
+class Scores(NamedTuple):
+    weights: Doubles  # (documents, K) the posterior mean of the topic shares
+    known: Doubles  # (documents,) tokens
+    unknown: Doubles
+
+
+class Scorer:
+    """Threads may share it: each gets its own text analyser."""
+
+    def __init__(
+        self, beta: Floats, alpha: Floats, words: Sequence[str], stop_words: frozenset[str]
+    ) -> None:
+        self._by_topic, self.alpha, self._words, self._stop_words = beta, alpha, words, stop_words
+        self._per_thread = threading.local()
+
+    @cached_property
+    def beta(self) -> WordWeights:
+        """With a row for each word, as the kernels read it."""
+        return WordWeights.of(np.ascontiguousarray(self._by_topic.T))
+
+    @cached_property
+    def columns(self) -> WordTable:
+        """Finds each word's column of the model."""
+        table = WordTable()
+        table.add(Words.of(self._words))
+        return table
+
+    def warm_up(self, earlier: "Scorer | None") -> None:
+        """Build the tables now, and take over the analysers of the model that this one replaces."""
+        if earlier and earlier._stop_words == self._stop_words:
+            self._per_thread = earlier._per_thread  # their caches know the stream's words by now
+        _ = self.beta, self.columns
+
+    def weights(self, known: Counts) -> Doubles:
+        """(documents, K) the posterior mean of each document's topic shares."""
+        return topic_weights(known, self.beta, self.alpha)
+
+    def scores(self, batch: Encoded) -> Scores:
+        n_known = batch.known.document_sums(batch.known.counts)
+        n_unknown = np.maximum(batch.whole.document_sums(batch.whole.counts) - n_known, 0)
+        return Scores(self.weights(batch.known), n_known, n_unknown)
+
+    def encode(self, documents: Sequence[CheckedDocument]) -> Encoded:
+        """One batch, of one document at least."""
+        if not hasattr(self._per_thread, "batcher"):
+            self._per_thread.batcher = Batcher(self._stop_words, keep_empty=True)
+        batcher: Batcher = self._per_thread.batcher
+        batcher.clear()  # an interrupted call may have left documents behind
+        batcher.add(documents)
+        batch = batcher.take()
+        return Encoded(batch.counts.renumbered(self.columns.find(batch.words)), batch.counts)
+
+    def batches(self, docs: Documents, words: Iterable[str] | None) -> Iterator[Encoded]:
+        """All of `docs`, a batch at a time. Raises `InputError` at a bad document."""
+        if is_matrix(docs, words):
+            matrix = Matrix.of(docs)
+            for index, reason in matrix.rejected.items():
+                raise InputError(f"document {index}: {reason}.")
+            yield from self._matrix_batches(matrix, words)
+            return
+        documents = all_documents(docs)
+        while part := list(islice(documents, _BATCH_DOCS)):
+            yield self.encode(part)
+
+    def scored_records(
+        self, docs: Documents, words: Iterable[str] | None = None
+    ) -> Iterator[tuple[list[ParsedRecord], Scores]]:
+        """All of `docs` as records, a batch at a time. A bad document is scored as an empty one."""
+        if is_matrix(docs, words):
+            matrix, rows = Matrix.of(docs), count()
+            for batch in self._matrix_batches(matrix, words):
+                own = islice(rows, batch.known.n_docs)
+                yield [as_record(i, None, matrix.rejected.get(i)) for i in own], self.scores(batch)
+            return
+        records = (as_record(index, doc) for index, doc in enumerate(docs))
+        while part := list(islice(records, _BATCH_DOCS)):
+            yield part, self.scores(self.encode([record.document for record in part]))
+
+    def _matrix_batches(self, matrix: Matrix, words: Iterable[str] | None) -> Iterator[Encoded]:
+        if words is None:
+            matrix.require_columns(len(self._words))
+        else:
+            columns = self.columns.find(Words.of(column_names(words, matrix.n_columns)))
+        for counts in matrix.rows(_BATCH_DOCS, skip_empty=False):
+            yield Encoded(counts if words is None else counts.renumbered(columns), counts)

@@ -1,0 +1,19 @@
+"""How far each topic has moved between two models."""
+
+import numpy as np
+
+from online_lda._arrays import Doubles
+from online_lda._model.topic_model import TopicModel
+
+
+def topic_cosines(old: TopicModel, new: TopicModel) -> Doubles:
+    """(K,) between each topic's two distributions. A word that a model lacks counts as zero."""
+    columns = {word: column for column, word in enumerate(old.words)}
+    in_old = np.array([columns.get(word, -1) for word in new.words], np.int64)
+    shared = in_old >= 0
+    found = np.empty(len(new.beta))
+    for topic, (before, after) in enumerate(zip(old.beta, new.beta, strict=True)):
+        product = np.einsum("w,w,w", before[in_old], after, shared, dtype=np.float32)
+        norms = np.einsum("w,w", before, before) * np.einsum("w,w", after, after)
+        found[topic] = min(product / np.sqrt(norms), 1)
+    return found

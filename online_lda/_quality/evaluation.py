@@ -1,0 +1,114 @@
+"""How good a model is, on documents that it has not learned. docs/evaluation.md has the methods."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from online_lda._arrays import Doubles, Floats, Ints, top_columns
+from online_lda._corpus.counts import Counts
+from online_lda._corpus.matrix import Documents
+from online_lda._errors import InputError
+from online_lda._inference.completion import TokenSplitter, completion_log_likelihoods
+from online_lda._inference.top_words import TOP_WORDS, duplicate_topics
+from online_lda._model.topic_model import TopicModel, require_model
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """What `evaluate` found."""
+
+    perplexity: float  # of half of each document's tokens, given the other half; lower is better
+    unigram_perplexity: float  # of the same tokens, by the words' overall frequencies alone
+    npmi: float  # the mean of `topic_npmi`
+    topic_npmi: tuple[float, ...]  # from -1 to 1: whether a topic's top words occur together
+    diversity: float  # the fraction of all topics' top words that are distinct
+    duplicates: int  # topics that have most of their top words in common with an earlier one
+    documents: int  # that had a known word
+    known_tokens: float
+    unknown_tokens: float  # which no figure includes
+
+
+def evaluate(
+    model: TopicModel, docs: Documents, *, words: Iterable[str] | None = None
+) -> Evaluation:
+    """Score a model on documents, which are read once and given as for `transform`."""
+    require_model(model)
+    return evaluate_counts(model, model._scorer.batches(docs, words))
+
+
+def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]]) -> Evaluation:
+    """Each batch is by the model's columns, beside the same batch with its unknown words too."""
+    top, unigram = top_words(model.beta), np.log(model._word_frequencies)
+    together, splitter = Cooccurrence(top, len(model.words)), TokenSplitter()
+    likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
+    for counts, whole in batches:
+        n_known += counts.n_tokens
+        n_unknown += whole.n_tokens - counts.n_tokens
+        together.add(counts.without_empty())
+        shown, hidden = splitter.split(counts)
+        likelihood += float(
+            completion_log_likelihoods(model._scorer.beta, model.alpha, shown, hidden).sum()
+        )
+        unigram_likelihood += float(np.sum(hidden.counts * unigram[hidden.rows]))
+        n_hidden += hidden.n_tokens
+    if not n_hidden:
+        raise InputError(
+            f"too little to evaluate on: the model knows {n_known:,.0f} of the documents' "
+            f"{n_known + n_unknown:,.0f} tokens."
+        )
+    npmi = together.npmi()
+    return Evaluation(
+        perplexity=float(np.exp(-likelihood / n_hidden)),
+        unigram_perplexity=float(np.exp(-unigram_likelihood / n_hidden)),
+        npmi=float(npmi.mean()),
+        topic_npmi=tuple(npmi.tolist()),
+        diversity=diversity(top),
+        duplicates=duplicates(top),
+        documents=together.n_docs,
+        known_tokens=n_known,
+        unknown_tokens=max(n_unknown, 0.0),
+    )
+
+
+def top_words(beta: Floats) -> Ints:
+    """(K, TOP_WORDS) columns."""
+    return np.array([top_columns(topic, TOP_WORDS) for topic in beta])
+
+
+class Cooccurrence:
+    """Counts the documents that have each of a topic's top words, and each pair of them."""
+
+    def __init__(self, top: Ints, n_words: int) -> None:
+        watched = np.unique(top)
+        self._place = np.full(n_words, -1)
+        self._place[watched] = np.arange(len(watched))
+        self._top, self._n_watched = self._place[top], len(watched)
+        self._joint = np.zeros((*top.shape, top.shape[1]), np.int64)  # (K, top words, top words)
+        self.n_docs = 0
+
+    def add(self, batch: Counts) -> None:
+        watched = batch.renumbered(self._place)
+        present = np.zeros((self._n_watched, batch.n_docs), bool)
+        present[watched.rows, watched.document_numbers()] = True
+        bits = np.packbits(present, axis=1)[self._top]
+        self._joint += np.bitwise_count(bits[:, :, None] & bits[:, None]).sum(-1, dtype=np.int64)
+        self.n_docs += batch.n_docs
+
+    def npmi(self) -> Doubles:
+        """(K,) the mean over pairs of normalised pointwise mutual information (Bouma 2009)."""
+        i, j = np.triu_indices(self._top.shape[1], 1)
+        p = self._joint / self.n_docs
+        both = p[:, i, j]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = np.log(both / (p[:, i, i] * p[:, j, j])) / -np.log(both)
+        limits = np.select([both == 0, both == 1], [-1.0, 1.0], values)
+        return np.asarray(limits.sum(axis=1) / max(len(i), 1))
+
+
+def diversity(top: Ints) -> float:
+    return len(np.unique(top)) / top.size
+
+
+def duplicates(top: Ints) -> int:
+    return int(duplicate_topics(top).sum())

@@ -1,0 +1,82 @@
+"""What the commands, the API and the report say of a snapshot."""
+
+from typing import Any, TypedDict
+
+import msgspec
+
+from online_lda._adaptation.topic_info import unused
+from online_lda._inference.top_words import TOP_WORDS
+from online_lda._model.topic_model import TopicModel
+from online_lda._snapshots.snapshot import Snapshot
+
+
+class Word(TypedDict):
+    word: str
+    probability: float
+
+
+class Topic(TypedDict):
+    topic: int
+    generation: int
+    label: str
+    share: float
+    share_lately: float
+    share_before: float
+    rising: bool
+    unused: bool
+    words: list[Word]
+
+
+class Info(TypedDict):
+    snapshot: int
+    created: str
+    model_id: str
+    format_version: int
+    n_topics: int
+    n_words: int
+    updates: int
+    generations: list[int]
+    alpha: list[float]
+    documents: dict[str, int]
+    gaps: int
+    skipped_offsets: int
+    positions: dict[str, int]
+    settings: dict[str, Any]
+
+
+def describe_topics(snapshot: Snapshot, model: TopicModel, n_words: int = TOP_WORDS) -> list[Topic]:
+    trend, is_unused = snapshot.history().trend(), unused(snapshot.shares)
+    return [
+        Topic(
+            topic=topic,
+            generation=model.generations[topic],
+            label=model.labels[topic],
+            share=float(snapshot.shares[topic]),
+            share_lately=float(trend.lately[topic]),
+            share_before=float(trend.before[topic]),
+            rising=bool(trend.rising[topic]),
+            unused=bool(is_unused[topic]),
+            words=[Word(word=word, probability=p) for word, p in top],
+        )
+        for topic, top in enumerate(model.top_words(n_words))
+    ]
+
+
+def describe_model(snapshot: Snapshot) -> Info:
+    header, progress = snapshot.header, snapshot.header.progress
+    return Info(
+        snapshot=header.snapshot,
+        created=msgspec.to_builtins(header.created),
+        model_id=snapshot.model_id,
+        format_version=snapshot.format_version,
+        n_topics=header.settings.n_topics,
+        n_words=len(snapshot.words),
+        updates=header.updates,
+        generations=snapshot.generations,
+        alpha=snapshot.tensors["alpha"].tolist(),
+        documents=msgspec.to_builtins(progress.documents),
+        gaps=progress.gaps,
+        skipped_offsets=progress.skipped_offsets,
+        positions={stream: at.offset for stream, at in sorted(progress.positions.items())},
+        settings=msgspec.to_builtins(header.settings),
+    )

@@ -1,0 +1,41 @@
+"""The places that hold snapshots.
+
+To add one, subclass `SnapshotStore` (or `SnapshotSource`, if it can only be read) in a new module
+here, and give it a line in `STORES`.
+"""
+
+from online_lda._errors import SnapshotError
+from online_lda._settings import check_number
+from online_lda._snapshots.snapshot import Snapshot
+from online_lda._snapshots.stores import folder, service
+from online_lda._snapshots.stores.base import Location, SnapshotSource, SnapshotStore
+
+# By the scheme of the location's URL. Any other location is a path on this machine.
+STORES: dict[str, type[SnapshotSource]] = {
+    "http": service.ServiceSource,
+    "https": service.ServiceSource,
+}
+
+
+def open_source(location: Location, token: str | None = None) -> SnapshotSource:
+    """For reading. It touches no file and no network yet."""
+    is_url = isinstance(location, str) and "://" in location
+    scheme = str(location).partition("://")[0].lower() if is_url else ""
+    return STORES.get(scheme, folder.FolderStore)(location, token)
+
+
+def open_store(location: Location) -> SnapshotStore:
+    """For training, and for working with earlier snapshots."""
+    if not isinstance(store := open_source(location), SnapshotStore):
+        raise SnapshotError("a URL gives only the newest model, to read. Use the model's folder.")
+    return store
+
+
+def read_snapshot(
+    location: Location, number: int | None = None, token: str | None = None
+) -> Snapshot:
+    """The newest snapshot, or the one with this number, as readers get it."""
+    number = None if number is None else check_number("snapshot", number)
+    if (snapshot := open_source(location, token).read_if_changed(number)) is None:
+        raise SnapshotError(f"{location} sent no snapshot. Is it online-lda serve?")
+    return snapshot

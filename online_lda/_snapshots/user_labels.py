@@ -1,0 +1,63 @@
+"""The user's names for topics: labels.csv in the model folder."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from online_lda._errors import InputError
+from online_lda._input.fields import Field
+from online_lda._input.file_options import FileOptions
+from online_lda._input.files import read_entries
+from online_lda._input.records import Entry
+
+LABELS = "labels.csv"
+
+_COLUMNS = ("topic", "generation", "label")
+_GUARDED = re.compile("^'(?=[=+@-])")  # as `topics --csv` writes it
+_MAX_BYTES, _MAX_LENGTH = 2**22, 200
+
+
+def read_labels(folder: Path, generations: Sequence[int]) -> dict[int, str]:
+    """By topic, for these generations. A mistake in the file must not stop a scorer: it warns."""
+    file, labels = folder / LABELS, dict[int, str]()
+    try:
+        if file.stat().st_size > _MAX_BYTES:
+            raise InputError(f"it is larger than {_MAX_BYTES // 2**20} MiB")
+        entries = list(read_entries(file, FileOptions("csv", columns=_COLUMNS)))
+    except FileNotFoundError:
+        return {}
+    except (InputError, OSError) as error:
+        cause = str(error).partition(". ")[0].removeprefix(f"{file}: ")
+        _warn(f"{file} is ignored: {cause}. Save it in UTF-8, headed {','.join(_COLUMNS)}.")
+        return {}
+    for entry in entries:
+        try:
+            topic, generation, label = _row(entry, len(generations))
+            if label and generation != generations[topic]:
+                raise InputError(f"topic {topic} is now in generation {generations[topic]}")
+            if label and labels.setdefault(topic, label) != label:
+                raise InputError(f"an earlier line names topic {topic}")
+        except InputError as error:
+            _warn(f"{file}:{entry.number} is not used: {error}.")
+    return labels
+
+
+def _row(entry: Entry, n_topics: int) -> tuple[int, int, str]:
+    if entry.problem:
+        raise InputError(entry.problem)
+    cells = msgspec.json.decode(entry.value)
+    topic, generation, label = (" ".join(Field(n).find(cells)[0].split()) for n in _COLUMNS)
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in (topic, generation)):
+        raise InputError("topic and generation must be whole numbers")
+    if int(topic) >= n_topics:
+        raise InputError(f"the topics go from 0 to {n_topics - 1}")
+    if len(label) > _MAX_LENGTH:
+        raise InputError(f"the label is longer than {_MAX_LENGTH} characters")
+    return int(topic), int(generation), _GUARDED.sub("", label)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=2)

@@ -1,0 +1,36 @@
+"""Work that is shared between threads, and jobs that run behind the caller."""
+
+import threading
+
+import pytest
+
+from online_lda._kernels.threads import BackgroundJobs, run_in_parallel
+
+
+@pytest.mark.parametrize("size", [0, 1, 5, 1000])
+@pytest.mark.parametrize("n_threads", [1, 2, 7])
+def test_shared_work_covers_every_item_once(size, n_threads):
+    done = []
+    run_in_parallel(lambda part: done.extend(range(size)[part]), size, n_threads)
+    assert sorted(done) == list(range(size))
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 4])
+def test_overlapped_jobs_run_in_order(n_threads):
+    overlap, done = BackgroundJobs(n_threads), []
+    for number in range(100):
+        overlap.start(lambda number=number: done.append(number))
+    overlap.wait()
+    assert done == list(range(100))
+
+
+def test_no_job_runs_after_one_that_failed_and_every_wait_says_so():
+    overlap, all_started, done = BackgroundJobs(2), threading.Event(), []
+    for job in (all_started.wait, lambda: 1 / 0, lambda: done.append("late")):
+        overlap.start(job)
+    all_started.set()
+    for _ in range(2):
+        with pytest.raises(ZeroDivisionError):
+            overlap.wait()
+    overlap._runner.shutdown()
+    assert not done

@@ -1,0 +1,15 @@
+"""The Prometheus metrics of `serve`."""
+
+from prometheus_client import CollectorRegistry
+
+from online_lda_workers.runtime.metric_factory import MetricFactory
+from online_lda_workers.score.metrics import ScoringMetrics
+
+
+class ApiMetrics(ScoringMetrics):
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(family := MetricFactory(registry, "online_lda_api"))
+        self._seconds = family.seconds("request_seconds", "Time to answer.", "route", "code")
+
+    def answered(self, route: str, code: int, seconds: float) -> None:
+        self._seconds.labels(route, code).observe(seconds)

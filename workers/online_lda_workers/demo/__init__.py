@@ -1,0 +1,1 @@
+"""`online-lda demo`, and the corpus that it collects."""

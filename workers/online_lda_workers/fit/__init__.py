@@ -1,0 +1,1 @@
+"""`online-lda fit` and `choose-k`: learning from a fixed archive."""

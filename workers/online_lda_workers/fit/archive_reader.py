@@ -1,0 +1,56 @@
+"""Reads the sources of an archive once, as batches of word counts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from online_lda._internal.archives import Archive
+from online_lda._internal.records import FileOptions, MessageParser, Progress
+from online_lda._internal.training import Batch
+from online_lda_workers.io.kafka.read_options import Start
+from online_lda_workers.io.outcomes import Outcomes, Reject
+from online_lda_workers.io.reject_guard import RejectGuard
+from online_lda_workers.io.source import InputPass, Source
+from online_lda_workers.runtime import console
+from online_lda_workers.train.pending import PendingBatch
+
+
+@dataclass(frozen=True, slots=True)
+class ArchiveReader:
+    """How the sources are to be read."""
+
+    names: Sequence[str]
+    parser: MessageParser
+    file_options: FileOptions
+    kafka_config: Path | None
+    start: Start
+    stops_on_rejects: bool
+
+    def batches(
+        self,
+        sources: Sequence[Source],
+        stop_words: Sequence[str],
+        progress: Progress,
+        rejected: Callable[[Reject], None],
+        show: console.ShowProgress,
+    ) -> Iterator[Batch]:
+        """Every record once. `progress` gets their counts and positions."""
+        pending, guard = PendingBatch(stop_words), RejectGuard({}, self.stops_on_rejects)
+        for source in sources:
+            progress.positions.update(source.starting_points({}))
+            source.begin(progress.positions, InputPass())
+            while not source.finished:
+                poll = source.poll()
+                parsed = [self.parser.parse(record) for record in poll.records]
+                outcomes = Outcomes.of(parsed)
+                for reject in outcomes.rejects:
+                    rejected(reject)
+                guard.note(outcomes)
+                pending.add(parsed)
+                pending.progress.positions.update(poll.reached)
+                if pending.n_docs >= Archive.BATCH_DOCS or source.finished:
+                    batch, read = pending.take()
+                    progress.advance(read)
+                    yield from [batch] if batch else []
+                show(lambda: f"{progress.documents.total:,} records read")
+            guard.source_ended()

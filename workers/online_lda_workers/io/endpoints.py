@@ -1,0 +1,95 @@
+"""Opens what a SOURCE or a DEST on the command line names."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TypeVar
+
+from online_lda._internal.records import FileOptions
+from online_lda_workers.errors import ServiceError
+from online_lda_workers.io.file_sink import FileSink
+from online_lda_workers.io.file_source import open_file_source
+from online_lda_workers.io.kafka.address import Address, is_address
+from online_lda_workers.io.kafka.clients import Cluster
+from online_lda_workers.io.kafka.config import read_config
+from online_lda_workers.io.kafka.read_options import ReadOptions, Start
+from online_lda_workers.io.kafka.sink import KafkaSink
+from online_lda_workers.io.kafka.source import KafkaSource
+from online_lda_workers.io.sink import Sink
+from online_lda_workers.io.source import Source
+
+_Reader = TypeVar("_Reader", bound=Source)
+
+
+class Endpoints:
+    """What it opens is closed with `stack`."""
+
+    def __init__(self, stack: ExitStack, kafka_config: Path | None) -> None:
+        self._stack = stack
+        self._config = read_config(kafka_config)
+
+    def files(self, names: Sequence[str], file_options: FileOptions) -> list[Source]:
+        """The files among the names, in order, and each of them once."""
+        distinct = {Path(name).resolve(): name for name in names if not is_address(name)}
+        outer = (
+            name for path, name in distinct.items() if distinct.keys().isdisjoint(path.parents)
+        )
+        return [open_file_source(name, file_options) for name in outer]
+
+    def topics(
+        self,
+        names: Sequence[str],
+        reading: ReadOptions,
+        kind: Callable[[Cluster, tuple[str, ...], ReadOptions], _Reader],
+    ) -> list[_Reader]:
+        """One source for all the Kafka addresses among the names, if there are any."""
+        addresses = [Address.parse(name) for name in names if is_address(name)]
+        if not addresses:
+            return []
+        if len({address.brokers for address in addresses}) > 1:
+            raise ServiceError("all Kafka sources must name the same brokers.")
+        topics = tuple(dict.fromkeys(topic for address in addresses for topic in address.topics))
+        source = kind(Cluster(addresses[0].brokers, self._config), topics, reading)
+        return [self._stack.enter_context(closing(source))]
+
+    def archive(
+        self, names: Sequence[str], file_options: FileOptions, start: Start
+    ) -> list[Source]:
+        """Files, and topics up to the end that they have now."""
+        reading = ReadOptions(start=start, until_end=True)
+        return [*self.files(names, file_options), *self.topics(names, reading, KafkaSource)]
+
+    def sink(
+        self, name: str, partitions: int | None = None, header: bytes = b"", appends: bool = True
+    ) -> Sink:
+        """`partitions` is for a topic, and the other two are for a file."""
+        sink: Sink
+        if is_address(name):
+            address = Address.parse(name)
+            if len(address.topics) > 1:
+                raise ServiceError(f"{name}: a destination is one topic.")
+            sink = KafkaSink(Cluster(address.brokers, self._config), address.topics[0], partitions)
+        else:
+            sink = FileSink(None if name == "-" else Path(name), header, appends)
+        return self._stack.enter_context(closing(sink))
+
+
+def require_no_overlap(
+    sources: Sequence[str], destination: str, option: str, model: str = ""
+) -> None:
+    """What is written must not destroy the model or the input, or be read again for ever."""
+    if _overlap(sources, destination):
+        raise ServiceError(f"{destination} is a source or in one. Give {option} another place.")
+    from online_lda._internal.models import open_source
+
+    file = Path(destination)
+    if model and (file.suffix == ".safetensors" or open_source(model).has_labels_in(file)):
+        raise ServiceError(f"{destination} is a model's file. Give {option} another place.")
+
+
+def _overlap(sources: Sequence[str], destination: str) -> bool:
+    if is_address(destination):
+        topics = {t for name in sources if is_address(name) for t in Address.parse(name).topics}
+        return not topics.isdisjoint(Address.parse(destination).topics)
+    written = Path(destination).resolve()
+    return destination != "-" and any(written.is_relative_to(Path(s).resolve()) for s in sources)

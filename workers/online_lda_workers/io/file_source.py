@@ -1,0 +1,145 @@
+"""Files, pipes and the standard streams as sources and sinks."""
+
+import logging
+import queue
+import stat
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NoReturn
+
+from online_lda._internal.records import (
+    FileOptions,
+    Position,
+    Record,
+    check_readable,
+    file_stream_name,
+    read_entries,
+)
+from online_lda_workers.errors import ServiceError
+from online_lda_workers.io.source import POLL_SECONDS, InputPass, Poll, Source
+
+log = logging.getLogger(__name__)
+
+_POLL_RECORDS = 256
+_POLL_BYTES = 2**20
+_WAITED_SECONDS = 0.02  # a shorter wait for a pipe may be for our own reader, not for its writer
+
+
+def open_file_source(name: str, file_options: FileOptions) -> Source:
+    """A file that cannot be read at all is refused here, before anything is learned."""
+    if name == "-":
+        return PipeSource(None, file_options)
+    path = Path(name)
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise ServiceError(f"cannot read {path}: {error.strerror}.") from None
+    if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+        check_readable(path, file_options)
+        return FileSource(path, file_options)
+    return PipeSource(path, file_options)
+
+
+class FileSource(Source):
+    """A position is a number of records and their checksum, so a file may grow but not change.
+
+    It also has the last record's length, because a writer may have been in the middle of that line.
+    """
+
+    def __init__(self, path: Path, file_options: FileOptions) -> None:
+        self._path, self._file_options = path, file_options
+        self._stream = file_stream_name(path)
+        self._records: Iterator[Record] = iter(())
+
+    def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None:
+        saved = positions.get(self._stream)
+        self.finished = this_pass.skips(saved)
+        start = this_pass.continues(saved)
+        self._records = self._read(start or Position(0, "", this_pass.number))
+        if self.finished:
+            self._records = iter(())
+
+    def poll(self) -> Poll:
+        records: list[Record] = []
+        size = 0
+        for record in self._records:
+            records.append(record)
+            size += len(record.value or b"")
+            if len(records) == _POLL_RECORDS or size > _POLL_BYTES:
+                return Poll(records)
+        self.finished = True
+        return Poll(records)
+
+    def _read(self, start: Position) -> Iterator[Record]:
+        checksum = offset = 0
+        for offset, entry in enumerate(read_entries(self._path, self._file_options), 1):
+            text = entry.original or entry.value
+            before, checksum = checksum, zlib.crc32(text, zlib.crc32(b"\n", checksum))
+            if offset >= start.offset:
+                identity = f"{checksum:08x}:{len(text)}"
+                if offset == start.offset and identity == start.identity:
+                    continue
+                if offset == start.offset:
+                    self._require_completion(text, entry.number, before, start)
+                yield Record.of(entry, self._stream, Position(offset, identity, start.pass_number))
+        if offset < start.offset:
+            self._refuse(f"it has {offset:,} records, and this model has learned {start.offset:,}")
+
+    def _require_completion(
+        self, text: bytes, line: int, checksum_before: int, start: Position
+    ) -> None:
+        length = start.identity.partition(":")[2]
+        part = b"\n" + text[: int(length) if length.isdecimal() else None]
+        if f"{zlib.crc32(part, checksum_before):08x}:{length}" != start.identity:
+            self._refuse(f"its first {start.offset:,} records are not those that were learned")
+        log.warning("%s:%d was half written when it was read; reading it whole", self._path, line)
+
+    def _refuse(self, difference: str) -> NoReturn:
+        raise ServiceError(
+            f"{self._path} has changed, or is read with another --encoding or --format: "
+            f"{difference}. Give new input another name, or pass --overwrite to start afresh."
+        )
+
+
+class PipeSource(Source):
+    """Read by a thread, so that a quiet pipe holds up neither snapshots nor signals."""
+
+    replayable = False
+
+    def __init__(self, path: Path | None, file_options: FileOptions) -> None:
+        self._name = str(path or "stdin")
+        self._entries = read_entries(path, file_options)
+        self._queue: queue.Queue[Record | Exception | None] = queue.Queue(_POLL_RECORDS)
+        self._error: Exception | None = None
+
+    def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None:
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def poll(self) -> Poll:
+        records: list[Record] = []
+        self.caught_up, started = False, time.monotonic()
+        while len(records) < _POLL_RECORDS and not (self.finished or self._error):
+            try:
+                item = self._queue.get(block=not records, timeout=POLL_SECONDS)
+            except queue.Empty:
+                self.caught_up = time.monotonic() - started > _WAITED_SECONDS
+                break
+            if isinstance(item, Record):
+                records.append(item)
+            else:
+                self.finished, self._error = item is None, item
+        if self._error and not records:
+            raise self._error
+        return Poll(records)
+
+    def _read(self) -> None:
+        try:
+            for entry in self._entries:
+                self._queue.put(Record.of(entry, self._name, None))
+        except Exception as error:  # noqa: BLE001  (poll raises it, or else it would wait)
+            self._queue.put(error)
+        else:
+            self._queue.put(None)

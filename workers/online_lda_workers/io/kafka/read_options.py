@@ -1,0 +1,15 @@
+"""The choices that a reader of Kafka topics has."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Start = Literal["earliest", "latest"] | datetime
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    group: str = "online-lda-trainer"
+    start: Start = "earliest"  # for a partition that the snapshot has no position for
+    until_end: bool = False
+    skip_gaps: bool = False

@@ -1,0 +1,92 @@
+"""A Kafka topic as a destination."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import cached_property
+from typing import Any
+
+from kafka import errors as kafka_errors
+from kafka.admin import ConfigResource
+
+from online_lda._internal.errors import InputError
+from online_lda_workers.io.kafka.clients import Cluster, describe_topics
+from online_lda_workers.io.sink import Sink
+
+log = logging.getLogger(__name__)
+
+# Nothing bounds the producer's own buffer, so it is emptied at these sizes.
+_MAX_UNCONFIRMED = 5_000
+_MAX_UNCONFIRMED_BYTES = 16 * 2**20
+_BROKER_DEFAULT = -1
+_OVERHEAD_BYTES = 200  # of a batch with one record
+
+
+class KafkaSink(Sink):
+    """Makes the topic if it is missing."""
+
+    def __init__(self, cluster: Cluster, topic: str, partitions: int | None = None) -> None:
+        self._cluster, self._topic = cluster, topic
+        self._unconfirmed: list[Any] = []
+        self._unconfirmed_bytes = 0
+        self._create_topic(partitions)
+        self._producer = cluster.producer()
+
+    def send(self, value: bytes, key: bytes | None = None) -> None:
+        """Raises `InputError` for a message that is too large; the sink then still works."""
+        with self._cluster.errors(f"write to topic {self._topic}"):
+            try:
+                self._unconfirmed.append(self._producer.send(self._topic, value, key))
+            except kafka_errors.MessageSizeTooLargeError:
+                raise InputError(
+                    f"{len(value):,} bytes is too large; raise max_request_size in --kafka-config"
+                ) from None
+        self._unconfirmed_bytes += len(value)
+        if (
+            len(self._unconfirmed) >= _MAX_UNCONFIRMED
+            or self._unconfirmed_bytes >= _MAX_UNCONFIRMED_BYTES
+        ):
+            self.confirm()
+
+    def send_or(self, value: bytes, key: bytes | None, instead: Callable[[], bytes]) -> None:
+        """Decided beforehand, because a producer is of no more use after a broker's refusal."""
+        if len(value) + len(key or b"") + _OVERHEAD_BYTES > self._limit:
+            value, key = instead(), None
+        self.send(value, key)
+
+    def confirm(self) -> None:
+        with self._cluster.errors(f"write to topic {self._topic}"):
+            # Not flush(), which raises when a batch is split, and not when a delivery fails.
+            for delivery in self._unconfirmed:
+                delivery.get()
+        self._unconfirmed.clear()
+        self._unconfirmed_bytes = 0
+
+    def close(self) -> None:
+        with suppress(kafka_errors.KafkaError):
+            self._producer.flush(timeout=1)
+        # close() starts with a flush, and if that raises it stays open and raises again at exit.
+        self._producer.flush = lambda timeout: None
+        self._producer.close(timeout=1)
+
+    @cached_property
+    def _limit(self) -> int:
+        """The producer's, and the topic's if we may read that."""
+        limits, name = [self._producer.config["max_request_size"]], "max.message.bytes"
+        with closing(self._cluster.admin()) as admin, suppress(kafka_errors.KafkaError, KeyError):
+            wanted = [ConfigResource("topic", self._topic, [name])]
+            found = admin.describe_configs(wanted, config_filter="all")
+            limits.append(found["topic"][self._topic][name]["value"])
+        return min(map(int, limits))
+
+    def _create_topic(self, partitions: int | None) -> None:
+        name = self._topic
+        with closing(self._cluster.admin()) as admin, self._cluster.errors(f"create topic {name}"):
+            existing = describe_topics(admin, (name,)).get(name)
+            if existing is None:
+                with suppress(kafka_errors.TopicAlreadyExistsError):
+                    file_options = {"num_partitions": partitions or _BROKER_DEFAULT}
+                    admin.create_topics({name: file_options}, wait_for_metadata=True)
+                    log.info("created topic %s", name)
+            elif partitions not in (None, found := len(existing.partitions)):
+                log.warning("topic %s exists, and keeps its %d partitions", name, found)

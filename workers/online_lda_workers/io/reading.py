@@ -1,0 +1,38 @@
+"""Reads sources once from their start, for commands that save no position."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from online_lda._internal.records import MessageParser, ParsedRecord, Record
+from online_lda_workers.io.outcomes import Outcomes
+from online_lda_workers.io.reject_guard import RejectGuard
+from online_lda_workers.io.source import InputPass, Source
+from online_lda_workers.runtime.console import ShowProgress
+
+
+def begin_from_start(source: Source) -> None:
+    source.begin(source.starting_points({}), InputPass())
+
+
+def read_all(
+    sources: Sequence[Source], should_stop: Callable[[], bool] = lambda: False
+) -> Iterator[Record]:
+    for source in sources:
+        begin_from_start(source)
+        while not (source.finished or should_stop()):
+            yield from source.poll().records
+
+
+def parse_all(
+    sources: Sequence[Source], parser: MessageParser, show: ShowProgress
+) -> Iterator[ParsedRecord]:
+    """Raises `InputError` if nearly every record of a file or topic is rejected."""
+    guard, n_read = RejectGuard({}, advice="Fix that and run again."), 0
+    for source in sources:
+        begin_from_start(source)
+        while not source.finished:
+            parsed = [parser.parse(record) for record in source.poll().records]
+            guard.note(Outcomes.of(parsed))
+            yield from parsed
+            n_read += len(parsed)
+            show(lambda: f"{n_read:,} records")  # noqa: B023
+        guard.source_ended()

@@ -1,1 +1,0 @@
-"""Prometheus metrics. docs/metrics.md lists them."""

@@ -1,0 +1,1 @@
+"""What any command needs as a process: logging, signals, retries and a metrics port."""

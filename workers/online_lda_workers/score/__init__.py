@@ -1,0 +1,1 @@
+"""`online-lda score`, `evaluate` and `report`: applying a saved model to records."""

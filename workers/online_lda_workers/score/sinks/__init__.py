@@ -1,0 +1,42 @@
+"""The formats in which `score` writes its results.
+
+To add one, subclass `ResultSink` (or `LineSink`) in a new module here, and give it a line in
+`RESULT_FORMATS`. Its name becomes a value of --output-format, and a suffix that --to recognises.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from online_lda._internal.errors import SettingError
+from online_lda_workers.io.kafka.address import is_address
+from online_lda_workers.score.sinks import json_lines, table
+from online_lda_workers.score.sinks.base import Destination, ResultSink
+
+
+class ResultFormat(NamedTuple):
+    open: Callable[[Destination], ResultSink]
+    suits_kafka: bool = False
+
+
+RESULT_FORMATS = {
+    "jsonl": ResultFormat(json_lines.JsonSink, suits_kafka=True),
+    "csv": ResultFormat(partial(table.TableSink, separator=",")),
+    "tsv": ResultFormat(partial(table.TableSink, separator="\t")),
+}
+_DEFAULT = "jsonl"
+# Lines of text under such a name would mislead whatever opens the file.
+_NOT_WRITTEN = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".xlsx", ".ods", ".parquet")
+
+
+def result_format(name: str | None, destination: str) -> ResultFormat:
+    """The format with this name, or else the one that the destination's suffix names."""
+    if is_address(destination):
+        if not (format := RESULT_FORMATS[name or _DEFAULT]).suits_kafka:
+            raise SettingError("results go to Kafka as JSON. Leave out --output-format.")
+        return format
+    suffix = Path(destination).suffix.lower()
+    if suffix in _NOT_WRITTEN and suffix[1:] not in RESULT_FORMATS:
+        raise SettingError(f"{destination}: {suffix} is not written. Name a .jsonl or .csv file.")
+    return RESULT_FORMATS.get(name or suffix[1:], RESULT_FORMATS[_DEFAULT])

@@ -1,0 +1,28 @@
+"""Results as rows of CSV or TSV, each with the document's three heaviest topics."""
+
+import msgspec
+
+from online_lda._internal.records import Result, TopicWeight
+from online_lda_workers.io import spreadsheet
+from online_lda_workers.score.sinks.base import Destination, LineSink
+
+_TOPICS_IN_A_ROW = 3
+_LAST_COLUMNS = ("known_tokens", "unknown_tokens", "model_id", "snapshot", "source", "error")
+
+
+class TableSink(LineSink):
+    def __init__(self, destination: Destination, separator: str) -> None:
+        self._keep, self._separator = destination.keep, separator
+        ends = ["", *(f"_{n + 1}" for n in range(1, _TOPICS_IN_A_ROW))]
+        topics = [name + end for end in ends for name in TopicWeight.__struct_fields__]
+        ours = ["status", *topics, *_LAST_COLUMNS]
+        kept = [f"input_{name}" if name.lower() in ("id", *ours) else name for name in self._keep]
+        super().__init__(destination, spreadsheet.row(["id", *kept, *ours], separator).encode())
+
+    def encode(self, result: Result) -> bytes:
+        kept = [(result.fields or {}).get(name) for name in self._keep]
+        topics = [*map(msgspec.structs.astuple, result.topics[:_TOPICS_IN_A_ROW])]
+        topics += [(None,) * len(TopicWeight.__struct_fields__)] * (_TOPICS_IN_A_ROW - len(topics))
+        cells = [result.id, *kept, result.status, *(cell for topic in topics for cell in topic)]
+        cells += [getattr(result, name) for name in _LAST_COLUMNS]
+        return spreadsheet.row(cells, self._separator).encode()

@@ -1,0 +1,1 @@
+"""`online-lda train`: the trainer loop, and its logs and metrics."""

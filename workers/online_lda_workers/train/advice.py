@@ -1,0 +1,81 @@
+"""What a command that learns says of its input and its model."""
+
+import logging
+import time
+from collections.abc import Iterable
+
+from online_lda._internal.records import DocumentCounts
+from online_lda._internal.training import Fault, Faults, Learner, missing_stop_words
+from online_lda_workers.io.outcomes import Reject
+
+log = logging.getLogger(__name__)
+
+_REJECTS_LOGGED = 3  # then the 10th, the 100th and so on
+_FEW_DOCUMENTS_PER_TOPIC = 5
+
+
+class Advice:
+    def __init__(self) -> None:
+        self._started, self._n_rejects = time.monotonic(), 0
+        self._hinted: set[str | None] = {None}
+        self._faults: set[Fault] = set()
+
+    def rejected(self, reject: Reject) -> None:
+        self._n_rejects += 1
+        if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
+            log.warning("rejected %s: %s (%d so far)", reject.place, reject.reason, self._n_rejects)
+
+    def on_stop_words(self, learner: Learner) -> None:
+        language = missing_stop_words(learner)
+        if language not in self._hinted:
+            self._hinted.add(language)
+            log.warning(
+                "the topics are full of stop words of language %r. Run again with --stop-words %s",
+                language,
+                "en" if language == "en" else f"en,{language}",
+            )
+
+    def on_faults(self, faults: Faults) -> None:
+        """Each is logged when it begins."""
+        for fault, message in faults.items():
+            if fault not in self._faults:
+                log.warning("%s", message)
+        self._faults = set(faults)
+
+    def on_change(self, n_docs_ago: int) -> None:
+        log.warning(
+            f"the stream changed its subject about {n_docs_ago:,} documents ago. The topics will "
+            "follow the new one, and may forget the old. To keep those, copy an earlier snapshot"
+        )
+
+    def on_repeats(self, n_repeats: int) -> None:
+        if n_repeats:
+            log.info(f"{n_repeats:,} documents repeated others, and had no weight in the topics")
+
+    def on_fields(self, unseen: Iterable[str]) -> None:
+        for name in unseen:
+            log.warning('no record had the field "%s"', name)
+
+    def finished(
+        self,
+        learner: Learner,
+        documents: DocumentCounts,
+        dead_letters: str,
+        unseen_fields: Iterable[str],
+    ) -> None:
+        """`documents` are those of this process alone."""
+        log.info(
+            f"{documents.total:,} records in {time.monotonic() - self._started:.1f} s: "
+            f"{documents.learned:,} learned, {documents.empty:,} empty, "
+            f"{documents.rejected:,} rejected"
+        )
+        if documents.rejected:
+            log.warning("the rejected records are in %s, each with its reason", dead_letters)
+        self.on_fields(unseen_fields if documents.learned else ())
+        learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
+        if learned == 0:
+            log.warning("no document had a word to learn from, so there is no model yet")
+        elif documents.total == 0:
+            log.info("nothing new was read. A higher --passes reads the input again")
+        elif learned < _FEW_DOCUMENTS_PER_TOPIC * n_topics:
+            log.warning("%d documents are too few for %d good topics", learned, n_topics)

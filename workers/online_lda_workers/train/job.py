@@ -1,0 +1,179 @@
+"""Puts a trainer together from what the command line says, and runs it."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from prometheus_client import CollectorRegistry
+
+from online_lda._internal.errors import LockedError, NotReadyError, SettingError
+from online_lda._internal.models import KEEP, SnapshotWriter, open_store
+from online_lda._internal.records import FileOptions, MessageParser
+from online_lda._internal.settings import Settings, resolve_stop_words
+from online_lda._internal.training import Learner, Round
+from online_lda_workers.errors import StoppedError, UnreachableError
+from online_lda_workers.io.dead_letters import DEAD_LETTERS, DeadLetters
+from online_lda_workers.io.endpoints import Endpoints, require_no_overlap
+from online_lda_workers.io.kafka.address import is_address
+from online_lda_workers.io.kafka.read_options import ReadOptions
+from online_lda_workers.io.kafka.source import KafkaSource
+from online_lda_workers.io.kafka.spans import SpanSource
+from online_lda_workers.io.source import Source
+from online_lda_workers.runtime import console, metrics_server
+from online_lda_workers.runtime.retries import retry
+from online_lda_workers.train.cluster.metrics import ClusterMetrics
+from online_lda_workers.train.metrics import TrainerMetrics
+from online_lda_workers.train.monitor import TrainerMonitor
+from online_lda_workers.train.trainer import Trainer, TrainerOptions
+
+log = logging.getLogger(__name__)
+
+_STANDBY_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    sources: Sequence[str]
+    model: Path
+    settings: Mapping[str, Any]  # only those that the user gave
+    parser: MessageParser = field(default_factory=MessageParser)
+    file_options: FileOptions = field(default_factory=FileOptions)
+    policy: TrainerOptions = field(default_factory=TrainerOptions)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    kafka_config: Path | None = None
+    threads: int = 1
+    workers: int | None = None
+    cluster: str | None = None
+    dashboard_port: int | None = None
+    passes: int = 1
+    overwrite: bool = False
+    standby: bool = False
+    keep_snapshots: int | None = None
+    dead_letters: str | None = None
+    dead_letter_payload: bool = True
+    host: str = "127.0.0.1"
+    metrics_port: int | None = None
+
+
+def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
+    dead_letters = job.dead_letters or str(job.model / DEAD_LETTERS)
+    require_no_overlap(job.sources, str(job.model), "--model")
+    require_no_overlap(job.sources, dead_letters, "--dead-letters")
+    given = dict(job.settings)
+    if "stop_words" in given:
+        given["stop_words"] = resolve_stop_words(given["stop_words"])  # files are read only once
+    fresh = Settings.create(given)  # a wrong option fails before anything opens
+    registry, ready = metrics_server.process_registry(), threading.Event()
+    metrics = TrainerMetrics(registry)
+    with suppress(StoppedError), ExitStack() as stack:
+        endpoints = Endpoints(stack, job.kafka_config)
+        if job.metrics_port is not None:
+            stack.enter_context(
+                metrics_server.serving(registry, job.host, job.metrics_port, ready.is_set)
+            )
+        sources = _files(job, endpoints)  # they come first, since a topic may never end
+        writer = _writer(job, stack, should_stop)
+        learner, changed = _learner(job, given, fresh, metrics)
+        learner.threads = job.threads
+        kind = SpanSource if job.workers or job.cluster else KafkaSource
+        opening = partial(endpoints.topics, job.sources, job.reading, kind)
+        waiting = partial(metrics.kafka.polled, False, {})
+        for source in retry(opening, UnreachableError, should_stop, waiting):
+            if isinstance(source, SpanSource):
+                sources.append(_rounds(job, source, learner, registry, stack, should_stop))
+            else:
+                sources.append(source)
+        letters = DeadLetters(endpoints.sink(dead_letters), job.dead_letter_payload)
+        metrics.kafka.polled(True, {})
+        with console.progress() as show, console.announcing_compilation():
+            monitor = TrainerMonitor(learner, metrics, show, has_workers=kind is SpanSource)
+            trainer = Trainer(learner, sources, job.parser, writer, letters, monitor, job.policy)
+            trainer.unsaved = changed
+            ready.set()
+            trainer.run(job.passes, should_stop)
+        letters.sink.confirm()
+        reads_files = not any(map(is_address, job.sources))
+        is_archive = reads_files and all(source.finished for source in sources)
+        monitor.finished(dead_letters, job.parser.unseen, is_archive)
+
+
+def _files(job: Job, endpoints: Endpoints) -> list[Source]:
+    files = endpoints.files(job.sources, job.file_options)
+    if job.passes > 1:
+        if not all(source.replayable for source in files):
+            raise SettingError("--passes needs input that can be read again, and a pipe cannot.")
+        has_end = job.reading.until_end and job.reading.start != "latest"
+        if any(map(is_address, job.sources)) and not has_end:
+            raise SettingError("--passes on Kafka needs --until-end, and not --start latest.")
+    return files
+
+
+def _rounds(
+    job: Job,
+    source: SpanSource,
+    learner: Learner,
+    registry: CollectorRegistry,
+    stack: ExitStack,
+    should_stop: Callable[[], bool],
+) -> Source:
+    from online_lda_workers.train.cluster.connection import ClusterOptions, Connection
+    from online_lda_workers.train.cluster.rounds import Rounds
+    from online_lda_workers.train.cluster.tasks import ReadSpec
+
+    connection = Connection(ClusterOptions(job.workers, job.cluster, job.dashboard_port), stack)
+    how = job.parser, learner.settings.stop_words, job.dead_letter_payload
+    spec, size = (
+        ReadSpec(uuid4().hex, source.cluster, source.topics, *how),
+        partial(Round.largest_size, learner),
+    )
+    return Rounds(source, connection, spec, size, ClusterMetrics(registry), should_stop)
+
+
+def _writer(job: Job, stack: ExitStack, should_stop: Callable[[], bool]) -> SnapshotWriter:
+    def lock() -> SnapshotWriter:
+        return stack.enter_context(open_store(job.model).writing(job.keep_snapshots or KEEP))
+
+    if job.standby:
+        return retry(lock, LockedError, should_stop, longest_wait=_STANDBY_SECONDS)
+    try:
+        return lock()
+    except LockedError as error:
+        raise LockedError(
+            f"{error} Stop it, or pass --standby to take over when it ends."
+        ) from None
+
+
+def _learner(
+    job: Job, given: Mapping[str, Any], fresh: Settings, metrics: TrainerMetrics
+) -> tuple[Learner, bool]:
+    """The learner, and whether it already differs from the newest snapshot."""
+    store = open_store(job.model)
+    try:
+        snapshot = None if job.overwrite else store.read_newest()
+    except NotReadyError:
+        snapshot = None
+    if snapshot is None:
+        learner = Learner.create(fresh)
+        log.info("starting a model of %d topics in %s", learner.settings.n_topics, job.model)
+        return learner, False
+    header = snapshot.header
+    try:
+        settings = header.settings.amended(given)
+    except SettingError as error:
+        raise SettingError(
+            f"{job.model}: {error} Leave the option out, or pass --overwrite to start afresh."
+        ) from None
+    if "stop_words" in given and settings.stop_words != fresh.stop_words:
+        log.warning("stop words can be added to a model but not removed, so it keeps its own too")
+    learner = store.resume(snapshot)
+    learner.amend(settings)
+    metrics.saved(header)
+    total = f"{header.progress.documents.total:,}"
+    log.info("resuming %s from snapshot %d, after %s records", job.model, header.snapshot, total)
+    return learner, settings != header.settings

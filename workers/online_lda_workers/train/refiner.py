@@ -1,0 +1,74 @@
+"""Refines the trainer's topics while it waits for records, and when its sources have ended."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from online_lda._internal.training import Learner, Refinement
+from online_lda_workers.train.monitor import TrainerMonitor
+
+log = logging.getLogger(__name__)
+
+
+class Refiner:
+    """The caller sees to it that no step of the learner is under way."""
+
+    def __init__(self, learner: Learner, monitor: TrainerMonitor) -> None:
+        self._learner, self._monitor = learner, monitor
+        self._refinement: Refinement | None = None
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Refines on another thread, which stops within one batch of the end of the block."""
+        learner = self._learner
+        if not self._refinement and Refinement.is_due(learner):
+            self._refinement = Refinement(learner)
+        if not self._refinement:
+            yield
+            return
+        must_stop = threading.Event()
+
+        def refine() -> None:
+            while self._refinement and not must_stop.is_set():
+                self._advance(self._refinement)
+
+        with ThreadPoolExecutor(1) as thread:
+            done = thread.submit(refine)
+            try:
+                yield
+            finally:
+                must_stop.set()
+        done.result()
+
+    def run_to_completion(
+        self, should_stop: Callable[[], bool], between: Callable[[], None]
+    ) -> None:
+        """Starts afresh, so that the result does not depend on what was begun while waiting."""
+        learner = self._learner
+        if (
+            not (Refinement.has_new_documents(learner) and learner.settings.memory_docs)
+            or should_stop()
+        ):
+            return
+        if obstacle := Refinement.obstacle(learner, "--memory-docs"):
+            log.info("%s", obstacle)
+            return
+        refinement = self._refinement = Refinement(learner)
+        log.info(f"refining the topics on {refinement.n_docs:,} remembered documents")
+        while self._refinement:
+            if should_stop():
+                log.info("stopped refining: the topics stay as they were, and a rerun refines them")
+                return
+            self._advance(refinement)
+            self._monitor.refining(refinement.fraction_done)
+            between()
+
+    def _advance(self, refinement: Refinement) -> None:
+        start = time.process_time()
+        births = refinement.advance()
+        self._monitor.refined(time.process_time() - start, refinement.was_adopted, births)
+        if refinement.is_over:
+            self._refinement = None

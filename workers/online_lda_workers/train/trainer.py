@@ -1,0 +1,238 @@
+"""The one trainer loop: read, analyse, learn, and now and then checkpoint."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from online_lda import LDAError
+from online_lda._internal.models import SnapshotWriter
+from online_lda._internal.records import MessageParser, Position, Progress
+from online_lda._internal.training import (
+    BackgroundJobs,
+    Learner,
+    Minibatch,
+    Round,
+    RoundParameters,
+    Statistics,
+    StreamBatch,
+    step,
+)
+from online_lda_workers.errors import UnreachableError
+from online_lda_workers.io.dead_letters import DeadLetters
+from online_lda_workers.io.outcomes import Outcomes
+from online_lda_workers.io.reject_guard import RejectGuard
+from online_lda_workers.io.source import LINGER_SECONDS, InputPass, PendingRound, Poll, Source
+from online_lda_workers.runtime.retries import retry
+from online_lda_workers.train.monitor import TrainerMonitor
+from online_lda_workers.train.pending import PendingBatch
+from online_lda_workers.train.refiner import Refiner
+
+# Without --snapshot-every, a first snapshot comes soon and the wait doubles.
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
+_BURST_RECORDS = 256  # in one poll
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True, slots=True)
+class TrainerOptions:
+    snapshot_every: float | None = None
+    stops_on_rejects: bool = True
+    refines: bool = True
+
+
+class Trainer:
+    def __init__(
+        self,
+        learner: Learner,
+        sources: Sequence[Source],
+        parser: MessageParser,
+        writer: SnapshotWriter,
+        dead_letters: DeadLetters,
+        monitor: TrainerMonitor,
+        policy: TrainerOptions,
+    ) -> None:
+        self._learner, self._sources, self._parser = learner, sources, parser
+        self._writer, self._dead_letters, self._monitor = writer, dead_letters, monitor
+        self._pending = PendingBatch(learner.settings.stop_words)
+        self._guard = RejectGuard(learner.progress.positions, policy.stops_on_rejects)
+        self._steps = BackgroundJobs(learner.threads)  # wait for it before relying on the learner
+        self._refiner, self._refines = Refiner(learner, monitor), policy.refines
+        self._snapshot_every = every = policy.snapshot_every
+        self._wait = _FIRST_WAIT_SECONDS if every is None else every
+        self._saved_at, self._saved_updates = time.monotonic(), learner.updates
+        self._has_unreplayable = False  # documents, learned since the newest snapshot
+        self.unsaved = False  # whether the learner is ahead of the newest snapshot
+
+    def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
+        """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
+        try:
+            self._run(passes, should_stop)
+        finally:
+            self._steps.wait()
+
+    def _run(self, passes: int, should_stop: Callable[[], bool]) -> None:
+        for source in self._sources:
+            points = self._patiently(source.starting_points, should_stop)
+            self._learner.progress.positions.update(points)
+            if points and source.starts_at_latest:
+                self.checkpoint()
+        for number in range(1, passes + 1):
+            for source in self._sources:
+                self._consume(source, InputPass(number, is_last=number == passes), should_stop)
+                if not source.finished:
+                    return self._finish()
+                with self._saving_on_error():
+                    self._guard.source_ended()
+                if not source.replayable:
+                    self._finish()  # so that no fault of the next source can cost what it gave
+            self._learn()
+        if self._refines:
+            with self._keeping_refinement():
+                self._refiner.run_to_completion(should_stop, self._checkpoint_if_due)
+        return self._finish()
+
+    def checkpoint(self) -> None:
+        self._steps.wait()
+        with self._monitor.stage("checkpoint"):
+            self._dead_letters.sink.confirm()
+            published = self._writer.publish(self._learner)
+            for source in self._sources:  # safe to lose: a restart seeks from the snapshot
+                source.report_progress(published.header.progress.positions)
+        self._monitor.saved(published)
+        self.unsaved = self._has_unreplayable = False
+        self._saved_at, self._saved_updates = time.monotonic(), self._learner.updates
+        if self._snapshot_every is None:
+            self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
+
+    def _consume(
+        self, source: Source, this_pass: InputPass, should_stop: Callable[[], bool]
+    ) -> None:
+        self._steps.wait()
+        self._learner.is_later_pass = this_pass.number > 1
+        with self._saving_on_error():
+            self._patiently(partial(source.begin, this_pass=this_pass), should_stop)
+        stopping = is_idle = False
+        while not (source.finished or stopping):
+            stopping = should_stop()
+            if stopping and source.replayable:
+                break  # a pipe gets one more poll, for the lines that it has read ahead
+            with self._saving_on_error(), self._monitor.stage("read"):
+                poll = self._poll_and_refine(source) if is_idle and self._refines else source.poll()
+            # A source can take a second to notice that a burst has left it behind.
+            is_idle = source.caught_up and len(poll.records) < _BURST_RECORDS
+            self._take(poll)
+            if poll.round:
+                self._learn_round(poll.round, partial(self._monitor.polled, source, this_pass))
+            waited = time.monotonic() - self._pending.since
+            if not self._pending.n_docs or (source.caught_up and waited >= LINGER_SECONDS):
+                self._learn()
+            self._checkpoint_if_due(source.caught_up)
+            self._monitor.polled(source, this_pass)
+
+    def _poll_and_refine(self, source: Source) -> Poll:
+        with self._keeping_refinement(), self._refiner.in_background():
+            return source.poll()
+
+    @contextmanager
+    def _keeping_refinement(self) -> Iterator[None]:
+        self._steps.wait()
+        refined_at = self._learner.refined_at
+        try:
+            yield
+        finally:
+            self.unsaved |= self._learner.refined_at != refined_at
+
+    def _patiently(
+        self, ask: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
+    ) -> _Result:
+        asking = partial(ask, self._learner.progress.positions)
+        return retry(asking, UnreachableError, should_stop, self._monitor.waiting_for_broker)
+
+    def _take(self, poll: Poll) -> None:
+        pending, size, taken = self._pending, self._learner.settings.batch_size, 0
+        while records := poll.records[taken : taken + size - pending.n_docs]:
+            taken += len(records)
+            with self._saving_on_error(), self._monitor.stage("analyse"):
+                parsed = [self._parser.parse(record) for record in records]
+                self._account_for(Outcomes.of(parsed, self._dead_letters.with_payload))
+                pending.add(parsed)
+            if pending.n_docs == size:
+                self._learn()
+                self._checkpoint_if_due()
+        pending.progress.advance(
+            Progress(
+                positions={**poll.reached}, gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps)
+            )
+        )
+
+    def _account_for(self, outcomes: Outcomes) -> None:
+        for reject in outcomes.rejects:
+            self._dead_letters.sink.send(reject.letter)
+            self._monitor.rejected(reject)
+        self._guard.note(outcomes)
+
+    def _learn_round(self, pending: PendingRound, on_wait: Callable[[], None]) -> None:
+        """If the step fails nothing is saved, since the vocabulary is then ahead of the topics."""
+        self._learn()  # what is left of the files that were read before the Kafka topics
+        self._steps.wait()
+        with self._saving_on_error():
+            for outcomes in pending.outcomes:
+                self._account_for(outcomes)
+        progress = Progress()  # known only when the workers have answered
+
+        def e_step(parameters: RoundParameters | None) -> Statistics | None:
+            statistics, consumed = pending.e_step(parameters, on_wait)
+            progress.advance(consumed)
+            return statistics
+
+        if not pending.summary:
+            e_step(None)  # there is nothing to learn, but the records still count
+        self._step(Round(pending.summary, e_step) if pending.summary else None, progress)
+        self.unsaved = True
+
+    def _learn(self) -> None:
+        """Move all that is pending into the learner: documents, counts and positions together."""
+        self._has_unreplayable |= not self._pending.replayable and self._pending.n_docs > 0
+        batch, progress = self._pending.take()
+        if progress.documents.total or progress.positions:
+            self._steps.start(partial(self._step, StreamBatch(batch) if batch else None, progress))
+            self.unsaved = True
+
+    def _step(self, batch: Minibatch | None, progress: Progress) -> None:
+        learner, monitor = self._learner, self._monitor
+        if batch:
+            monitor.stepped(step(learner, batch, time.time(), with_elbo=True, observer=monitor))
+        learner.progress.advance(progress)
+        monitor.consumed(progress)
+
+    def _checkpoint_if_due(self, caught_up: bool = False) -> None:
+        if time.monotonic() - self._saved_at >= self._wait and self._worth_saving(caught_up):
+            self.checkpoint()
+
+    def _worth_saving(self, caught_up: bool = False) -> bool:
+        self._steps.wait()
+        if self._guard.suspects and not self._has_unreplayable:
+            # Saving would make a corrected run skip the rejects. But on a live stream the suspicion
+            # can last, and must not hold up what the other topics teach.
+            return caught_up and self._learner.updates > self._saved_updates
+        return self.unsaved and self._learner.updates > 0
+
+    def _finish(self) -> None:
+        # A partial batch is left for the restart, which then cuts the same batches as we would.
+        if not self._pending.replayable:
+            self._learn()
+        if self._worth_saving():
+            self.checkpoint()
+
+    @contextmanager
+    def _saving_on_error(self) -> Iterator[None]:
+        """A source or sink that fails takes nothing with it that was learned."""
+        try:
+            yield
+        except LDAError:
+            self._finish()
+            raise
