@@ -12,7 +12,9 @@ validation:
 theme:
   name: material
   font: false # the site loads nothing from the network
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.integrate]
+
+extra_css: [style.css]
 
 markdown_extensions:
   - pymdownx.highlight

@@ -1,0 +1,118 @@
+"""Every `sh` and `python` block of the README and the manual runs."""
+
+import json
+import shlex
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from online_lda import evaluate, load, read_documents
+from online_lda_workers.demo import docstrings
+from tests.corpus import planted_texts
+from tests.docs.manual import DOCS, examples
+from tests.processes import require, run, serving
+
+CORPUS = Path("online-lda-demo/docstrings.jsonl")
+N_DOCS = 400
+INSTALLATION = "make", "pip", "."  # covered by the installation tests, and by CI itself
+
+
+class Shell:
+    """Runs the examples' command lines, with test addresses in place of the documented ones."""
+
+    def __init__(self, servers):
+        self.servers = servers
+        self.addresses = {"--metrics-port 9464": "--metrics-port 0"}
+
+    def run(self, code):
+        for line in code.splitlines():
+            for documented, actual in self.addresses.items():
+                line = line.replace(documented, actual)
+            self._run_words(shlex.split(line, comments=True))
+
+    def _run_words(self, words, stdin=""):
+        match words:
+            case [program, *_] if program in INSTALLATION:
+                pass
+            case ["echo", *text, ">" | ">>" as redirection, path]:
+                with Path(path).open("w" if redirection == ">" else "a") as file:
+                    print(*text, file=file)
+            case ["echo", *rest]:
+                pipe = rest.index("|")
+                self._run_words(rest[pipe + 1 :], stdin=" ".join(rest[:pipe]) + "\n")
+            case ["curl", *arguments]:
+                require("curl")
+                curl = ["curl", "--fail", "--retry", "9", "--noproxy", "*", *arguments]
+                assert json.loads(subprocess.check_output(curl))["results"]
+            case ["online-lda", "serve", *arguments]:
+                self.addresses["127.0.0.1:8000"] = self.servers.enter_context(serving(*arguments))
+            case ["online-lda", *arguments]:
+                run(*arguments, stdin=stdin, env={"OLDA_UNTIL_END": "1"})
+            case _:
+                pytest.fail(f"the tests cannot run this example: {shlex.join(words)}")
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    CORPUS.parent.mkdir()
+    with ExitStack() as servers:
+        yield Shell(servers)
+
+
+@pytest.fixture
+def small_inputs(shell):
+    """Stand-ins for the files that the examples read. The demo's real corpus takes longer."""
+    texts = planted_texts(N_DOCS)
+    texts[::10] = [f"{text} design filter" for text in texts[::10]]  # the examples score these
+    CORPUS.write_text("\n".join(json.dumps({"id": i, "text": t}) for i, t in enumerate(texts)))
+    tickets = [{"subject": text, "comments": [{"body": "thanks\n-- \nme"}]} for text in texts]
+    Path("tickets.json").write_text(json.dumps(tickets))
+
+
+def needs_kafka(example):
+    return "kafka://" in example.code
+
+
+@pytest.mark.usefixtures("small_inputs")
+def test_the_examples_without_kafka_run(shell):
+    variables = {}  # the Python blocks of one page share theirs
+    for example in examples():
+        if needs_kafka(example):
+            continue
+        if example.language == "sh":
+            shell.run(example.code)
+        else:
+            program = compile(example.code, example.page, "exec")
+            exec(program, variables.setdefault(example.page, {}))
+
+    # The page on the file format reads a snapshot without this library.
+    model, by_hand = load("models/docs"), variables[DOCS / "reference" / "snapshots.md"]
+    assert "online_lda" not in by_hand
+    np.testing.assert_array_equal(by_hand["beta"], model.beta)
+    np.testing.assert_array_equal(by_hand["alpha"], model.alpha)
+    assert tuple(by_hand["words"]) == model.words
+
+
+@pytest.mark.usefixtures("small_inputs")
+def test_the_examples_with_kafka_run(shell, broker):
+    shell.addresses["kafka://127.0.0.1:9092/"] = broker.url("example-")
+    for example in filter(needs_kafka, examples()):
+        shell.run(example.code)
+    assert len(broker.read("example-scores")) >= N_DOCS
+
+
+def test_the_tutorial_ends_with_good_topics(shell):
+    messages = docstrings.collect(lambda describe: None)
+    CORPUS.write_bytes(b"".join(message.encode() + b"\n" for message in messages))
+    [final_fit] = [e for e in examples([DOCS / "tutorial.md"]) if "--stop-words" in e.code]
+    shell.run(final_fit.code)
+
+    # The tutorial shows 0.26 and 0.81. The docstrings vary with the libraries' versions.
+    quality = evaluate(load("models/docs"), read_documents(CORPUS))
+    assert quality.npmi > 0.22
+    assert quality.diversity > 0.75
+    assert quality.duplicates == 0
