@@ -3,11 +3,11 @@ FROM python:3.12.11-slim-bookworm
 # The kernels are compiled for the processor that runs them, so their cache is made at run time.
 ENV NUMBA_CACHE_DIR=/cache PYTHONUNBUFFERED=1
 
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md requirements.lock /source/
 COPY online_lda /source/online_lda
 COPY workers /source/workers
 # A new named volume takes its owner from the image's folder.
-RUN pip install --no-cache-dir '/source[cluster,serve]' \
+RUN pip install --no-cache-dir --constraint /source/requirements.lock '/source[cluster,serve]' \
     && rm -r /source \
     && useradd --uid 10001 --create-home lda \
     && install -d -o lda -g lda /models /cache

@@ -1,18 +1,33 @@
 PYTHON ?= python3
 DEV := .venv-dev/bin
+PYTEST := pytest -n 3 --dist loadfile --no-loadscope-reorder
+# The tests that need no server and no other program.
+QUICK := tests/library tests/workers tests/test_structure.py \
+	tests/release --ignore tests/release/test_installation.py
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test faults lint docs references clean
+.PHONY: demo test quick faults lowest lint docs references lock clean
 
 demo: .venv/.installed
 	@.venv/bin/online-lda demo
 
-test: lint
-	$(DEV)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+test: lint docs
+	$(DEV)/$(PYTEST) $(ARGS)
+
+quick: .venv-dev/.installed
+	$(DEV)/$(PYTEST) $(QUICK) $(ARGS)
 
 faults: .venv-dev/.installed
 	$(DEV)/pytest tests/faults --long --timeout 1800 $(ARGS)
+
+# The quick tests, with each dependency at the lower bound that pyproject.toml gives it.
+lowest: .venv-dev/.installed
+	$(DEV)/uv venv --quiet --clear --python $(DEV)/python .venv-lowest
+	$(DEV)/uv pip compile --quiet pyproject.toml --extra cluster --extra serve --extra sklearn \
+		--python .venv-lowest --resolution lowest-direct --no-deps -o .venv-lowest/bounds.txt
+	$(DEV)/uv pip install --quiet --python .venv-lowest -c .venv-lowest/bounds.txt -e '.[test]'
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/$(PYTEST) $(QUICK) $(ARGS)
 
 lint: .venv-dev/.installed
 	$(DEV)/ruff check
@@ -21,20 +36,27 @@ lint: .venv-dev/.installed
 	$(DEV)/lint-imports
 
 docs: .venv-dev/.installed
-	$(DEV)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(DEV)/mkdocs build --strict
 
 references: .venv-dev/.installed
 	$(DEV)/python -m scripts.references
 
-clean:
-	rm -rf .venv .venv-dev online-lda-demo dist site
+# It keeps the pins that still fit. ARGS=--upgrade moves them all.
+# It does not reinstall .venv-dev first, since the old pins may not fit pyproject.toml any more.
+lock:
+	@test -x $(DEV)/uv || $(MAKE) .venv-dev/.installed
+	$(DEV)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make lock' -o requirements.lock $(ARGS)
 
-.venv/.installed: PACKAGE = .[cluster,serve]
-.venv-dev/.installed: PACKAGE = .[dev]
-.venv-dev/.installed: FLAGS = --no-compile
+clean:
+	rm -rf .venv .venv-dev .venv-lowest online-lda-demo dist site
+
+.venv/.installed: PACKAGE = --editable '.[cluster,serve]'
+.venv-dev/.installed: PACKAGE = --no-compile --constraint requirements.lock --editable '.[dev]'
+.venv-dev/.installed: requirements.lock
 .venv/.installed .venv-dev/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
 	@echo "Installing into $(@D)"
 	@$(PYTHON) -m venv $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(FLAGS) --editable '$(PACKAGE)'
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGE)
 	@touch $@

@@ -5,7 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from tests import brokers
+from tests import brokers, programs
 from tests.processes import free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -17,6 +17,13 @@ for name in [name for name in os.environ if name.startswith("OLDA_")]:
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault suite at full length")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("skipped", [])
+    if lines := programs.advice([(r.nodeid.partition("::")[0], r.longrepr[2]) for r in reports]):
+        terminalreporter.section("skipped for lack of a program", yellow=True, bold=True)
+        terminalreporter.write_line("\n".join(lines))
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from online_lda import LDAError
 from online_lda._snapshots.descriptions import describe_model
 from online_lda._snapshots.stores import open_store
 from tests import forked
+from tests.programs import missing_programs
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "online_lda_workers"]
@@ -27,10 +27,9 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def require(*programs):
-    """Skips the test where a program is missing, except in CI."""
-    missing = [program for program in programs if not shutil.which(program)]
-    if missing:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' and '.join(missing)}")
+    """Skips the test where a program is missing, except in CI. See `tests/programs.py`."""
+    if reason := missing_programs(programs):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def attempt(*arguments, env=None, stdin="", before=(), fresh=False, prepare=None):
