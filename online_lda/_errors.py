@@ -1,8 +1,21 @@
-"""Everything that the library raises on purpose."""
+"""The errors that the library raises on purpose."""
 
 
 class LDAError(Exception):
-    """The base of every error. The message names the thing, the value and the remedy."""
+    """The base class of the errors that this library raises.
+
+    It covers bad settings, unusable documents, a model that is not ready, and snapshots that cannot
+    be read or written. The message says what is wrong and how to fix it. Subclasses are private,
+    so catch this class.
+
+    Example:
+        >>> import online_lda
+        >>> try:
+        ...     online_lda.OnlineLDA(n_topics=0)
+        ... except online_lda.LDAError as error:
+        ...     print(error)
+        n_topics must be a whole number from 1 to 100000, not 0.
+    """
 
 
 class SettingError(LDAError, ValueError):

@@ -1,4 +1,4 @@
-"""scikit-learn's `LatentDirichletAllocation`, with our learner. docs/ecosystem.md compares them."""
+"""A replacement for scikit-learn's estimator. See docs/guides/python.md#scikit-learn."""
 
 import time
 from dataclasses import replace
@@ -41,9 +41,71 @@ _SCORING_BATCH = 1024
 
 
 class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # type: ignore[misc]
-    """It has the arguments, attributes and methods of the class that it replaces."""
+    """A drop-in replacement for scikit-learn's `LatentDirichletAllocation`.
+
+    It is a subclass with the same arguments, attributes and methods, trained by this library's
+    online algorithm. It needs scikit-learn 1.6 or later. A pickle works only with the version that
+    wrote it, so for a lasting model use `fit_batch` with `save_to`.
+
+    Args:
+        n_components: The number of topics K.
+        doc_topic_prior: The Dirichlet prior alpha on a document's topic shares. None learns a value
+            for each topic. A prior of 0 becomes 1e-6.
+        topic_word_prior: The Dirichlet prior eta on a topic's words. None means 0.01, not 1 / K.
+        learning_method: "batch" or "online". `fit` learns from shuffled minibatches under both, but
+            uses `learning_decay`, `learning_offset` and `batch_size` only under "online".
+        learning_decay: The decay kappa of the step size, from 0 to 1.
+        learning_offset: The delay tau0 of the step size, 1 or more.
+        max_iter: The most iterations that `fit` makes. An iteration is one pass, but reads a small
+            corpus up to ten times so as to take twenty steps. 0 still makes one pass.
+        batch_size: The number of documents in a minibatch.
+        evaluate_every: `fit` computes the perplexity after every so many iterations, to stop early.
+            0 or less turns that off.
+        total_samples: Ignored, because the algorithm needs no corpus size.
+        perp_tol: `fit` stops when the perplexity changes by less than this between evaluations.
+        mean_change_tol: Ignored, because the E-step has its own limits.
+        max_doc_update_iter: Ignored, for the same reason.
+        n_jobs: The number of threads, not processes; -1 uses every core. It does not change the
+            result.
+        verbose: If it is not 0, `fit` prints a line for each iteration.
+        random_state: An integer seed, a NumPy `RandomState`, or None.
+
+    Attributes:
+        doc_topic_prior_: The given alpha, or the mean of the learned one.
+        topic_word_prior_: The value of eta.
+        bound_: The perplexity of the training documents, after `fit`.
+        n_iter_: The number of iterations that `fit` made.
+        n_batch_iter_: The number of steps taken, plus one.
+
+    Example:
+        >>> from sklearn.feature_extraction.text import CountVectorizer
+        >>> from sklearn.pipeline import make_pipeline
+        >>> from online_lda.sklearn import LatentDirichletAllocation
+        >>> lda = LatentDirichletAllocation(n_components=2, random_state=0)
+        >>> texts = ["oil prices rose", "oil prices fell", "the team won"]
+        >>> make_pipeline(CountVectorizer(), lda).fit_transform(texts).shape
+        (3, 2)
+    """
 
     def fit(self, X: Any, y: object = None) -> Self:
+        """Learn the topics from scratch.
+
+        Args:
+            X: Word counts, as a dense or sparse matrix of shape (documents, V).
+            y: Ignored.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: A parameter is invalid, or `X` has a negative count or only zeros.
+
+        Example:
+            >>> from online_lda.sklearn import LatentDirichletAllocation
+            >>> lda = LatentDirichletAllocation(n_components=2, random_state=0)
+            >>> lda.fit([[3, 1, 0], [0, 1, 4]]).components_.shape
+            (2, 3)
+        """
         self._validate_params()
         matrix = self._matrix(X, is_first=True)
         if not matrix.csr.nnz:
@@ -70,6 +132,22 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         return self
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
+        """Update the topics with more documents, in minibatches of `batch_size`.
+
+        Args:
+            X: Word counts, as a dense or sparse matrix of shape (documents, V). Every call must
+                have the same columns.
+            y: Ignored.
+
+        Returns:
+            This estimator.
+
+        Example:
+            >>> from online_lda.sklearn import LatentDirichletAllocation
+            >>> lda = LatentDirichletAllocation(n_components=2, random_state=0)
+            >>> lda.partial_fit([[3, 1, 0]]).partial_fit([[0, 1, 4]]).components_.shape
+            (2, 3)
+        """
         self._validate_params()
         matrix = self._matrix(X, is_first := not hasattr(self, "components_"))
         if is_first:
@@ -80,6 +158,22 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         return self._publish(matrix)
 
     def transform(self, X: Any, *, normalize: bool = True) -> Any:
+        """Estimate each document's topic shares.
+
+        Args:
+            X: Word counts, as a dense or sparse matrix of shape (documents, V).
+            normalize: If false, return gamma instead: alpha plus the document's expected number of
+                tokens in each topic.
+
+        Returns:
+            An array of shape (documents, K). If it is normalised, its rows sum to 1.
+
+        Example:
+            >>> from online_lda.sklearn import LatentDirichletAllocation
+            >>> lda = LatentDirichletAllocation(2, random_state=0).fit([[3, 1, 0], [0, 1, 4]])
+            >>> lda.transform([[1, 1, 0]]).shape
+            (1, 2)
+        """
         check_is_fitted(self)
         csr = self._matrix(X).csr
         shares = self._model.transform(csr)
@@ -88,16 +182,57 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         return shares.astype(self.components_.dtype, copy=False)
 
     def score(self, X: Any, y: object = None) -> float:
-        """The ELBO of the documents, given the topics. Higher is better."""
+        """Compute the documents' evidence lower bound (ELBO), given the topics.
+
+        It omits scikit-learn's term for the prior on the topics, which misleads a grid search, so
+        the two libraries' scores cannot be compared. On short texts the bound still favours few
+        topics, and `choose_k` is the better guide.
+
+        Args:
+            X: Word counts, as a dense or sparse matrix of shape (documents, V).
+            y: Ignored.
+
+        Returns:
+            The bound in nats, summed over the documents. Higher is better.
+
+        Example:
+            >>> from online_lda.sklearn import LatentDirichletAllocation
+            >>> lda = LatentDirichletAllocation(2, random_state=0).fit([[3, 1, 0], [0, 1, 4]])
+            >>> lda.score([[1, 1, 0]]) < 0
+            True
+        """
         check_is_fitted(self)
         return _elbo(self._model, self._matrix(X))
 
     def perplexity(self, X: Any, sub_sampling: bool = False) -> float:
+        """Compute the documents' perplexity from the bound that `score` gives.
+
+        Args:
+            X: Word counts, as a dense or sparse matrix of shape (documents, V).
+            sub_sampling: Ignored.
+
+        Returns:
+            exp(-score / tokens). Lower is better.
+
+        Raises:
+            ValueError: `X` has a negative count or only zeros.
+
+        Example:
+            >>> from online_lda.sklearn import LatentDirichletAllocation
+            >>> lda = LatentDirichletAllocation(2, random_state=0).fit([[3, 1, 0], [0, 1, 4]])
+            >>> lda.perplexity([[1, 1, 0]]) > 1
+            True
+        """
         check_is_fitted(self)
         return _perplexity(self._model, self._matrix(X))
 
     @property
     def components_(self) -> Any:
+        """The topics as pseudo-counts, of shape (K, V). Normalise a row to get word probabilities.
+
+        Assigning an array changes scoring, which then uses `doc_topic_prior_` as alpha, but does
+        not change `partial_fit`. Editing its elements changes neither.
+        """
         if "components_" not in self.__dict__:
             raise AttributeError("components_ exists only after fitting")
         return self.__dict__["components_"]
@@ -121,6 +256,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
 
     @cached_property
     def exp_dirichlet_component_(self) -> Any:
+        """exp(E[log beta]), of shape (K, V). Scoring does not use it, so changes have no effect."""
         sums = self.components_.sum(axis=1, keepdims=True)
         return np.exp(digamma(self.components_) - digamma(sums))
 

@@ -27,7 +27,42 @@ def choose_k(
     threads: int = 1,
     words: Iterable[str] | None = None,
 ) -> list[dict[str, Any]]:
-    """Fit a model for each number of topics to one sample of `docs`, like `choose-k`."""
+    """Compare numbers of topics by fitting a model for each to the same sample of the documents.
+
+    Each model uses the algorithm that `fit_batch` would choose for all the documents. Perplexity
+    usually keeps falling as K grows, so take the largest K whose NPMI is near the highest, and then
+    read its topics. A bad document is skipped with a `RuntimeWarning`.
+
+    Args:
+        docs: At least 50 documents, in any form that `OnlineLDA.partial_fit` takes. They are read
+            once.
+        n_topics: The numbers of topics to try.
+        sample: The largest number of documents to draw from `docs`, 50 or more.
+        stop_words: The words to remove from texts, as for `OnlineLDA`.
+        max_words: The largest size of the vocabulary.
+        seed: The seed of the sample and of each fit.
+        threads: The number of threads. It does not change the result.
+        words: The names of a matrix's columns, as a list or as `{word: column}`.
+
+    Returns:
+        A dict for each number of topics, in rising order. Its keys are `n_topics`; `perplexity`,
+        on a held-out tenth of the sample (5,000 documents at most); `npmi`, on the whole sample;
+        `diversity`; `unused`, the number of topics with under a tenth of an equal share; and
+        `duplicates`. `Evaluation` defines the other measures.
+
+    Raises:
+        LDAError: A setting is out of range, there are too few documents, or a model needs more RAM
+            than the machine has.
+
+    Example:
+        >>> from online_lda import choose_k, sample
+        >>> counts = sample(100, n_topics=3, n_words=50, length=20).counts
+        >>> rows = choose_k(counts, n_topics=[2, 3])
+        >>> [row["n_topics"] for row in rows]
+        [2, 3]
+        >>> list(rows[0])
+        ['n_topics', 'perplexity', 'npmi', 'diversity', 'unused', 'duplicates']
+    """
     listed = n_topics if isinstance(n_topics, Iterable) else ()
     if not (numbers := sorted({check_number("n_topics", k) for k in listed})):
         raise SettingError("n_topics must list the numbers to try, such as [10, 20, 50].")

@@ -38,10 +38,53 @@ def fit_batch(
     progress: Callable[[FitPass], object] | None = None,
     save_to: str | os.PathLike[str] | None = None,
 ) -> TopicModel:
-    """The topics of `docs`, which are read once and held in memory. See docs/algorithms.md.
+    """Fit a topic model to a fixed corpus, whose word counts are held in RAM.
 
-    `algorithm` is "online", "em", "vb", "cvb0" or "gibbs". `progress` is called after each pass.
-    `save_to` is a model folder, from which `OnlineLDA.resume` and the commands can go on.
+    Unlike `OnlineLDA`, it shuffles the documents and forgets none. A `RuntimeWarning` reports
+    skipped documents or a poor model.
+
+    Args:
+        docs: The documents, in any form that `OnlineLDA.partial_fit` takes. They are read once.
+        n_topics: The number of topics K, from 1 to 100,000.
+        algorithm: "online" (shuffled minibatches), "gibbs" (collapsed Gibbs sampling), "cvb0"
+            (collapsed variational Bayes), "em" (variational EM) or "vb" (variational Bayes).
+            None takes "gibbs" for up to 500,000 tokens, and "online" for more, for fractional
+            counts, or if `passes` is given. `burn_in`, `thin` and `eta="auto"` imply "gibbs".
+        passes: The number of passes over the corpus. By default "online" makes 2 to 50, aiming at
+            1,200 minibatches, and "gibbs" makes 150. The others make up to 100, and always stop
+            when they converge. Every algorithm but "online" is initialised by some further online
+            passes.
+        burn_in: For "gibbs", the passes before the first sample, during which the priors are
+            learned. The default is half of `passes`.
+        thin: For "gibbs", the passes between the samples that are averaged. The default is 5.
+        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
+            1e-6 to 1e4. None or "auto" learns a value for each topic.
+        eta: The Dirichlet prior on a topic's words, from 1e-6 to 1e4. "auto" learns it, which
+            needs "gibbs" or "vb". None means "auto" for "gibbs", and 0.01 otherwise.
+        max_words: The largest size of the vocabulary. A matrix keeps all of its columns.
+        stop_words: The words to remove from texts, as for `OnlineLDA`.
+        seed: The seed of the initialisation, the shuffling and the sampler, 0 or more.
+        threads: The number of threads, which speeds up "online", "em" and "vb". It does not change
+            the result.
+        words: The names of a matrix's columns, as a list or as `{word: column}`. By default they
+            are "0", "1" and so on.
+        progress: A function to call after each pass. Its argument has the attributes `algorithm`,
+            `number` (of the pass, from 1), `limit` (the most passes that this algorithm will make)
+            and `objective` (in nats per token).
+        save_to: A model folder in which to save the result, as `OnlineLDA.save` does.
+            `OnlineLDA.resume` and the commands can continue from it.
+
+    Returns:
+        The fitted `TopicModel`.
+
+    Raises:
+        LDAError: A setting is out of range or does not suit the algorithm, no document has a word,
+            the fit needs more RAM than the machine has, or `save_to` cannot be written.
+
+    Example:
+        >>> from online_lda import fit_batch
+        >>> fit_batch(["oil prices rose", "oil prices fell", "the team won"], n_topics=2)
+        <TopicModel: 2 topics, 6 words>
     """
     arguments = locals()
     names = [

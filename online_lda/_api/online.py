@@ -36,11 +36,48 @@ _AnyBatch = Batch | Counts  # over its own words, or by slot
 
 
 class OnlineLDA:
-    """Latent Dirichlet allocation, learned from a stream. docs/python.md explains each setting.
+    """Latent Dirichlet allocation that learns from a stream of documents, one minibatch at a time.
 
-    `docs` is an iterable of strings, token lists or {word: count} mappings, or a SciPy sparse
-    matrix of counts. A model that starts from a matrix keeps exactly its columns, which `words`
-    names. A bad document is left out with a warning, and the others are learned.
+    The vocabulary follows the stream, and old documents are gradually forgotten. For a fixed corpus
+    that fits in RAM, `fit_batch` is the better choice.
+
+    Only one thread at a time may use an instance, but a generator that supplies documents may call
+    `save` or read `model`. Ctrl-C takes effect between steps, so learning can continue afterwards.
+
+    Args:
+        n_topics: The number of topics K, from 1 to 100,000.
+        algorithm: "em" (online EM), "vb" (online variational Bayes) or "cvb0" (stochastic
+            collapsed variational Bayes).
+        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
+            1e-6 to 1e4. "auto" or None learns a value for each topic.
+        eta: The Dirichlet prior on a topic's words, from 1e-6 to 1e4. "auto" learns it, which
+            needs the algorithm "vb".
+        batch_size: The number of documents in a minibatch, from 1 to 1,000,000.
+        kappa: The decay of the step size, from 0 to 1. Early in training, step t has the size
+            (tau0 + t) ** -kappa.
+        tau0: The delay in that formula, 0 or more. A larger value makes the first steps smaller.
+        half_life_docs: How fast a mature model forgets: a document's influence halves after this
+            many further documents. None lets the step size decay towards zero.
+        total_documents: The corpus size D of the textbook update. Leave it as None unless you need
+            that update: D is then set in proportion to the vocabulary.
+        max_words: The largest size of the vocabulary. RAM needed: 16 bytes * K * max_words.
+        stop_words: The words to remove from texts. Give a string of ISO 639-1 language codes and
+            file names, such as "en,de,my-words.txt"; a list of the words themselves; or None.
+        seed: The seed of the random initialisation, 0 or more.
+        threads: The number of threads, from 1 to 1,024. It does not change the result.
+        memory_docs: How many of the latest documents are remembered as word counts, for `refine`
+            and for finding new topics. 0 remembers none.
+
+    Raises:
+        LDAError: A setting is out of range, or the model needs more RAM than the machine has.
+
+    Example:
+        >>> from online_lda import OnlineLDA
+        >>> lda = OnlineLDA(n_topics=2)
+        >>> lda.partial_fit(["oil prices rose", "the team won the cup"])
+        <OnlineLDA: 2 topics, 6 words, 2 documents learned>
+        >>> lda.model.transform(["oil prices fell"]).shape
+        (1, 2)
     """
 
     _model: TopicModel | None  # kept until the next step
@@ -69,7 +106,24 @@ class OnlineLDA:
 
     @classmethod
     def resume(cls, path: str | os.PathLike[str], *, threads: int = 1) -> Self:
-        """Go on from a model folder or a snapshot file, with its saved settings."""
+        """Restore a saved learner, with its settings, so that training continues where it stopped.
+
+        Args:
+            path: A model folder, whose newest undamaged snapshot is used, or a snapshot file.
+            threads: The number of threads, from 1 to 1,024. It does not change the result.
+
+        Returns:
+            The restored `OnlineLDA`.
+
+        Raises:
+            LDAError: There is no snapshot at `path` that training can continue from.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose"]).save("model")
+            >>> OnlineLDA.resume("model").partial_fit(["the team won the cup"])
+            <OnlineLDA: 2 topics, 6 words, 2 documents learned>
+        """
         lda, store = cls.__new__(cls), open_store(path)
         lda._adopt(store.resume(store.read_newest()), threads)
         return lda
@@ -83,7 +137,10 @@ class OnlineLDA:
 
     @property
     def model(self) -> TopicModel:
-        """The topics as they are now. Later learning does not change the result."""
+        """The current topics, as a `TopicModel` that later learning does not change.
+
+        Reading it raises `LDAError` until a document with words has been learned.
+        """
         self._finish_steps()
         if not self._learner.is_ready:
             raise NotReadyError("the model is not ready: it has not seen a document with words.")
@@ -92,12 +149,61 @@ class OnlineLDA:
         return self._model
 
     def partial_fit(self, docs: Documents, *, words: Iterable[str] | None = None) -> Self:
-        """Learn from any number of documents. What is left after whole batches is a short step."""
+        """Update the topics with more documents.
+
+        The documents are split into minibatches of `batch_size`. Any remainder is learned at once,
+        in a proportionally smaller step. A bad document is skipped with a `RuntimeWarning`.
+
+        Args:
+            docs: An iterable of documents, or a SciPy sparse matrix with a row of word counts for
+                each document. A document is a text, a list of tokens, a `{word: count}` mapping or
+                an item from `read_documents`. Only texts are tokenised and have their stop words
+                removed. None, or a missing value in a pandas Series, is an empty document.
+            words: The names of a matrix's columns, as a list or as `{word: column}`. A model that
+                starts from a matrix keeps exactly those words, which by default are "0", "1" and so
+                on; later matrices with the same columns need no names. A model that started from
+                other documents always needs the names.
+
+        Returns:
+            This learner.
+
+        Raises:
+            LDAError: `docs` is not a collection of documents (a bare string, for example), or the
+                columns of a matrix match neither `words` nor the model.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> docs = ["oil prices rose", ["new york", "oil"], {"oil": 2, "gas": 1}]
+            >>> lda = OnlineLDA(n_topics=2).partial_fit(docs)
+            >>> sorted(lda.model.words)
+            ['gas', 'new york', 'oil', 'prices', 'rose']
+        """
         self._learn(*self._prepared(docs, words), passes=1)
         return self
 
     def fit(self, docs: Documents, passes: int = 1, *, words: Iterable[str] | None = None) -> Self:
-        """Forget what was learned, and learn from `docs`, in their order, `passes` times."""
+        """Discard what was learned, and learn the documents in the order given.
+
+        It does not call `refine`. A `RuntimeWarning` reports skipped documents, a poor model, or
+        input that looks sorted by subject.
+
+        Args:
+            docs: The documents, in any form that `partial_fit` takes.
+            passes: How many times to read `docs`. An iterator allows only one pass.
+            words: The names of a matrix's columns, as for `partial_fit`.
+
+        Returns:
+            This learner.
+
+        Raises:
+            LDAError: `passes` is out of range, or `docs` or `words` cannot be used.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> lda = OnlineLDA(n_topics=2).fit(["oil prices rose", "the team won"], passes=3)
+            >>> lda.model.beta.shape
+            (2, 5)
+        """
         passes = check_number("passes", passes)
         if passes > 1 and isinstance(docs, Iterator):
             raise InputError("docs can be read only once, and passes is above 1. Pass a list.")
@@ -109,9 +215,21 @@ class OnlineLDA:
         return self
 
     def refine(self) -> Self:
-        """Improve the topics by passes over the remembered documents, until that no longer helps.
+        """Improve the topics by extra passes over the remembered documents, while that helps.
 
-        It does nothing if no document has come since the last time. Ctrl-C leaves the topics whole.
+        It does nothing if no document has been remembered since the last refinement, or under the
+        textbook algorithm ("vb" with `half_life_docs=None`). If too few documents are remembered,
+        it gives a `RuntimeWarning` and leaves the topics alone. A poor model also gives a warning.
+        After Ctrl-C the learner is still usable.
+
+        Returns:
+            This learner.
+
+        Example:
+            >>> from online_lda import OnlineLDA, sample
+            >>> counts = sample(300, n_topics=3, n_words=50, length=20).counts
+            >>> OnlineLDA(n_topics=3).partial_fit(counts).refine().model
+            <TopicModel: 3 topics, 50 words>
         """
         self._finish_steps()
         learner = self._learner
@@ -128,7 +246,23 @@ class OnlineLDA:
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Publish a snapshot in a model folder, which is made if need be."""
+        """Save the learner as the newest snapshot of a model folder.
+
+        The write is atomic, so other processes can read the folder meanwhile. The snapshot succeeds
+        whatever model the folder had, and the last five snapshots are retained.
+
+        Args:
+            path: The model folder. It is created if it is missing.
+
+        Raises:
+            LDAError: The folder cannot be written, or another process is writing to it.
+
+        Example:
+            >>> from online_lda import OnlineLDA, load
+            >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose"]).save("model")
+            >>> load("model").snapshot
+            1
+        """
         self._finish_steps()
         with open_store(path).writing() as writer:
             writer.publish(self._learner)

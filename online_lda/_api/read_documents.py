@@ -25,7 +25,53 @@ def read_documents(
     vocabulary: str | os.PathLike[str] | None = None,
     keep: str | Iterable[str] = (),
 ) -> Iterable[ParsedRecord]:
-    """The documents of a file or folder, for use as `docs` in any other function."""
+    r"""Read the documents of a file or folder, as the commands do.
+
+    The file may be compressed with gzip, bzip2, xz or Zstandard. In a folder, each file is one
+    document, unless its name shows a format with many records, as `part-1.jsonl` does.
+
+    Error messages name the command's option for an argument: `--text-field` means `text_field`, and
+    likewise for `--encoding`, `--strip`, `--time-field` and `--vocabulary`.
+
+    Args:
+        path: The file or folder. It cannot be a pipe.
+        format: "json" (JSON Lines or an array), "text" (a document on each line), "csv", "tsv",
+            "ldac" (LDA-C), "uci" (UCI bag-of-words) or "mm" (Matrix Market). "auto" detects the
+            format from the file's name and first lines.
+        encoding: The text encoding, such as "cp1252" or "utf-16".
+        text_field: The columns or JSON paths that hold the text, as a list or separated by commas:
+            `"subject,comments[].body"`. Their texts are joined. For a table without a header, give
+            column numbers from 1. With the default, a JSON record may have `tokens` or `counts`
+            instead of `text`.
+        id_field: The column or JSON path of the document's id.
+        time_field: The column or JSON path of the date, for `trends` and reports. None takes the
+            first of `date`, `timestamp`, `datetime`, `created_at`, `created`, `published` and
+            `time` that a record has.
+        strip: One or more regular expressions, whose matches are removed from the text. `^` and
+            `$` match at each line.
+        vocabulary: For "ldac", "uci" and "mm", a file with one word on each line. None looks for it
+            beside the corpus.
+        keep: Columns or JSON paths that `TopicModel.score` copies into each result's `fields`.
+
+    Returns:
+        A collection that reads the file again on each iteration, so it serves for several passes
+        without being held in RAM. Pass it, or any list of its items, as `docs` anywhere. An item
+        has three attributes. `id` is the record's own id, or the path of a whole file within its
+        folder, or else "file:line". `document` is a text or a `{word: count}` mapping. `error` is
+        the reason why the record is rejected, or None.
+
+    Raises:
+        LDAError: An argument is invalid, or the start of the file cannot be read. Damage further
+            on raises it during iteration, unless it affects only one record.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from online_lda import read_documents
+        >>> _ = Path("news.csv").write_text("id,body\na1,Oil prices rose\na2,The team won\n")
+        >>> docs = read_documents("news.csv", text_field="body")
+        >>> [(item.id, item.document, item.error) for item in docs]
+        [('a1', 'Oil prices rose', None), ('a2', 'The team won', None)]
+    """
     if format.lower() not in FORMATS:
         raise SettingError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
     if not (fields := _names(text_field)):

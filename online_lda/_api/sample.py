@@ -18,11 +18,23 @@ _BYTES_PER_TOKEN, _BYTES_PER_CELL = 48, 24
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """What `sample` drew."""
+    """Synthetic documents from `sample`, with the true parameters that generated them.
 
-    counts: Any  # (documents, V) a SciPy CSR array
-    theta: Doubles  # (documents, K) each document's topic shares
-    beta: Doubles  # (K, V)
+    Attributes:
+        counts: A SciPy CSR array of word counts, of shape (documents, V).
+        theta: Each document's topic shares, of shape (documents, K).
+        beta: Each topic's word probabilities, of shape (K, V).
+
+    Example:
+        >>> from online_lda import sample
+        >>> drawn = sample(5, n_topics=3, n_words=40)
+        >>> drawn.counts.shape, drawn.theta.shape, drawn.beta.shape
+        ((5, 40), (5, 3), (3, 40))
+    """
+
+    counts: Any
+    theta: Doubles
+    beta: Doubles
 
 
 def sample(
@@ -36,9 +48,32 @@ def sample(
     eta: float = 0.01,
     seed: int = 0,
 ) -> Sample:
-    """Documents of `length` tokens each, from the topics in `beta`, such as a model's.
+    """Draw synthetic documents from LDA's generative process.
 
-    Without `beta`, `n_topics` of `n_words` are first drawn from the prior `eta`.
+    Args:
+        n_docs: The number of documents, 1 or more.
+        length: The number of tokens in each document.
+        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
+            1e-6 to 1e4.
+        beta: The topics, as a (K, V) array whose rows sum to 1, such as `TopicModel.beta`. None
+            draws them from the prior.
+        n_topics: The number of topics K. It is ignored if `beta` is given.
+        n_words: The size of the vocabulary V. It is ignored if `beta` is given.
+        eta: The Dirichlet prior on a topic's words, from 1e-6 to 1e4. It is ignored if `beta` is
+            given.
+        seed: The seed of the random numbers, 0 or more.
+
+    Returns:
+        A `Sample` with the word counts, the topic shares and the topics.
+
+    Raises:
+        LDAError: An argument is out of range, or the sample needs more RAM than the machine has.
+
+    Example:
+        >>> from online_lda import sample
+        >>> drawn = sample(3, length=10, beta=[[0.5, 0.5, 0.0], [0.0, 0.1, 0.9]])
+        >>> drawn.counts.sum(axis=1).tolist()
+        [10, 10, 10]
     """
     n_docs, length = check_number("n_docs", n_docs), check_number("length", length)
     rng = np.random.default_rng(check_number("seed", seed))

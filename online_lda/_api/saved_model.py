@@ -16,7 +16,24 @@ from online_lda._snapshots.stores.base import Location, SnapshotStore
 
 
 class SavedModel:
-    """A model folder, snapshot file or service's URL. Each call reads it anew."""
+    """Inspects a saved model, like the commands `info`, `topics`, `snapshots` and `report`.
+
+    Each call reads the model again, so it sees what a running trainer has published. Every method
+    raises `LDAError` if the model cannot be read. To score documents, use `load` instead.
+
+    Args:
+        path: A model folder, a snapshot file, or the URL of `online-lda serve`. The methods
+            `snapshots`, `diff` and `roll_back` need a folder.
+        snapshot: The number of the snapshot that `info`, `topics` and `write_report` describe. None
+            takes the newest.
+        token: The bearer token for a URL. None takes the environment variable `OLDA_TOKEN`.
+
+    Example:
+        >>> from online_lda import OnlineLDA, SavedModel
+        >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose"]).save("model")
+        >>> SavedModel("model").info()["n_topics"]
+        2
+    """
 
     def __init__(
         self, path: Location, *, snapshot: int | None = None, token: str | None = None
@@ -24,21 +41,92 @@ class SavedModel:
         self._path, self._number, self._token = path, snapshot, token
 
     def info(self) -> dict[str, Any]:
-        """What `online-lda info --json` prints."""
+        """Describe the model's size, settings and progress, like `online-lda info --json`.
+
+        Returns:
+            A dict with the keys `snapshot` (its number), `created` (an ISO 8601 time), `model_id`,
+            `format_version`, `n_topics`, `n_words`, `updates` (the steps taken), `generations` and
+            `alpha` (both by topic), `documents` (the counts of `learned`, `empty` and `rejected`
+            records, over all passes), `gaps` and `skipped_offsets` (the gaps that were skipped in
+            Kafka partitions, and their known size), `positions` (the next offset of each partition,
+            or the records read from each file) and `settings`.
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose", ""]).save("model")
+            >>> SavedModel("model").info()["documents"]
+            {'learned': 1, 'empty': 1, 'rejected': 0}
+        """
         return dict(describe_model(self._read()))
 
     def topics(self, n_words: int = 10) -> list[dict[str, Any]]:
-        """What `online-lda topics --json` prints."""
+        """Describe each topic, like `online-lda topics --json`.
+
+        Args:
+            n_words: The number of top words to give for each topic, 1 or more.
+
+        Returns:
+            A dict for each topic, in order of id. Its keys are `topic` (the id), `generation`,
+            `label`, `share` (of the recent tokens), `share_lately` (in about the last 1,000
+            documents), `share_before` (in about 20,000 before those), `rising` (whether the share
+            has grown significantly), `unused` (whether it is under a tenth of an equal share) and
+            `words` (dicts with `word` and `probability`, most probable first).
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose"]).save("model")
+            >>> topics = SavedModel("model").topics(n_words=2)
+            >>> [(topic["topic"], len(topic["words"])) for topic in topics]
+            [(0, 2), (1, 2)]
+        """
         n_words, snapshot = check_number("n_words", n_words), self._read()
         return [dict(topic) for topic in describe_topics(snapshot, snapshot.model(), n_words)]
 
     def snapshots(self) -> list[dict[str, Any]]:
-        """What `online-lda snapshots list --json` prints."""
+        """List the folder's retained snapshots, like `online-lda snapshots list --json`.
+
+        Returns:
+            A dict for each snapshot, oldest first, with the keys `snapshot` (its number), `path`
+            and `error` (why it cannot be read, or None). A readable one also has `created`,
+            `model_id`, `records` (the number consumed), `n_topics`, `n_words` and `births` (the sum
+            of its topics' generations).
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> lda = OnlineLDA(n_topics=2)
+            >>> lda.partial_fit(["oil prices rose"]).save("model")
+            >>> lda.partial_fit(["the team won"]).save("model")
+            >>> [(row["snapshot"], row["n_words"]) for row in SavedModel("model").snapshots()]
+            [(1, 3), (2, 5)]
+        """
         store = open_store(self._path)
         return [_summary(store, number, place) for number, place in store.retained().items()]
 
     def diff(self, old: int | None = None, new: int | None = None) -> dict[str, Any]:
-        """What `online-lda snapshots diff --json` prints."""
+        """Compare each topic in two snapshots, like `online-lda snapshots diff --json`.
+
+        Args:
+            old: The number of the earlier snapshot. None takes the second newest.
+            new: The number of the later snapshot. None takes the newest.
+
+        Returns:
+            A dict with the two numbers, `old` and `new`, and with `topics`, a dict for each topic.
+            Its keys are `topic` (the id), `cosine` (the similarity of its two word distributions),
+            `old_generation`, `generation`, `old_share`, `share`, and `words_in` and `words_out`
+            (the words that entered and left its top ten).
+
+        Raises:
+            LDAError: A snapshot is not retained, or the two belong to different models.
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> lda = OnlineLDA(n_topics=2)
+            >>> lda.partial_fit(["oil prices rose"]).save("model")
+            >>> lda.partial_fit(["gas prices rose"]).save("model")
+            >>> diff = SavedModel("model").diff()
+            >>> diff["old"], diff["new"], diff["topics"][0]["words_in"]
+            (1, 2, ['gas'])
+        """
         store = open_store(self._path)
         numbers = list(store.retained())
         if old is None and len(numbers) < 2:
@@ -56,7 +144,30 @@ class SavedModel:
         return {"old": old, "new": new, "topics": _changes(before, after)}
 
     def roll_back(self, number: int, *, replay: bool = False) -> dict[str, int]:
-        """Publish snapshot `number` again, as `online-lda snapshots rollback` does."""
+        """Make an earlier snapshot the newest again, like `online-lda snapshots rollback`.
+
+        Args:
+            number: The retained snapshot to return to. It is published again under a new number.
+            replay: If true, the input positions go back too, so a trainer reads the later records
+                again. If false, it continues from the newest snapshot's positions. Error messages
+                call this argument `--replay`.
+
+        Returns:
+            A dict with the keys `snapshot` (the new snapshot's number) and `records` (the number of
+            records that it counts as consumed).
+
+        Raises:
+            LDAError: The snapshot is not retained, a trainer is writing to the folder, or the
+                snapshot belongs to another model than the newest and `replay` is false.
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> lda = OnlineLDA(n_topics=2)
+            >>> lda.partial_fit(["oil prices rose"]).save("model")
+            >>> lda.partial_fit(["buy cheap pills"]).save("model")
+            >>> SavedModel("model").roll_back(1)
+            {'snapshot': 3, 'records': 2}
+        """
         header = roll_back(open_store(self._path), number, replay)
         return {"snapshot": header.snapshot, "records": header.progress.documents.total}
 
@@ -68,7 +179,32 @@ class SavedModel:
         by: str | None = None,
         time_format: str | None = None,
     ) -> None:
-        """Write the HTML file that `online-lda report` writes."""
+        """Write an interactive report as one self-contained HTML file, like `online-lda report`.
+
+        Error messages name the command's options: `--by` and `--time-format` mean `by` and
+        `time_format`, and `--time-field` means the `time_field` of `read_documents`.
+
+        Args:
+            path: The file to write. An existing file is replaced.
+            docs: Documents, in any form that `TopicModel.score` takes. With them, the report adds
+                trends by date and quotes each topic's five best documents, so share it only with
+                people who may read those.
+            by: The period of the trends, as for `trends`.
+            time_format: The format of the dates, as for `trends`.
+
+        Raises:
+            LDAError: No document has a word that the model knows, or `by` or `time_format` is given
+                and the dates cannot be used. If neither is given, bad dates only omit the trends.
+
+        Example:
+            >>> from pathlib import Path
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> docs = ["oil prices rose", "the team won"]
+            >>> OnlineLDA(n_topics=2).partial_fit(docs).save("model")
+            >>> SavedModel("model").write_report("report.html", docs)
+            >>> Path("report.html").exists()
+            True
+        """
         from online_lda._report.corpus import summarise_corpus  # the report is slow to import
         from online_lda._report.report import Report
 

@@ -37,7 +37,19 @@ class Provenance(NamedTuple):
 
 
 class TopicModel:
-    """Immutable, and safe to share between threads. It comes from `load` or `OnlineLDA.model`."""
+    """A trained model: K topics over V words, which can score documents.
+
+    Get one from `OnlineLDA.model`, `fit_batch`, `load` or `SnapshotReader.latest`, not from the
+    constructor. It is immutable, so threads may share it.
+
+    Example:
+        >>> from online_lda import OnlineLDA
+        >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+        >>> model.beta.shape
+        (2, 5)
+        >>> sorted(model.words)
+        ['oil', 'prices', 'rose', 'team', 'won']
+    """
 
     def __init__(
         self,
@@ -63,41 +75,58 @@ class TopicModel:
 
     @property
     def beta(self) -> Floats:
-        """(K, V) each topic's probability of each word. Rows sum to 1."""
+        """Each topic's word probabilities: a read-only (K, V) float32 array whose rows sum to 1."""
         return _read_only(self._beta)
 
     @property
     def alpha(self) -> Floats:
-        """(K,) the Dirichlet prior on a document's topic shares."""
+        """The Dirichlet prior on a document's topic shares: a read-only (K,) float32 array."""
         return _read_only(self._alpha)
 
     @property
     def words(self) -> tuple[str, ...]:
-        """The V words, in the order of beta's columns."""
+        """The vocabulary: a tuple of V strings, in the order of the columns of `beta`."""
         return self._words
 
     @property
     def generations(self) -> tuple[int, ...]:
-        """A number for each topic, which changes when its id takes another meaning."""
+        """A tuple of K counters. A topic's counter rises when its id takes a new meaning."""
         return self._generations
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """For each topic, the user's own label or else three distinctive words."""
+        """A tuple of K names for the topics.
+
+        A topic's name comes from `labels.csv` in the model folder, or else is its three most
+        distinctive top words.
+        """
         return self._labels
 
     @property
     def model_id(self) -> str:
-        """Drawn once, when the model was created."""
+        """A string that identifies the model. It stays the same as training continues."""
         return self._origin.model_id
 
     @property
     def snapshot(self) -> int | None:
-        """The number of the snapshot that this was read from, if it was."""
+        """The number of the snapshot that this model was loaded from, or None if it was not."""
         return self._origin.snapshot
 
     def top_words(self, n: int = 10) -> list[list[tuple[str, float]]]:
-        """For each topic, its `n` most probable words with their probabilities."""
+        """List each topic's most probable words.
+
+        Args:
+            n: The number of words for each topic, 0 or more.
+
+        Returns:
+            For each topic, a list of (word, probability) pairs, most probable first.
+
+        Example:
+            >>> from online_lda import fit_batch
+            >>> model = fit_batch([{"oil": 30, "gas": 9, "coal": 1}], n_topics=1)
+            >>> [word for word, probability in model.top_words(2)[0]]
+            ['oil', 'gas']
+        """
         n = check_number("n", n)
         return [
             [(self._words[w], float(topic[w])) for w in top_columns(topic, n)]
@@ -105,10 +134,32 @@ class TopicModel:
         ]
 
     def transform(self, docs: Documents, *, words: Iterable[str] | None = None) -> Doubles:
-        """(documents, K) the posterior mean of each document's topic shares.
+        """Estimate each document's topic shares, as their posterior mean.
 
-        A document with no known word gets normalised alpha. A matrix has the model's columns,
-        unless `words` names them.
+        A document gets the same shares alone as in any batch. Unknown words are ignored, and a
+        document with no known word gets `alpha`, normalised.
+
+        Args:
+            docs: An iterable of documents, or a SciPy sparse matrix with a row of word counts for
+                each document. A document is a text, a list of tokens, a `{word: count}` mapping or
+                an item from `read_documents`. None, or a missing value in a pandas Series, is an
+                empty document.
+            words: The names of a matrix's columns, as a list or as `{word: column}`. None means
+                that its columns are the model's `words`.
+
+        Returns:
+            A float64 array of shape (documents, K), whose rows sum to 1.
+
+        Raises:
+            LDAError: A document is bad, `docs` is not a collection of documents (a bare string, for
+                example), or the columns of a matrix match neither `words` nor the model.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+            >>> shares = model.transform(["oil prices fell", ["team"], {"oil": 2}])
+            >>> shares.shape, shares.sum(axis=1).round(3).tolist()
+            ((3, 2), [1.0, 1.0, 1.0])
         """
         parts = [self._scorer.weights(known) for known, _ in self._scorer.batches(docs, words)]
         return np.concatenate(parts or [np.empty((0, len(self._alpha)))])
@@ -116,17 +167,63 @@ class TopicModel:
     def score(
         self, docs: Documents, *, words: Iterable[str] | None = None, min_weight: float = MIN_WEIGHT
     ) -> list[dict[str, Any]]:
-        """One result for each document, the same as a JSON line of `online-lda score`.
+        """Find each document's topics, with labels and a status, like `online-lda score`.
 
-        `docs` is as for `transform`, and may also hold records such as {"id": "a1", "text": "..."}.
-        A bad document does not raise: its result has the status "rejected".
+        Unlike `transform`, it raises no error for a bad document, but reports it in the result.
+
+        Args:
+            docs: The documents, in any form that `transform` takes. A document may also be a dict
+                with `text`, `tokens` or `counts`, and optionally an `id`.
+            words: The names of a matrix's columns, as for `transform`.
+            min_weight: Topics with a smaller share of the document are left out. From 0 to 1.
+
+        Returns:
+            A dict for each document, in order. Its keys are `id` (the document's own, or else its
+            `source`); `status` ("ok", "no_evidence" if the model knows none of its words, or
+            "rejected"); `model_id` and `snapshot`; `source` ("file:line", or "documents/" and its
+            index in `docs`); `topics` (dicts with `topic`, `generation`, `label` and `weight`,
+            heaviest first, and empty unless the status is "ok"); `known_tokens`; and
+            `unknown_tokens`. A rejected document also has `error`, and one that was read with the
+            `keep` argument of `read_documents` has those values in `fields`.
+
+        Raises:
+            LDAError: `min_weight` is out of range, or `docs` as a whole cannot be used.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+            >>> results = model.score([{"id": "a1", "text": "oil prices"}, "zebra", {"oil": -1}])
+            >>> [(result["id"], result["status"]) for result in results]
+            [('a1', 'ok'), ('documents/1', 'no_evidence'), ('documents/2', 'rejected')]
+            >>> list(results[0]["topics"][0])
+            ['topic', 'generation', 'label', 'weight']
         """
         builder = self._result_builder(check_number("min_weight", min_weight))
         batches = self._scorer.scored_records(docs, words)
         return [row for batch in batches for row in msgspec.to_builtins(builder.results(*batch))]
 
     def infer(self, doc: Document) -> Inference:
-        """One document's gamma, and phi for each of its words that the model knows."""
+        """Compute one document's posterior, including the topic probabilities of each word.
+
+        Args:
+            doc: A text, a list of tokens, a `{word: count}` mapping or an item from
+                `read_documents`.
+
+        Returns:
+            A named tuple of `gamma` and `phi`. `gamma` has the shape (K,), and is `alpha` plus the
+            document's expected number of tokens in each topic. `phi` maps each of the document's
+            known words to its (K,) topic probabilities.
+
+        Raises:
+            LDAError: The document is bad.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+            >>> gamma, phi = model.infer("oil prices soared")
+            >>> gamma.shape, sorted(phi), phi["oil"].shape
+            ((2,), ['oil', 'prices'], (2,))
+        """
         counts, _ = self._scorer.encode([checked_item(doc)])
         shares, by_entry = topic_counts(counts, self._scorer.beta, self._alpha)
         rows = zip(counts.rows, by_entry.astype(np.float64), strict=True)
@@ -136,9 +233,26 @@ class TopicModel:
     def to_pyldavis(
         self, docs: Documents | None = None, *, words: Iterable[str] | None = None
     ) -> dict[str, Any]:
-        """The arguments of `pyLDAvis.prepare`, with each topic under its own id.
+        """Build the arguments of `pyLDAvis.prepare`, to call as `prepare(**model.to_pyldavis())`.
 
-        The topics' sizes are those in `docs`, or else those in the model's recent stream.
+        Topics keep their ids. A `<` in a word becomes `＜`, because pyLDAvis does not escape words.
+
+        Args:
+            docs: Documents that determine the topics' sizes, in any form that `transform` takes.
+                None takes the topics' shares of the recent stream, as parts of a million tokens.
+            words: The names of a matrix's columns, as for `transform`.
+
+        Returns:
+            A dict of keyword arguments.
+
+        Raises:
+            LDAError: A document is bad, or no document has a word that the model knows.
+
+        Example:
+            >>> from online_lda import OnlineLDA
+            >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+            >>> model.to_pyldavis()["topic_term_dists"].shape
+            (2, 5)
         """
         tokens = self._shares * _NOMINAL_TOKENS
         if docs is not None:

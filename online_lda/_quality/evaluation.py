@@ -16,23 +16,71 @@ from online_lda._model.topic_model import TopicModel, require_model
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    """What `evaluate` found."""
+    """The measures of a model's quality that `evaluate` returns.
 
-    perplexity: float  # of half of each document's tokens, given the other half; lower is better
-    unigram_perplexity: float  # of the same tokens, by the words' overall frequencies alone
-    npmi: float  # the mean of `topic_npmi`
-    topic_npmi: tuple[float, ...]  # from -1 to 1: whether a topic's top words occur together
-    diversity: float  # the fraction of all topics' top words that are distinct
-    duplicates: int  # topics that have most of their top words in common with an earlier one
-    documents: int  # that had a known word
+    Attributes:
+        perplexity: The perplexity of a random half of each document's tokens, given the other half
+            (document completion: Wallach et al. 2009). Lower is better. Compare it only on the
+            same documents and vocabulary: a model that knows fewer rare words gets a lower figure.
+        unigram_perplexity: The perplexity of the same tokens under the model's overall word
+            frequencies alone. Useful topics have a `perplexity` well below it.
+        npmi: The mean of `topic_npmi`. Read it beside `duplicates`, because copies of a good topic
+            raise it.
+        topic_npmi: Each topic's coherence: the normalised pointwise mutual information (Bouma 2009)
+            of its ten top words, averaged over their pairs. It runs from -1 (they never share a
+            document) to 1 (they always do).
+        diversity: The fraction of all the topics' ten top words that are distinct.
+        duplicates: The number of topics that share seven or more top words with an earlier topic.
+        documents: The number of documents that had a word that the model knows.
+        known_tokens: The number of tokens whose word the model knows.
+        unknown_tokens: The number of other tokens, which no measure includes.
+
+    Example:
+        >>> from online_lda import OnlineLDA, evaluate
+        >>> model = OnlineLDA(n_topics=2).partial_fit(["oil prices rose", "the team won"]).model
+        >>> result = evaluate(model, ["oil prices rose, and gas prices rose", "zebra"])
+        >>> result.documents, result.known_tokens, result.unknown_tokens
+        (1, 5.0, 2.0)
+    """
+
+    perplexity: float
+    unigram_perplexity: float
+    npmi: float
+    topic_npmi: tuple[float, ...]
+    diversity: float
+    duplicates: int
+    documents: int
     known_tokens: float
-    unknown_tokens: float  # which no figure includes
+    unknown_tokens: float
 
 
 def evaluate(
     model: TopicModel, docs: Documents, *, words: Iterable[str] | None = None
 ) -> Evaluation:
-    """Score a model on documents, which are read once and given as for `transform`."""
+    """Measure a model's perplexity, coherence and diversity on documents that it has not learned.
+
+    Use at least 50 documents for each topic, because few documents give too low an NPMI. For NPMI
+    alone, the training documents will do. The same model and documents give the same result.
+
+    Args:
+        model: The `TopicModel` to evaluate.
+        docs: The documents, in any form that `TopicModel.transform` takes. They are read once, a
+            batch at a time.
+        words: The names of a matrix's columns, as for `TopicModel.transform`.
+
+    Returns:
+        An `Evaluation`.
+
+    Raises:
+        LDAError: A document is bad, or the documents have too few words that the model knows.
+
+    Example:
+        >>> from online_lda import evaluate, fit_batch, sample
+        >>> counts = sample(300, n_topics=3, n_words=50, length=20).counts
+        >>> result = evaluate(fit_batch(counts[:150], n_topics=3), counts[150:])
+        >>> result.perplexity < result.unigram_perplexity
+        True
+    """
     require_model(model)
     return evaluate_counts(model, model._scorer.batches(docs, words))
 
