@@ -18,6 +18,9 @@ from sklearn.decomposition import LatentDirichletAllocation
 from benchmarks.gibbs import Sampler
 from benchmarks.trial import BATCH_SIZE, KAPPA, TAU0, Trial, timed
 from online_lda._arrays import Doubles, Floats
+from online_lda._inference.e_step import LEARNING
+
+OUR_SWEEPS = LEARNING.warm_up_sweeps + LEARNING.max_sweeps
 
 Run = Iterator[tuple[float, Floats | Doubles]]
 
@@ -27,10 +30,15 @@ def ours(trial: Trial, stops: Sequence[int]) -> Run:
     return _run(lambda: lda.partial_fit(trial.corpus.train), lambda: lda.model.beta, stops)
 
 
-def scikit_learn(trial: Trial, stops: Sequence[int]) -> Run:
-    counts, lda = trial.corpus.train.astype(np.float64), scikit_learn_model(trial)
-    set_up = timed(lambda: scikit_learn_model(trial).partial_fit(counts[:1]))
+def scikit_learn(trial: Trial, stops: Sequence[int], **settings: Any) -> Run:
+    counts, lda = trial.corpus.train.astype(np.float64), scikit_learn_model(trial, **settings)
+    set_up = timed(lambda: scikit_learn_model(trial, **settings).partial_fit(counts[:1]))
     return _run(lambda: lda.partial_fit(counts), lambda: lda.components_, stops, set_up)
+
+
+def scikit_learn_with_our_sweeps(trial: Trial, stops: Sequence[int]) -> Run:
+    """Its E-step is held to the number of sweeps that ours makes, in place of up to 100."""
+    return scikit_learn(trial, stops, max_doc_update_iter=OUR_SWEEPS)
 
 
 def gensim(trial: Trial, stops: Sequence[int]) -> Run:
@@ -68,7 +76,7 @@ def vowpal_wabbit(trial: Trial, stops: Sequence[int]) -> Run:
         yield seconds - set_up, _vw_topics(model)[:, :n_words]
 
 
-def scikit_learn_model(trial: Trial) -> Any:
+def scikit_learn_model(trial: Trial, **settings: Any) -> Any:
     return LatentDirichletAllocation(
         trial.n_topics,
         batch_size=BATCH_SIZE,
@@ -76,6 +84,7 @@ def scikit_learn_model(trial: Trial) -> Any:
         learning_offset=TAU0,
         total_samples=trial.corpus.train.shape[0],
         random_state=trial.seed,
+        **settings,
     )
 
 

@@ -15,6 +15,7 @@ _OURS, _GIBBS = "online-lda", "tomotopy"
 _PASSES, _SWEEPS = range(1, 21), (5, 10, 20, 50, 100, 200)
 _ONLINE_PEERS = {
     "scikit-learn": learners.scikit_learn,
+    f"scikit-learn, {learners.OUR_SWEEPS} sweeps": learners.scikit_learn_with_our_sweeps,
     "gensim": learners.gensim,
     "Vowpal Wabbit": learners.vowpal_wabbit,
 }
@@ -54,7 +55,7 @@ def race(trial: Trial, plot: Path | None = None) -> Iterator[Figure]:
 def _draw(curves: Mapping[str, list[Point]], title: str, path: Path) -> None:
     chart = Chart(figsize=(7, 4), layout="constrained")
     axes = chart.subplots()
-    for (name, points), marker in zip(curves.items(), "os^vD", strict=True):
+    for (name, points), marker in zip(curves.items(), "osP^vD", strict=True):
         axes.plot(*zip(*points, strict=True), marker=marker, markersize=4, label=name)
     axes.set(title=title, xscale="log", xlabel="CPU seconds")
     axes.set(ylabel="Held-out perplexity (lower is better)")
