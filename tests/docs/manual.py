@@ -25,7 +25,7 @@ def _pages_in(nav):
 
 
 MANUAL = _pages_in(yaml.safe_load((ROOT / "mkdocs.yml").read_text())["nav"])
-PAGES = [ROOT / "README.md", *MANUAL]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 
 
 def text_of(page):

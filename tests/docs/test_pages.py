@@ -11,6 +11,7 @@ from tests.docs.manual import DOCS, MANUAL, PAGES, text_of
 from tests.processes import ROOT
 
 COMPOSE_OPTIONS = {"--scale", "--build", "--profile", "--volumes"}
+SOURCES = {".py", ".js", ".yml", ".json"}
 
 
 def relative(page):
@@ -59,3 +60,12 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def test_every_page_that_the_code_cites_exists():
+    folders = "online_lda", "workers", "benchmarks", "deploy", "tests"
+    files = [f for name in folders for f in (ROOT / name).rglob("*") if f.suffix in SOURCES]
+    for file in [*files, ROOT / "docker-compose.yml"]:
+        for page, anchor in re.findall(r"(docs/[\w/-]+\.md)#?([\w-]*)", text_of(file)):
+            assert (ROOT / page).exists(), f"{relative(file)}: {page}"
+            assert not anchor or anchor.lower() in anchors_of(ROOT / page), relative(file)
