@@ -9,7 +9,13 @@ from online_lda_workers.score.metrics import ScoringMetrics
 class ApiMetrics(ScoringMetrics):
     def __init__(self, registry: CollectorRegistry) -> None:
         super().__init__(family := MetricFactory(registry, "online_lda_api"))
-        self._seconds = family.seconds("request_seconds", "Time to answer.", "route", "code")
+        self._seconds = family.seconds(
+            "request_seconds",
+            "Seconds taken to answer a request to /v1 or /report.json, by route and HTTP status "
+            "code.",
+            "route",
+            "code",
+        )
 
     def answered(self, route: str, code: int, seconds: float) -> None:
         self._seconds.labels(route, code).observe(seconds)

@@ -36,7 +36,8 @@ _INTERRUPTED = 130
 def cli() -> None:
     """Learn topics from a stream of documents. Try `online-lda demo` first.
 
-    Every option can also be set in the environment: --n-topics is OLDA_N_TOPICS.
+    Every option can also be set by an environment variable: for example, OLDA_N_TOPICS sets
+    --n-topics.
     """
 
 

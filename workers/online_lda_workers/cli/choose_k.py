@@ -23,7 +23,7 @@ def _numbers(text: str) -> list[int]:
     return sorted(set(map(int, parts)))
 
 
-@click.command("choose-k", short_help="Compare numbers of topics on a sample.")
+@click.command("choose-k", short_help="Compare numbers of topics on a sample of documents.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @option(
     "-k",
@@ -32,10 +32,13 @@ def _numbers(text: str) -> list[int]:
     multiple=True,
     default=[",".join(map(str, TOPIC_COUNTS))],
     metavar="N,...",
-    help="The numbers to try.",
+    help="The numbers of topics to compare, separated by commas.",
 )
 @option(
-    "--sample", type=click.IntRange(50), default=SAMPLE_DOCS, help="How many documents to draw."
+    "--sample",
+    type=click.IntRange(50),
+    default=SAMPLE_DOCS,
+    help="The number of documents to sample at random from the sources.",
 )
 @settings.stop_words_option
 @options.json_option
@@ -56,9 +59,11 @@ def choose_k(
     start: Start,
     **given: Any,
 ) -> None:
-    """Fit a model for each number of topics to one sample of the SOURCEs, and show their quality.
+    """Fit a model for each number of topics to one sample of documents, and compare their quality.
 
-    A SOURCE is as for fit. A tenth of the sample is held out for the perplexity. Nothing is saved.
+    A SOURCE is a file, a folder, - for standard input, or kafka://host:port/topic. A Kafka topic is
+    read up to its current end. A tenth of the sample is held out to measure perplexity. No model is
+    saved.
     """
     given = {name: value for name, value in given.items() if value is not None}
     numbers = sorted({k for listed in n_topics for k in listed})

@@ -18,16 +18,21 @@ from online_lda_workers.runtime import signals
     type=options.path,
     default="online-lda-demo",
     metavar="DIR",
-    help="Where the documents, model and report go. An earlier demo there is replaced.",
+    help="The folder for the demo's documents, model and report. An earlier demo there is "
+    "replaced.",
 )
 @options.option(
     "--to",
     metavar="ADDRESS",
-    help="Instead, send the documents to kafka://host:port/topic, 200 a second, until stopped.",
+    help="Do not train, but send the documents to kafka://host:port/topic, about 200 a "
+    "second, until stopped.",
 )
 @options.kafka_config_option
 def demo(folder: Path, to: str | None, kafka_config: Path | None) -> None:
-    """Learn topics from the docstrings of the standard library, NumPy and SciPy. No broker."""
+    """Learn topics from the docstrings of Python's standard library, NumPy and SciPy.
+
+    The demo prints the topics and writes an HTML report. It needs no network and no Kafka broker.
+    """
     from online_lda_workers.demo import job
 
     with signals.stop_requests() as should_stop:

@@ -24,10 +24,14 @@ def evaluate(
     kafka_config: Path | None,
     start: Start,
 ) -> None:
-    """Score MODEL on the documents of each SOURCE, which it should not have learned.
+    """Measure MODEL's perplexity, coherence (NPMI) and diversity on the documents of each SOURCE.
 
-    A SOURCE is as for train. A Kafka topic is read up to the end that it has now. Nothing is
-    changed, in the model or on the broker.
+    Use documents that the model has not learned. The model is not changed, and no Kafka offsets are
+    committed.
+
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`. A SOURCE is a file, a
+    folder, - for standard input, or kafka://host:port/topic. A Kafka topic is read up to its
+    current end.
     """
     from online_lda._internal.models import describe_topics, read_snapshot
     from online_lda_workers.io.endpoints import Endpoints

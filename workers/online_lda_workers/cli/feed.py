@@ -14,13 +14,19 @@ from online_lda_workers.runtime import console, signals
 log = logging.getLogger(__name__)
 
 
-@click.command(short_help="Put documents on a Kafka topic.")
+@click.command(short_help="Send the documents of files to a Kafka topic.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@option("--to", required=True, metavar="ADDRESS", help="kafka://host:port/topic")
+@option(
+    "--to",
+    required=True,
+    metavar="ADDRESS",
+    help="The Kafka topic to write to, as kafka://host:port/topic.",
+)
 @option(
     "--partitions",
     type=click.IntRange(1, 2**31 - 1),
-    help="How many the topic gets if it is new.  [default: the broker's]",
+    help="The number of partitions, if the Kafka topic has to be created.  [default: the "
+    "broker's setting]",
 )
 @options.input_options
 @options.kafka_config_option
@@ -31,9 +37,10 @@ def feed(
     input: options.Input,
     kafka_config: Path | None,
 ) -> None:
-    """Put the documents of each FILE on a Kafka topic, which is created if it is missing.
+    """Send the documents of each FILE to a Kafka topic, which is created if it is missing.
 
-    A FILE is a file, a folder or -, as for train.
+    A FILE is a file, a folder, or - for standard input. Each record is keyed by its id. Exit status
+    0 means that the broker confirmed every record.
     """
     from online_lda_workers.io.endpoints import Endpoints
 

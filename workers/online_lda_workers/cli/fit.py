@@ -9,7 +9,7 @@ from online_lda_workers.cli.options import choice, option
 from online_lda_workers.io.kafka.read_options import Start
 
 
-@click.command(short_help="Find the best topics for a fixed archive.")
+@click.command(short_help="Fit a model to a fixed corpus, held in RAM.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.model_option
 @settings.n_topics_option
@@ -17,18 +17,32 @@ from online_lda_workers.io.kafka.read_options import Start
 @option(
     "--algorithm",
     type=choice(*BATCH_ALGORITHMS),
-    help="How to fit.  [default: online; gibbs for up to 500,000 tokens, without --passes]",
+    help="The fitting algorithm: online (passes of minibatches), em (variational EM), vb "
+    "(variational Bayes), cvb0 (collapsed variational Bayes) or gibbs (collapsed Gibbs "
+    "sampling).  [default: gibbs for up to 500,000 tokens unless --passes is given; "
+    "otherwise online]",
 )
 @option(
     "--passes",
     type=int,
-    help="Over the archive. em, vb and cvb0 stop once they converge.  "
-    "[default: by the archive's size for online; 100 for those three; 150 for gibbs]",
+    help="The number of passes over the corpus. em, vb and cvb0 stop earlier if they "
+    "converge.  [default: 2 to 50 for online, by the corpus's size; 100 for em, vb and "
+    "cvb0; 150 for gibbs]",
 )
-@option("--burn-in", type=int, help="Passes of gibbs before its samples.  [default: half]")
-@option("--thin", type=int, help="Passes of gibbs for each sample.  [default: 5]")
+@option(
+    "--burn-in",
+    type=int,
+    help="The number of Gibbs passes to discard before sampling begins. Implies --algorithm "
+    "gibbs.  [default: half of the passes]",
+)
+@option(
+    "--thin",
+    type=int,
+    help="The number of Gibbs passes from one sample to the next. Implies --algorithm gibbs.  "
+    "[default: 5]",
+)
 @options.threads_option
-@option("--overwrite", is_flag=True, help="Replace the model in DIR.")
+@option("--overwrite", is_flag=True, help="Replace the model in DIR, if there is one.")
 @options.dead_letters_option
 @options.on_rejects_option
 @options.archive_options
@@ -37,7 +51,9 @@ from online_lda_workers.io.kafka.read_options import Start
     "--eta",
     type=settings.prior,
     metavar="N|auto",
-    help="The prior on a topic's words; auto needs vb or gibbs.  [default: 0.01; auto for gibbs]",
+    help="The Dirichlet prior on a topic's words: a number, or auto to learn it. auto needs "
+    "--algorithm vb or gibbs, and implies gibbs if neither is given.  [default: 0.01; "
+    "auto for gibbs]",
 )
 @settings.max_words_option
 @settings.seed_option
@@ -53,10 +69,13 @@ def fit(
     start: Start,
     **given: Any,
 ) -> None:
-    """Fit a new model to the documents of each SOURCE, whatever their order, and save it in DIR.
+    """Fit a new model to the documents of each SOURCE, and save it in DIR.
 
-    A SOURCE is as for train, and a Kafka topic is read up to the end that it has now. The word
-    counts are held in memory. train can go on from the model, and from where the sources ended.
+    All the word counts are held in RAM, so the documents may be in any order. `online-lda train`
+    can continue from the saved model, and from where the sources ended.
+
+    A SOURCE is a file, a folder, - for standard input, or kafka://host:port/topic. A Kafka topic is
+    read up to its current end.
     """
     plan = FitPlan.create({name: value for name, value in given.items() if value is not None})
     from online_lda_workers.fit.archive_reader import ArchiveReader

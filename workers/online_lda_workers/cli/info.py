@@ -8,11 +8,14 @@ from online_lda_workers.cli import options
 from online_lda_workers.runtime.console import printable
 
 
-@click.command(short_help="Show what a snapshot holds.")
+@click.command(short_help="Show a model's settings, record counts and input positions.")
 @click.argument("model")
 @options.json_option
 def info(model: str, as_json: bool) -> None:
-    """Show what MODEL, a model folder, snapshot file or URL, has learned and read."""
+    """Show MODEL's settings, its record counts, and its position in each source.
+
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`.
+    """
     facts = online_lda.SavedModel(model).info()
     click.echo(json.dumps(facts) if as_json else _text(facts))
 

@@ -92,7 +92,8 @@ def start_option(help: str) -> Decorator:
         type=start,
         default=ReadOptions().start,
         metavar="earliest|latest|TIME",
-        help=f"{help} TIME is ISO 8601, UTC by default.",
+        help=f"{help} TIME is in ISO 8601, such as 2026-03-01T09:30, "
+        "and in UTC unless it has an offset.",
     )
 
 
@@ -145,99 +146,141 @@ _input_options = together(
         "--format",
         type=choice(*FORMATS),
         default="auto",
-        help="With auto, a file's name and first line tell, and a record with { first is JSON.",
+        help="The format of the input. With auto, a file's format is detected from its name and "
+        "first line, and a record that starts with { is JSON.",
     ),
-    option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="Of files."),
+    option(
+        "--encoding",
+        type=_encoding,
+        default="utf-8",
+        metavar="NAME",
+        help="The character encoding of input files, such as cp1252 or utf-16.",
+    ),
     option(
         "--text-field",
         type=LINES,
         multiple=True,
         default=["text"],
         metavar="NAME,...",
-        help="The columns or JSON paths that hold the text, as in subject,comments[].body.",
+        help="The columns or JSON paths that hold a document's text, such as "
+        "subject,comments[].body. Their texts are joined.",
     ),
     option(
         "--id-field",
         default="id",
         metavar="NAME",
-        help="The column or JSON path that names the document.",
+        help="The column or JSON path that holds a document's id.",
     ),
     option(
         "--time-field",
         metavar="NAME",
-        help="The column or JSON path of the document's date, for trends, report and feed.  "
-        f"[default: {', '.join(TIME_FIELDS)}]",
+        help="The column or JSON path that holds a document's date. Only trends, report and feed "
+        f"use it.  [default: one of {', '.join(TIME_FIELDS)}]",
     ),
     option(
         "--strip",
         type=LINES,
         multiple=True,
         metavar="REGEX",
-        help="Remove what matches from each text. ^ and $ match at each line. It can be repeated.",
+        help="Remove the matches of this regular expression from each text. ^ and $ match at "
+        "each line. Repeat the option for more patterns.",
     ),
     option(
         "--vocabulary",
         type=path,
         metavar="FILE",
-        help="The words of an ldac, uci or mm file.  [default: the one beside it]",
+        help="The vocabulary of an LDA-C, UCI or Matrix Market file, with one word on each line.  "
+        "[default: a vocabulary file beside that file]",
     ),
 )
 kafka_config_option = option(
-    "--kafka-config", type=path, metavar="FILE", help="TLS, SASL and other client settings."
+    "--kafka-config",
+    type=path,
+    metavar="FILE",
+    help="A file of Kafka client settings, such as those for TLS and SASL, as name=value "
+    "lines or one JSON object.",
 )
 model_option = option(
-    "--model", type=path, required=True, metavar="DIR", help="Where the snapshots go."
+    "--model",
+    type=path,
+    required=True,
+    metavar="DIR",
+    help="The model folder, in which snapshots are saved.",
 )
 threads_option = option(
-    "--threads", type=click.IntRange(1, 1024), default=1, help="How many cores to use."
+    "--threads",
+    type=click.IntRange(1, 1024),
+    default=1,
+    help="The number of threads to use. It does not change the result.",
 )
 dead_letters_option = option(
     "--dead-letters",
     metavar="DEST",
-    help="A file, - or kafka://… for bad records.  [default: DIR/dead-letters.jsonl]",
+    help="Where to write rejected records, each with its reason: a file, - for standard "
+    "output, or kafka://host:port/topic.  [default: DIR/dead-letters.jsonl]",
 )
-json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
-csv_option = option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+csv_option = option("--csv", "as_csv", is_flag=True, help="Print CSV instead of a table.")
 until_end_option = option(
-    "--until-end", is_flag=True, help="Stop at the end that the topics had at the start."
+    "--until-end",
+    is_flag=True,
+    help="Stop after the records that were in the Kafka topics when the command started, "
+    "instead of waiting for more.",
 )
 on_gap_option = option(
     "--on-gap",
     type=choice("stop", "skip"),
     default="stop",
-    help="What to do when unread records have been deleted.",
+    help="What to do when unread Kafka records are gone, because they expired or their topic "
+    "was recreated: stop with an error, or skip to the records that remain.",
 )
 on_rejects_option = option(
     "--on-rejects",
     type=choice("stop", "skip"),
     default="stop",
-    help="What to do when nearly every record of a file or topic is rejected.",
+    help="What to do when over 95% of the records of a file or Kafka topic are being "
+    "rejected: stop with an error, or skip them and continue.",
 )
-host_option = option("--host", default="127.0.0.1", help="The address that the port binds.")
+host_option = option(
+    "--host",
+    default="127.0.0.1",
+    help="The address on which the HTTP server listens. Use 0.0.0.0 to accept other machines.",
+)
 metrics_options = together(
-    option("--metrics-port", type=PORT, help="Serve /metrics, /healthz and /readyz."), host_option
+    option(
+        "--metrics-port",
+        type=PORT,
+        help="Serve Prometheus metrics at /metrics on this port, with /healthz and /readyz. 0 "
+        "picks a free port.  [default: no server]",
+    ),
+    host_option,
 )
 min_weight_option = option(
     "--min-weight",
     type=_weight,
     default=MIN_WEIGHT,
     metavar="0..1",
-    help="Leave lighter topics out of a result.",
+    help="Leave a topic out of a document's result if its weight is below this.",
 )
 snapshot_option = option(
-    "--snapshot", type=click.IntRange(1), metavar="N", help="Use this snapshot, not the newest."
+    "--snapshot",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use the snapshot with this number.  [default: the newest]",
 )
 time_format_option = option(
     "--time-format",
     type=check_time_format,
     metavar="FORMAT",
-    help="How the dates are written, as in %d/%m/%Y.  [default: told from the dates]",
+    help="The format of the dates in strptime's codes, such as %d/%m/%Y.  [default: detected "
+    "from the dates]",
 )
 by_option = option(
     "--by",
     type=choice("day", "week", "month", "year"),
-    help="The length of a period.  [default: what suits the dates]",
+    help="The length of the periods into which documents are grouped by date.  [default: "
+    "chosen to suit the dates]",
 )
 archive_options = together(
-    input_options, kafka_config_option, start_option("Where to begin in a topic.")
+    input_options, kafka_config_option, start_option("Where to start reading a Kafka topic.")
 )

@@ -10,11 +10,16 @@ from online_lda_workers.io.kafka.read_options import Start
 log = logging.getLogger(__name__)
 
 
-@click.command(short_help="Write a report that any browser opens.")
+@click.command(short_help="Write an HTML report of a model's topics.")
 @click.argument("model")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @options.option(
-    "-o", "--output", type=options.path, default="report.html", metavar="FILE", help="Or -."
+    "-o",
+    "--output",
+    type=options.path,
+    default="report.html",
+    metavar="FILE",
+    help="The HTML file to write, or - for standard output.",
 )
 @options.by_option
 @options.time_format_option
@@ -31,10 +36,14 @@ def report(
     kafka_config: Path | None,
     start: Start,
 ) -> None:
-    """Write the topics of MODEL as one HTML file that needs no network.
+    """Write a report of MODEL's topics, as one HTML file that needs no network.
 
-    Given a SOURCE, the report also quotes each topic's best documents, and shows the trends by
-    their dates.
+    If you give a SOURCE, the report also quotes each topic's best documents, and shows trends over
+    the documents' dates.
+
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`. A SOURCE is a file, a
+    folder, - for standard input, or kafka://host:port/topic. A Kafka topic is read up to its
+    current end.
     """
     from online_lda._internal.models import open_source, read_snapshot
     from online_lda_workers.io.endpoints import Endpoints, require_no_overlap

@@ -14,14 +14,22 @@ from online_lda_workers.score.sinks import RESULT_FORMATS
 log = logging.getLogger(__name__)
 
 
-@click.command(short_help="Give each document its topics.")
+@click.command(short_help="Write each document's topic weights.")
 @click.argument("model")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@option("--to", default="-", metavar="DEST", help="A file, - or kafka://host:port/topic.")
+@option(
+    "--to",
+    default="-",
+    metavar="DEST",
+    help="Where to write the results: a file, - for standard output, or "
+    "kafka://host:port/topic. A file is replaced, unless the scorer is in a consumer "
+    "group.",
+)
 @option(
     "--output-format",
     type=choice(*RESULT_FORMATS),
-    help="[default: by DEST's suffix, or else jsonl]",
+    help="The format of the results. Tables show each document's three largest topics.  "
+    "[default: the format that DEST's suffix names; otherwise jsonl]",
 )
 @option(
     "--keep",
@@ -39,10 +47,10 @@ log = logging.getLogger(__name__)
 @options.kafka_config_option
 @option(
     "--group",
-    help="The consumer group that scorers share.  "
-    "[default: online-lda-scorer-TOPIC if DEST is a topic, and else none]",
+    help="The Kafka consumer group in which several scorers share the partitions.  [default: "
+    "online-lda-scorer-TOPIC if DEST is a Kafka topic; otherwise no group]",
 )
-@options.start_option("Where to begin if the group has no position.")
+@options.start_option("Where to start reading a Kafka topic in which the group has no offset.")
 @options.on_gap_option
 def score(
     input: options.Input,
@@ -54,10 +62,13 @@ def score(
     on_rejects: str,
     **given: Any,
 ) -> None:
-    """Write one result for each record of each SOURCE, in order.
+    """Score the documents of each SOURCE with MODEL, and write one result per record, in order.
 
-    MODEL is a model folder, a snapshot file or the URL of online-lda serve. A SOURCE is as for
-    train. On Kafka and on a pipe, new snapshots are used as they appear.
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`. A SOURCE is a file, a
+    folder, - for standard input, or kafka://host:port/topic.
+
+    Files are scored with one snapshot. On Kafka and on a pipe, new snapshots are used as they
+    appear.
     """
     with signals.stop_requests() as should_stop:
         from online_lda_workers.score.job import Job, run_scorer

@@ -11,18 +11,22 @@ from online_lda_workers.runtime import signals
 
 @click.command(short_help="Serve the HTTP API and a live report.")
 @click.argument("model")
-@options.option("--port", type=options.PORT, default=8000, help="0 takes any free one.")
+@options.option(
+    "--port", type=options.PORT, default=8000, help="The port to listen on. 0 picks a free port."
+)
 @options.host_option
 @options.option(
-    "--token", help="Clients must send this bearer token. OLDA_TOKEN keeps it out of `ps`."
+    "--token",
+    help="A bearer token that clients must send to use the model. Set it with OLDA_TOKEN to "
+    "keep it out of `ps`.  [default: no token is needed]",
 )
 @options.min_weight_option
 @options.snapshot_option
 def serve(**given: Any) -> None:
     """Score documents over HTTP with the newest snapshot of MODEL, and show its report at /.
 
-    MODEL is a model folder, a snapshot file or the URL of another online-lda serve. Until it has a
-    snapshot, /readyz answers 503.
+    MODEL is a model folder, a snapshot file or the URL of another `online-lda serve`. Until MODEL
+    has a snapshot, /readyz answers with status 503. /openapi.json describes the routes.
     """
     if given["token"] is not None and not re.fullmatch("[!-~]+", given["token"]):
         raise click.UsageError("--token must be ASCII with no spaces, and not empty.")

@@ -18,12 +18,26 @@ def prior(text: str) -> float | str:
     return AUTO if text.lower() == AUTO else float(text)
 
 
-n_topics_option = setting("-k", "--n-topics", type=int, help="How many topics.")
+n_topics_option = setting("-k", "--n-topics", type=int, help="The number of topics, K.")
 stop_words_option = setting(
-    "--stop-words", metavar="LIST", help="Languages and files, as in en,de,FILE; or none."
+    "--stop-words",
+    metavar="LIST",
+    help="The words to ignore: language codes and files, separated by commas, such as "
+    "en,de,my-words.txt; or none.",
 )
 alpha_option = setting(
-    "--alpha", type=prior, metavar="N|auto", help="The prior on a document's topic shares."
+    "--alpha",
+    type=prior,
+    metavar="N|auto",
+    help="The Dirichlet prior on a document's topic proportions: one number for every topic, "
+    "or auto to learn a value for each.",
 )
-max_words_option = setting("--max-words", type=int, help="The largest size of the vocabulary.")
-seed_option = setting("--seed", type=int, help="Of the random start.")
+max_words_option = setting(
+    "--max-words",
+    type=int,
+    help="The largest number of words in the vocabulary. Allow 16 bytes of RAM for each word "
+    "in each topic.",
+)
+seed_option = setting(
+    "--seed", type=int, help="The seed for random choices, such as the initial topics."
+)

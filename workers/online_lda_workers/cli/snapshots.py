@@ -13,14 +13,14 @@ _model = click.argument("model", type=options.path)
 
 @click.group(short_help="List, compare and roll back to retained snapshots.")
 def snapshots() -> None:
-    """Work with the snapshots that the model folder MODEL has retained."""
+    """List, compare and roll back to the snapshots that a model folder has retained."""
 
 
-@snapshots.command("list")
+@snapshots.command("list", short_help="List the retained snapshots.")
 @_model
 @options.json_option
 def list_(model: Path, as_json: bool) -> None:
-    """Show each retained snapshot of MODEL, oldest first."""
+    """List the snapshots in the model folder MODEL, oldest first."""
     rows = online_lda.SavedModel(model).snapshots()
     lines = ["snapshot  created (UTC)           records  topics    words  births"]
     for row in rows:
@@ -33,15 +33,16 @@ def list_(model: Path, as_json: bool) -> None:
     click.echo(json.dumps(rows) if as_json else "\n".join(lines))
 
 
-@snapshots.command()
+@snapshots.command(short_help="Show how each topic changed between two snapshots.")
 @_model
 @click.argument("old", type=int, required=False)
 @click.argument("new", type=int, required=False)
 @options.json_option
 def diff(model: Path, old: int | None, new: int | None, as_json: bool) -> None:
-    """Show how each topic changed from snapshot OLD to NEW, the most changed first.
+    """Show how each topic changed from snapshot OLD to snapshot NEW, the most changed first.
 
-    NEW is the newest unless it is given, and OLD the one before that.
+    MODEL is a model folder, and OLD and NEW are snapshot numbers. By default NEW is the newest
+    snapshot, and OLD is the one before NEW.
     """
     found = online_lda.SavedModel(model).diff(old, new)
     click.echo(
@@ -49,17 +50,21 @@ def diff(model: Path, old: int | None, new: int | None, as_json: bool) -> None:
     )
 
 
-@snapshots.command()
+@snapshots.command(short_help="Make an earlier snapshot the newest again.")
 @_model
 @click.argument("number", type=int)
 @options.option(
-    "--replay", is_flag=True, help="Also go back to that snapshot's place in the input."
+    "--replay",
+    is_flag=True,
+    help="Also return to that snapshot's input positions, so that the trainer reads the "
+    "later records again.",
 )
 def rollback(model: Path, number: int, replay: bool) -> None:
-    """Publish the topics of snapshot NUMBER again, under a new number. Stop the trainer first.
+    """Publish the topics of snapshot NUMBER again, as the newest snapshot.
 
-    The trainer then goes on from where it is now in its sources, so what it has read since that
-    snapshot is left out of the model. With --replay it reads that again.
+    MODEL is a model folder. Stop its trainer first. On a restart the trainer continues from its
+    current input positions, so the records that it has read since snapshot NUMBER are left out of
+    the model, unless you give --replay.
     """
     new = online_lda.SavedModel(model).roll_back(number, replay=replay)
     click.echo(
@@ -69,12 +74,14 @@ def rollback(model: Path, number: int, replay: bool) -> None:
 
 
 def _table(rows: list[dict[str, Any]], old: int, new: int) -> str:
-    lines = [f"From snapshot {old} to {new}", "topic  cosine  gen       share            top words"]
+    lines = [
+        f"From snapshot {old} to {new}",
+        "topic  cosine  gen        share             top words",
+    ]
     for row in sorted(rows, key=lambda row: row["cosine"]):
-        generations = " > ".join(
-            map(str, dict.fromkeys((row["old_generation"], row["generation"])))
-        )
+        before, after = row["old_generation"], row["generation"]
+        generations = str(after) if before == after else f"{before} to {after}"
         words = [f"+{word}" for word in row["words_in"]] + [f"-{word}" for word in row["words_out"]]
-        line = "{topic:5}  {cosine:6.3f}  {0:8} {old_share:6.1%} > {share:6.1%}   {1}"
+        line = "{topic:5}  {cosine:6.3f}  {0:9} {old_share:6.1%} to {share:6.1%}   {1}"
         lines.append(line.format(generations, printable(" ".join(words)), **row).rstrip())
     return "\n".join(lines)

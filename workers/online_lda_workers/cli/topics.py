@@ -17,15 +17,21 @@ Topic = dict[str, Any]  # a row of `SavedModel.topics`
 @click.command(short_help="Show each topic's share and top words.")
 @click.argument("model")
 @options.option(
-    "-n", "--words", type=click.IntRange(1), default=10, help="Top words for each topic."
+    "-n",
+    "--words",
+    type=click.IntRange(1),
+    default=10,
+    help="The number of top words to show for each topic.",
 )
 @options.json_option
 @options.csv_option
 def topics(model: str, words: int, as_json: bool, as_csv: bool) -> None:
-    """Show the topics of MODEL, a model folder, snapshot file or URL, largest first.
+    """Show the topics of MODEL, largest first.
 
-    A topic's share is its fraction of the recent tokens. Its generation (gen) rises whenever its id
-    takes another meaning. To name topics yourself, edit the output of --csv and save it as
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`.
+
+    A topic's share is its fraction of the recent tokens. Its generation (gen) increases whenever
+    its id takes a new meaning. To label topics yourself, edit the output of --csv and save it as
     labels.csv in the model folder.
     """
     rows = online_lda.SavedModel(model).topics(words)
@@ -72,5 +78,5 @@ def table(rows: list[Topic]) -> str:
 
 def _trend(row: Topic) -> str:
     if row["rising"]:
-        return "rising {share_before:.1%} > {share_lately:.1%}".format(**row)
+        return "rising {share_before:.1%} to {share_lately:.1%}".format(**row)
     return "unused" if row["unused"] else ""

@@ -43,59 +43,122 @@ def _check_cluster(given: dict[str, Any]) -> None:
 @settings.n_topics_option
 @settings.stop_words_option
 @options.until_end_option
-@option("--passes", type=click.IntRange(1), default=1, help="How often to read the sources.")
+@option(
+    "--passes",
+    type=click.IntRange(1),
+    default=1,
+    help="The number of passes over the sources, in total over all runs. On Kafka, more than "
+    "one pass needs --until-end.",
+)
 @option(
     "--refine/--no-refine",
     default=True,
-    help="Whether to learn more from remembered documents, while idle and at the end.",
+    help="Whether to improve the topics by extra passes over the remembered documents, while "
+    "the trainer is idle and when the input ends.",
 )
-@setting("--memory-docs", type=int, help="How many of the latest documents to remember.")
+@setting(
+    "--memory-docs",
+    type=int,
+    help="The number of recent documents to remember, for refinement and for finding new "
+    "topics. 0 turns both off.",
+)
 @options.threads_option
 @option(
-    "--workers", type=click.IntRange(1, 1024), help="Read Kafka with this many local processes."
+    "--workers",
+    type=click.IntRange(1, 1024),
+    help="Read Kafka and run the E-step in this many local worker processes. Needs the "
+    "cluster extra.  [default: no workers]",
 )
-@option("--cluster", metavar="ADDRESS", help="Or with the workers of this Dask scheduler.")
-@option("--dashboard-port", type=options.PORT, help="With --workers, serve Dask's dashboard.")
+@option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Read Kafka and run the E-step on the workers of the Dask scheduler at this "
+    "address, such as tcp://host:8786. Needs the cluster extra.",
+)
+@option(
+    "--dashboard-port",
+    type=options.PORT,
+    help="Serve Dask's dashboard on this port of 127.0.0.1. Needs --workers and the bokeh "
+    "package.  [default: no dashboard]",
+)
 @option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
 @option(
     "--snapshot-every",
     type=options.seconds,
     metavar="SECONDS",
-    help="The wait between snapshots.  [default: 2 at first, doubling up to 30]",
+    help="The time between snapshots, in seconds. None is saved while nothing changes.  "
+    "[default: 2 at first, doubling up to 30]",
 )
-@option("--keep-snapshots", type=click.IntRange(1), help="How many to retain.  [default: 5]")
+@option(
+    "--keep-snapshots",
+    type=click.IntRange(1),
+    help="The number of recent snapshots to keep in DIR.  [default: 5]",
+)
 @options.dead_letters_option
 @option(
     "--dead-letter-payload/--no-dead-letter-payload",
     default=True,
-    help="Whether dead letters, and their log lines, may quote a bad record.",
+    help="Whether dead letters and log lines may quote the content of a rejected record.",
 )
 @options.on_rejects_option
-@option("--standby", is_flag=True, help="If another trainer has DIR, wait and take over.")
+@option(
+    "--standby",
+    is_flag=True,
+    help="If another trainer is using DIR, wait until it ends and then take over, instead of "
+    "exiting.",
+)
 @options.metrics_options
 @options.input_options
 @options.kafka_config_option
-@option("--group", default=ReadOptions().group, help="The consumer group that lag monitors watch.")
-@options.start_option("Where to begin in a topic that is new to the model.")
+@option(
+    "--group",
+    default=ReadOptions().group,
+    help="The Kafka consumer group to which offsets are committed, for lag monitors only. "
+    "The trainer resumes from the offsets in its snapshot.",
+)
+@options.start_option("Where to start reading a Kafka topic that the model has not read before.")
 @options.on_gap_option
-@setting("--algorithm", type=choice(*ALGORITHMS), help="The E-step.")
+@setting(
+    "--algorithm",
+    type=choice(*ALGORITHMS),
+    help="The E-step: em (stochastic variational EM), vb (online variational Bayes) or cvb0 "
+    "(collapsed variational Bayes).",
+)
 @settings.alpha_option
 @setting(
     "--eta",
     type=settings.prior,
     metavar="N|auto",
-    help="The prior on a topic's words; auto needs vb.",
+    help="The Dirichlet prior on a topic's words: a number, or auto to learn it, which needs "
+    "--algorithm vb.",
 )
-@setting("--batch-size", type=int, help="Documents in each step.")
-@setting("--kappa", type=float, help="How fast the step size decays.")
-@setting("--tau0", type=float, help="How much the first steps are damped.")
+@setting("--batch-size", type=int, help="The number of documents in each minibatch.")
+@setting(
+    "--kappa",
+    type=float,
+    help="How fast the step size decays, from 0 to 1. Early on, step t has the size (tau0 + "
+    "t)^-kappa.",
+)
+@setting(
+    "--tau0",
+    type=float,
+    help="The offset in the step size (tau0 + t)^-kappa. A larger value makes the first "
+    "steps smaller.",
+)
 @setting(
     "--half-life-docs",
     type=_half_life,
     metavar="N|none",
-    help="Documents after which an old model has forgotten half.",
+    help="The number of documents in which a mature model forgets half of what it has "
+    "learned. With none, the step size decays for ever.",
 )
-@setting("--total-documents", type=int, help="The size of the corpus, if it has one.")
+@setting(
+    "--total-documents",
+    type=int,
+    help="The number of documents in the corpus, D, by which a minibatch is scaled up. Leave "
+    "it out unless you need the textbook update.  [default: derived from the "
+    "vocabulary's size]",
+)
 @settings.max_words_option
 @settings.seed_option
 def train(
@@ -115,6 +178,9 @@ def train(
     Matrix Market; plain or compressed), a folder of text files, - for standard input, or
     kafka://host:port[,host:port]/topic[,topic]. Training ends when the files end. On Kafka it runs
     until SIGTERM or Ctrl-C, which save the model first.
+
+    A resumed model keeps its saved settings. You can change only --half-life-docs and
+    --memory-docs, and add --stop-words.
     """
     _check_cluster(given)
     chosen = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LABEL_WIDTH = 40
 
 
-@click.command(short_help="Show each topic's share in each period.")
+@click.command(short_help="Show each topic's share over time.")
 @click.argument("model")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.by_option
@@ -41,9 +41,13 @@ def trends(
     kafka_config: Path | None,
     start: Start,
 ) -> None:
-    """Show the share of each topic of MODEL by the dates of the documents of each SOURCE.
+    """Show each topic's share of the documents in each day, week, month or year.
 
-    The documents may come in any order. A Kafka topic is read up to the end that it has now.
+    The documents need dates, and may come in any order.
+
+    MODEL is a model folder, a snapshot file or the URL of `online-lda serve`. A SOURCE is a file, a
+    folder, - for standard input, or kafka://host:port/topic. A Kafka topic is read up to its
+    current end.
     """
     from online_lda._internal.models import read_snapshot
     from online_lda._internal.report import corpus_trends

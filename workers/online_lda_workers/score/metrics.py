@@ -14,10 +14,19 @@ from online_lda_workers.runtime.metric_factory import MetricFactory
 
 class ScoringMetrics:
     def __init__(self, family: MetricFactory) -> None:
-        documents = family.counter("documents", "Results given, by status.", "status")
+        documents = family.counter(
+            "documents",
+            "Documents that have been given a result, by the result's status.",
+            "status",
+        )
         self._by_status = {status: documents.labels(status) for status in get_args(Status)}
-        self._snapshot = family.gauge("snapshot", "The number of the snapshot in use.")
-        self._made_at = family.gauge("snapshot_timestamp_seconds", "When that one was made.")
+        self._snapshot = family.gauge(
+            "snapshot", "The serial number of the snapshot that is used for scoring."
+        )
+        self._made_at = family.gauge(
+            "snapshot_timestamp_seconds",
+            "The Unix time at which the snapshot that is used for scoring was saved.",
+        )
 
     def scored(self, statuses: Mapping[str, int]) -> None:
         for status, count in statuses.items():
@@ -31,7 +40,9 @@ class ScoringMetrics:
 class ScorerMetrics(ScoringMetrics):
     def __init__(self, registry: CollectorRegistry) -> None:
         super().__init__(family := MetricFactory(registry, "online_lda_scorer"))
-        self._seconds = family.seconds("batch_seconds", "Time to decode and score a poll.")
+        self._seconds = family.seconds(
+            "batch_seconds", "Seconds taken to parse and score the records of one poll."
+        )
         self.kafka = KafkaMetrics(family)
 
     def scoring(self) -> AbstractContextManager[object]:

@@ -15,7 +15,7 @@ from prometheus_client import CollectorRegistry
 from online_lda._internal.errors import LockedError, NotReadyError, SettingError
 from online_lda._internal.models import KEEP, SnapshotWriter, open_store
 from online_lda._internal.records import FileOptions, MessageParser
-from online_lda._internal.settings import Settings, resolve_stop_words
+from online_lda._internal.settings import Settings
 from online_lda._internal.training import Learner, Round
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.io.dead_letters import DEAD_LETTERS, DeadLetters
@@ -66,9 +66,9 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
     require_no_overlap(job.sources, str(job.model), "--model")
     require_no_overlap(job.sources, dead_letters, "--dead-letters")
     given = dict(job.settings)
+    fresh = Settings.create(given)  # first, so that a wrong option fails before anything opens
     if "stop_words" in given:
-        given["stop_words"] = resolve_stop_words(given["stop_words"])  # files are read only once
-    fresh = Settings.create(given)  # a wrong option fails before anything opens
+        given["stop_words"] = fresh.stop_words  # a file may be a pipe, so it is read only once
     registry, ready = metrics_server.process_registry(), threading.Event()
     metrics = TrainerMetrics(registry)
     with suppress(StoppedError), ExitStack() as stack:

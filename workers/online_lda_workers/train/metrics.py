@@ -16,34 +16,124 @@ class TrainerMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         family = MetricFactory(registry)
         counter, gauge, self.kafka = family.counter, family.gauge, KafkaMetrics(family)
-        self._documents = counter("documents", "Records consumed, by outcome.", "outcome")
-        self._tokens = counter("tokens", "Tokens learned from.")
-        self._unknown = counter("unknown_tokens", "Tokens of words that are not in the topics.")
-        self._capped = counter("capped_documents", "Documents whose weight was limited.")
-        self._repeats = counter("repeated_documents", "Copies that had no weight in the topics.")
-        self._updates = counter("updates", "Global steps taken.")
-        self._elbo = gauge("elbo_per_token", "The last batch's ELBO before learning it, in nats.")
-        self._step_size = gauge("step_size", "The last global step's size.")
-        self._half_life = gauge("half_life_documents", "In which such steps forget half.")
-        self._words = gauge("vocabulary_words", "Words in the topics.")
-        self._gaps = counter("kafka_gaps", "Gaps in a partition that were skipped.")
-        self._skipped = counter("kafka_skipped_offsets", "Offsets in them, where that is known.")
-        self._saved_at = gauge("snapshot_timestamp_seconds", "When the newest snapshot was made.")
-        self._perplexity = gauge("held_out_perplexity", "Of arriving documents, before learning.")
-        self._unigram = gauge("unigram_perplexity", "Of the same tokens, without topics.")
-        self._unknown_ratio = gauge("unknown_token_ratio", "Of the recent tokens.")
-        self._coherence = gauge("coherence_npmi", "The topics' mean NPMI on recent documents.")
-        self._unused = gauge("unused_topics", "Topics that recent documents hardly use.")
-        self._duplicates = gauge("duplicate_topics", "Topics that repeat another's top words.")
-        self._movement = gauge("topic_movement", "1 - the mean cosine between the last snapshots.")
-        self._share = gauge("topic_share", "Each topic's fraction of the recent tokens.", "topic")
-        self._generation = gauge("topic_generation", "Rises with each new meaning.", "topic")
-        self._births = counter("topic_births", "Topics that began a new generation.")
-        self._remembered = gauge("remembered_documents", "Documents in the memory.")
-        self._refining = counter("refine_cpu_seconds", "Processor time spent on refining.")
-        self._refinements = counter("refinements", "Refinements that the model has taken.")
-        self._faults = gauge("model_fault", "1 while the model has this fault.", "fault")
-        self._stages = family.seconds("stage_seconds", "Time in each stage.", "stage")
+        self._documents = counter(
+            "documents", "Records that the trainer has consumed, by outcome.", "outcome"
+        )
+        self._tokens = counter("tokens", "Tokens that the model has learned from.")
+        self._unknown = counter(
+            "unknown_tokens",
+            "Tokens that were not learned because their words are not in the topics: too rare "
+            "so far, or too common.",
+        )
+        self._capped = counter(
+            "capped_documents",
+            "Documents whose counts were capped, at 500 for a word or 10,000 tokens in all.",
+        )
+        self._repeats = counter(
+            "repeated_documents",
+            "Documents that were copies or near-copies of recent ones. They count as learned, "
+            "but have no weight in the topics.",
+        )
+        self._updates = counter("updates", "Global steps taken: one for each minibatch or round.")
+        self._elbo = gauge(
+            "elbo_per_token",
+            "The ELBO of the last minibatch before it was learned, in nats per token. NaN "
+            "before the first minibatch.",
+        )
+        self._step_size = gauge(
+            "step_size", "The step size (rho) of the last global step, for the oldest topic."
+        )
+        self._half_life = gauge(
+            "half_life_documents",
+            "The effective half-life: the number of documents in which the model forgets half, "
+            "at the last step's size.",
+        )
+        self._words = gauge("vocabulary_words", "The number of words that are in the topics.")
+        self._gaps = counter(
+            "kafka_gaps",
+            "Gaps of lost records in a Kafka partition that --on-gap skip has passed over.",
+        )
+        self._skipped = counter(
+            "kafka_skipped_offsets",
+            "Kafka offsets lost in skipped gaps. Gaps of unknown size, as in a recreated Kafka "
+            "topic, add nothing.",
+        )
+        self._saved_at = gauge(
+            "snapshot_timestamp_seconds",
+            "The Unix time at which the newest snapshot was saved, or 0 if there is none. An "
+            "idle stream saves no snapshots.",
+        )
+        self._perplexity = gauge(
+            "held_out_perplexity",
+            "Perplexity of arriving documents before they are learned, by document completion "
+            "on up to 32 documents of a minibatch. Samples decay with a half-life of 200 "
+            "sampled documents. NaN until measured.",
+        )
+        self._unigram = gauge(
+            "unigram_perplexity",
+            "Perplexity of the same tokens as held_out_perplexity, from word frequencies alone. "
+            "NaN until measured.",
+        )
+        self._unknown_ratio = gauge(
+            "unknown_token_ratio",
+            "The fraction of recent tokens whose words are not in the topics, with a half-life "
+            "of 2,000 documents. NaN until measured.",
+        )
+        self._coherence = gauge(
+            "coherence_npmi",
+            "The topics' mean NPMI coherence on the last 4,096 documents, from -1 to 1. It is "
+            "too low until that many have been read since the start, and NaN until measured.",
+        )
+        self._unused = gauge(
+            "unused_topics",
+            "The number of topics that have under a tenth of an equal share of the recent tokens.",
+        )
+        self._duplicates = gauge(
+            "duplicate_topics",
+            "The number of topics that share seven of their ten top words with an earlier topic.",
+        )
+        self._movement = gauge(
+            "topic_movement",
+            "How far the topics moved between the last two snapshots: 1 minus their mean cosine "
+            "similarity. NaN until measured.",
+        )
+        self._share = gauge(
+            "topic_share",
+            "Each topic's fraction of the recent tokens. It forgets ten times as fast as the "
+            "topics do.",
+            "topic",
+        )
+        self._generation = gauge(
+            "topic_generation",
+            "Each topic's generation, which increases whenever its id takes a new meaning.",
+            "topic",
+        )
+        self._births = counter("topic_births", "Times that a topic id has begun a new generation.")
+        self._remembered = gauge(
+            "remembered_documents", "The number of documents in the document memory."
+        )
+        self._refining = counter(
+            "refine_cpu_seconds",
+            "CPU seconds that the process has used during refinement, including a little for "
+            "polling.",
+        )
+        self._refinements = counter(
+            "refinements", "Refinements whose topics the model has adopted."
+        )
+        self._faults = gauge(
+            "model_fault",
+            "1 while the model has the fault that the label names, and otherwise 0. Also 0 "
+            "until the model has been checked.",
+            "fault",
+        )
+        self._stages = family.seconds(
+            "stage_seconds",
+            "Seconds spent in each stage: read (each poll, including its wait), analyse "
+            "(parsing and tokenising), vocabulary, e_step and global_step (each minibatch), "
+            "health (quality metrics) and checkpoint. With workers, read and e_step are waits "
+            "for the workers, and lesson is trials and copying the model.",
+            "stage",
+        )
         self.fitting(nan, nan, nan)
         for unmeasured in (self._elbo, self._coherence, self._movement):
             unmeasured.set(nan)  # zero would be a measurement

@@ -10,12 +10,28 @@ from online_lda_workers.runtime.metric_factory import MetricFactory
 class KafkaMetrics:
     def __init__(self, family: MetricFactory) -> None:
         place = "topic", "partition"
-        self._lag = family.gauge("kafka_lag_records", "Offsets not yet read.", *place)
-        self._oldest = family.gauge(
-            "kafka_oldest_unread_timestamp_seconds", "NaN if all have been read.", *place
+        self._lag = family.gauge(
+            "kafka_lag_records",
+            "The number of offsets between this process and the end of each Kafka partition "
+            "that it reads.",
+            *place,
         )
-        self._reachable = family.gauge("kafka_up", "0 while waiting for a broker, and else 1.")
-        self._heartbeat = family.gauge("last_poll_timestamp_seconds", "When input was last sought.")
+        self._oldest = family.gauge(
+            "kafka_oldest_unread_timestamp_seconds",
+            "The approximate Unix time of a partition's oldest unread record: the timestamp of "
+            "the last record fetched, or else when the lag was first seen. NaN if there is no "
+            "lag.",
+            *place,
+        )
+        self._reachable = family.gauge(
+            "kafka_up", "0 while this process is waiting for a Kafka broker, and otherwise 1."
+        )
+        self._heartbeat = family.gauge(
+            "last_poll_timestamp_seconds",
+            "The Unix time at which this process last polled for input or tried to reach a "
+            "broker. It advances on an idle stream too. NaN before the first poll, as in a "
+            "standby trainer.",
+        )
         self._shown: Mapping[tuple[str, int], Lag] = {}
         self._heartbeat.set(nan)
         self._reachable.set(1)
