@@ -1,46 +1,60 @@
-"""The benchmark command: `python -m benchmarks CORPUS`."""
+"""`python -m benchmarks`: online-lda's speed and quality, compared with other libraries."""
 
-import logging
-import tempfile
-from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import click
-from threadpoolctl import threadpool_limits
 
-from benchmarks import batch, footprint, quality, scaling, stages, stream, table
-from benchmarks.corpus import Corpus
-from benchmarks.race import race
-from benchmarks.serving import serving
-from benchmarks.trial import Figure, Trial
+from benchmarks.harness import options
+from benchmarks.harness.corpus import Corpus
+from benchmarks.harness.runner import Part, open_runner
+from benchmarks.parts import (
+    batch_algorithms,
+    footprint,
+    kafka_pipeline,
+    quality,
+    race,
+    scaling,
+    serving,
+    stages,
+)
 from online_lda import OnlineLDA, fit_batch
 
-_Part = Callable[[Trial], Iterator[Figure]]
-_ON_COUNTS: list[_Part] = [race, quality.gibbs, scaling.vocabulary]
-_ON_REQUEST: list[_Part] = [batch.algorithms, batch.sampler, batch.drop_in]
-_ON_TEXT: list[_Part] = [
-    quality.text,
-    stream.kafka,
-    scaling.threads,
-    scaling.transform,
-    footprint.memory,
-    footprint.start,
-    stages.stages,
-    serving,
-]
-_PARTS = {part.__name__: part for part in _ON_COUNTS + _ON_TEXT + _ON_REQUEST}
-_POSITIVE = click.IntRange(min=1)
+_MATRIX_PARTS: dict[str, Part] = {
+    "race": race.race,
+    "gibbs": quality.twenty_passes,
+    "vocabulary": scaling.larger_vocabulary,
+}
+_TEXT_PARTS: dict[str, Part] = {
+    "text": quality.raw_text,
+    "kafka": kafka_pipeline.throughput,
+    "threads": scaling.two_threads,
+    "transform": scaling.transform_latency,
+    "memory": footprint.peak_ram,
+    "start": footprint.start_up_time,
+    "stages": stages.time_by_stage,
+    "serving": serving.http_load,
+}
+_OPTIONAL_PARTS: dict[str, Part] = {
+    "algorithms": batch_algorithms.all_algorithms,
+    "sampler": batch_algorithms.algorithms_for_many_topics,
+    "drop_in": batch_algorithms.scikit_learn_estimator,
+}
+_PARTS = _MATRIX_PARTS | _TEXT_PARTS | _OPTIONAL_PARTS
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("path", metavar="CORPUS", type=click.Path(True, dir_okay=False, path_type=Path))
-@click.option("-k", "--n-topics", type=_POSITIVE, default=100, help="The number of topics.")
-@click.option("--seeds", type=_POSITIVE, default=3, help="Each figure is the median of this many.")
-@click.option("--sweeps", type=_POSITIVE, default=1000, help="Of the sampler in the gibbs part.")
-@click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, help="Run only these.")
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw the first seed's race here.")
-@click.option("--keep", type=click.Path(path_type=Path), help="Reuse the gibbs part's samples.")
+@options.command
+@options.corpus
+@options.n_topics
+@options.seeds
+@options.sweeps
+@options.parts(_PARTS)
+@click.option(
+    "--plot",
+    type=click.Path(path_type=Path),
+    help="Save a chart of the race part's first seed to this image file.",
+)
+@options.keep
 def main(
     path: Path,
     n_topics: int,
@@ -50,29 +64,55 @@ def main(
     plot: Path | None,
     keep: Path | None,
 ) -> None:
-    """Run online-lda beside its peers, and print a table. Run nothing else meanwhile.
+    """Compare online-lda's speed and quality with other libraries.
 
-    CORPUS is JSON Lines with a "text" field, or counts in LDA-C format if its name has ".ldac".
-    It may be compressed.
+    CORPUS is JSON Lines with a "text" field, or word counts in LDA-C format if its name has
+    ".ldac". It may be compressed.
+
+    \b
+    Parts for any corpus:
+      race        perplexity against CPU time, for every library
+      gibbs *     the quality of the topics after 20 passes
+      vocabulary  the time of a step with ten times the vocabulary
+
+    \b
+    Parts that need text:
+      text        perplexity from raw text and from the count matrix
+      kafka       throughput from Kafka to a snapshot (needs Java and Maven)
+      threads     throughput on two threads and on one
+      transform   the time to score one text
+      memory      peak RAM on a short stream and on a long one
+      start       the start-up time of `online-lda train`
+      stages      the time in each stage of learning
+      serving     throughput and latency of `online-lda serve`
+
+    \b
+    Parts that run only if --part names them:
+      algorithms  every algorithm of `fit_batch`
+      sampler     only its "online" and "gibbs" algorithms, for a large K
+      drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
-    logging.disable(logging.CRITICAL)  # gensim's advice, and kafka-python's waiting for the broker
     corpus = Corpus.read(path)
-    possible = _ON_COUNTS + _ON_TEXT if corpus.texts else _ON_COUNTS
-    if lacking := [name for name in parts if _PARTS[name] not in possible + _ON_REQUEST]:
-        raise click.UsageError(f"the {lacking[0]} part needs text, and {path.name} has counts.")
-    for docs in (corpus.train[:100], corpus.texts[:100] or ["load the kernels"]):
-        OnlineLDA().partial_fit(docs)  # so that no timing includes loading the kernels
+    names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
+    for name in names:
+        if name in _TEXT_PARTS and not corpus.texts:
+            raise click.UsageError(
+                f"the {name} part needs text, but {path.name} has only word counts. "
+                "Pass a JSON Lines corpus."
+            )
+    _load_kernels(corpus)
+    available = _PARTS | {"race": partial(race.race, plot=plot)}
+    with open_runner(n_topics, seeds, sweeps, keep) as runner:
+        for name in names:
+            runner.run(name, available[name], corpus)
+
+
+def _load_kernels(corpus: Corpus) -> None:
+    """Use the compiled kernels once, so that no timing includes loading them."""
+    OnlineLDA().partial_fit(corpus.train[:100])
+    OnlineLDA().partial_fit(corpus.texts[:100] or ["load the kernels"])
     for algorithm in "cvb0", "gibbs":
         fit_batch(corpus.train[:100], 2, algorithm=algorithm, passes=2)
-
-    click.echo(table.HEADER)
-    with tempfile.TemporaryDirectory() as name, threadpool_limits(1):
-        folder = Path(name)
-        trials = [Trial(corpus, n_topics, s, sweeps, folder, keep or folder) for s in range(seeds)]
-        for part in [_PARTS[name] for name in parts] or possible:
-            table.print_rows(
-                part.__name__, partial(race, plot=plot) if part is race else part, trials
-            )
 
 
 if __name__ == "__main__":

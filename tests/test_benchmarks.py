@@ -1,4 +1,4 @@
-"""The benchmark command runs. Its timings are not judged here."""
+"""The benchmark commands run and print their tables. Their timings are not checked here."""
 
 import json
 import subprocess
@@ -8,7 +8,8 @@ from pathlib import Path
 from tests.corpus import planted_texts
 
 
-def table(module, folder, *options):
+def run_benchmark(module, folder, *options):
+    """Run a command on a small planted corpus, and return the cells of each row of its table."""
     corpus = folder / "planted.jsonl"
     corpus.write_text("".join(json.dumps({"text": t}) + "\n" for t in planted_texts(400)))
     done = subprocess.run(
@@ -24,7 +25,7 @@ def table(module, folder, *options):
 def test_every_library_is_run_and_scored(tmp_path):
     plot = tmp_path / "race.png"
     parts = [f"--part={part}" for part in ("race", "gibbs", "text", "vocabulary", "stages")]
-    rows = table("benchmarks", tmp_path, f"--plot={plot}", *parts)
+    rows = run_benchmark("benchmarks", tmp_path, f"--plot={plot}", *parts)
     scores = {row[2]: float(row[3]) for row in rows if row[0].startswith("Perplexity")}
     assert {"scikit-learn", "gensim", "Vowpal Wabbit", "tomotopy, 20 sweeps"} <= scores.keys()
     n_words = len({word for text in planted_texts(400) for word in text.split()})
@@ -32,8 +33,8 @@ def test_every_library_is_run_and_scored(tmp_path):
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 
-def test_answers_are_measured_against_the_sampler(tmp_path):
-    rows = table("benchmarks.answers", tmp_path, "--part=train", "--part=refine")
+def test_default_training_is_compared_with_the_gibbs_sampler(tmp_path):
+    rows = run_benchmark("benchmarks.answers", tmp_path, "--part=train", "--part=refine")
     ratios = {row[0]: float(row[4]) for row in rows if row[0].startswith("Perplexity")}
     assert len(ratios) == 2
     assert all(0.5 < ratio < 1.5 for ratio in ratios.values()), ratios

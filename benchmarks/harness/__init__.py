@@ -1,0 +1,1 @@
+"""The code that all benchmarks share: corpora, timing, processes, options and the table."""

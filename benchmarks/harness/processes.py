@@ -1,0 +1,75 @@
+"""Runs `online-lda` and other programs as child processes, and measures what they use."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.harness.experiment import Experiment
+
+ROOT = Path(__file__).parents[2]  # of the repository
+ONLINE_LDA = (sys.executable, "-m", "online_lda_workers")
+
+# A child process inherits its parent's peak RAM as its own. So the command is started by this
+# small program, and not by the benchmark's large process.
+_MEASURE_USAGE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+"""
+
+
+class Usage(NamedTuple):
+    """The time and RAM that a process used, from its start to its exit."""
+
+    wall_seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def run_python(program: str, *arguments: object, tree: Path = ROOT) -> str:
+    """Run Python code that imports online-lda from the source `tree`, and return its output."""
+    done = subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)],
+        cwd=tree,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, tree / "workers")))},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout
+
+
+def run_online_lda(*arguments: object, tree: Path = ROOT) -> Usage:
+    """Run the `online-lda` command of the source `tree`, and return what it used."""
+    output = run_python(_MEASURE_USAGE, *ONLINE_LDA, *arguments, tree=tree)
+    return Usage(*map(float, output.split()))
+
+
+def train_unrefined(experiment: Experiment, *arguments: object) -> Usage:
+    """Train a new model and discard it. Refinement is off, because other parts measure it."""
+    with tempfile.TemporaryDirectory(dir=experiment.scratch) as model:
+        return run_online_lda("train", *arguments, *experiment.train_options(model), "--no-refine")
+
+
+@contextmanager
+def in_background(*command: object, **popen_options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a program, and terminate it when the block ends."""
+    with subprocess.Popen(list(map(str, command)), **popen_options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -1,0 +1,99 @@
+"""Scoring and training, compared with an earlier release that is taken from the git history."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+
+from benchmarks.harness.corpus import write_texts
+from benchmarks.harness.experiment import Experiment
+from benchmarks.harness.processes import ROOT, run_online_lda, run_python, train_unrefined
+from benchmarks.harness.table import Measurement, Summary
+from benchmarks.harness.timing import interleaved_medians
+from online_lda import load
+from online_lda._inference.word_weights import WordWeights
+
+_COMMIT = "4209623"
+_BASELINE = f"online-lda at commit {_COMMIT}"
+_TRAINED_DOCS = 100_000
+_SCORED_DOCS = 5000
+
+# These programs run in the earlier release, so they use only the public API that it had.
+_TRAIN_PROGRAM = """
+import sys, scipy.sparse as sp, online_lda
+folder, k, seed = sys.argv[1], *map(int, sys.argv[2:])
+counts, words = sp.load_npz(f"{folder}/train.npz"), open(f"{folder}/words.txt").read().split()
+online_lda.OnlineLDA(k, seed=seed).fit(counts, 3, words=words).save(f"{folder}/model")
+"""
+_SCORE_PROGRAM = """
+import json, sys, time, numpy as np, scipy.sparse as sp, online_lda
+folder = sys.argv[1]
+model = online_lda.load(f"{folder}/model")
+np.save(f"{folder}/theta.npy", model.transform(sp.load_npz(f"{folder}/shown.npz")))
+texts = [json.loads(line)["text"] for line in open(f"{folder}/texts.jsonl")]
+model.transform(texts[:10])
+start = time.process_time()
+model.transform(texts)
+print(len(texts) / (time.process_time() - start))
+"""
+
+
+def scoring(experiment: Experiment) -> Iterator[Measurement]:
+    """Compare the two versions' scoring, with one snapshot that the earlier release has written."""
+    corpus, shown = experiment.corpus, experiment.corpus.shown
+    folder = experiment.scratch / f"score-{experiment.seed}"
+    folder.mkdir()
+    sp.save_npz(folder / "train.npz", corpus.train)
+    shape = shown.n_docs, len(corpus.words)
+    shown_matrix = sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape)
+    sp.save_npz(folder / "shown.npz", shown_matrix)
+    (folder / "words.txt").write_text(" ".join(corpus.words))
+    write_texts(folder / "texts.jsonl", corpus.texts[:_SCORED_DOCS])
+    release = _unpack_release(experiment)
+    run_python(_TRAIN_PROGRAM, folder, experiment.n_topics, experiment.seed, tree=release)
+    topics = WordWeights.of(np.ascontiguousarray(load(folder / "model").beta.T))
+
+    def perplexity_and_speed(tree: Path) -> tuple[float, float]:
+        speed = float(run_python(_SCORE_PROGRAM, folder, tree=tree))
+        return corpus.hidden_perplexity(topics, np.load(folder / "theta.npy")), speed
+
+    (our_perplexity, our_speed), (old_perplexity, old_speed) = interleaved_medians(
+        lambda: perplexity_and_speed(ROOT), lambda: perplexity_and_speed(release)
+    )
+    measure = "Perplexity of document completion, scoring with the same snapshot"
+    yield Measurement(measure, our_perplexity, _BASELINE, old_perplexity, Summary.HIGHEST)
+    measure = "Texts scored per CPU second"
+    yield Measurement(measure, our_speed, _BASELINE, old_speed, Summary.LOWEST)
+
+
+def training_speed(experiment: Experiment) -> Iterator[Measurement]:
+    """Compare the two versions' `train` on a file of raw text, without refinement."""
+    texts = islice(cycle(experiment.corpus.texts), _TRAINED_DOCS)
+    path = write_texts(experiment.scratch / "backlog.jsonl", texts)
+    model = experiment.scratch / "backlog"
+    release = _unpack_release(experiment)
+
+    def release_seconds() -> float:
+        shutil.rmtree(model, ignore_errors=True)
+        options = experiment.train_options(model)
+        return run_online_lda("train", path, *options, tree=release).cpu_seconds
+
+    ours, old = _TRAINED_DOCS / interleaved_medians(
+        lambda: train_unrefined(experiment, path).cpu_seconds, release_seconds
+    )
+    measure = "Texts learned per CPU second by `train --no-refine`, including its start-up"
+    yield Measurement(measure, ours, _BASELINE, old, Summary.LOWEST)
+
+
+def _unpack_release(experiment: Experiment) -> Path:
+    """Return the release's source tree. It is cached, so that its kernels are compiled once."""
+    tree = (experiment.cache / f"release-{_COMMIT}").resolve()
+    if not tree.exists():
+        archive = experiment.scratch / "release.tar"
+        subprocess.run(["git", "archive", "-o", archive, _COMMIT], cwd=ROOT, check=True)
+        shutil.unpack_archive(archive, tree)
+    return tree
