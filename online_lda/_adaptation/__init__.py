@@ -1,1 +1,1 @@
-"""How a model follows a changing stream: repeats, remembered documents and trials."""
+"""Following a changing stream: repeats, the document memory, trials and refinement."""

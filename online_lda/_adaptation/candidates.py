@@ -1,4 +1,7 @@
-"""Other topics than the model's own, and how they are fitted to remembered documents and judged."""
+"""Candidate models: alternative topics that are fitted to remembered documents.
+
+Trials and refinement both work on candidates, so the learner's own topics stay usable meanwhile.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,18 +26,18 @@ BATCH_DOCS = DEFAULTS["batch_size"]
 
 @dataclass(slots=True)
 class Candidate:
-    """All that learning changes in a model, over the slots of the model's vocabulary."""
+    """A set of topics with its alpha and ages, over the slots of the learner's vocabulary."""
 
     topics: TopicCounts
     alpha: Doubles  # (K,)
-    ages: Ints  # (K,) the clocks of the step sizes
-    keys: Keys  # by slot, the words that its rows were learned for
+    ages: Ints  # (K,) in documents. A topic's age decides its step size.
+    keys: Keys  # the key of the word that each row of `topics` was learned for
 
     def copy(self) -> "Candidate":
         return Candidate(self.topics.copy(), self.alpha.copy(), self.ages.copy(), self.keys.copy())
 
     def sync_words(self, vocabulary: Vocabulary) -> None:
-        """Clear the rows of words that have left the vocabulary since it last followed."""
+        """Clear the rows whose words have left the topics since this was last called."""
         keys, n_rows = vocabulary.active_keys(), len(self.keys)
         self.topics.evict(np.flatnonzero(keys[:n_rows] != self.keys))
         self.topics.n_rows, self.keys = len(keys), keys
@@ -42,7 +45,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
-    """Documents by slot, with the tokens of each dealt into two halves."""
+    """Test documents by slot, each split into a shown and a hidden half of its tokens."""
 
     shown: Counts
     hidden: Counts
@@ -54,7 +57,7 @@ class HeldOut:
 
 @dataclass(frozen=True, slots=True)
 class CandidateFitter:
-    """What all candidates for one model share. They learn by the default algorithm."""
+    """Trains and evaluates the candidates of one learner, always with the default algorithm."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -64,26 +67,32 @@ class CandidateFitter:
     threads: int
 
     @property
-    def schedule(self) -> Settings:
-        """For passes over the memory, which the stream's own step sizes need not suit."""
-        usual = {name: DEFAULTS[name] for name in ("algorithm", "batch_size", "kappa", "tau0")}
-        return replace(self.settings, half_life_docs=None, **usual)
+    def pass_settings(self) -> Settings:
+        """Settings for passes over the document memory: the default step sizes, no forgetting.
+
+        The stream's own step sizes need not suit such passes.
+        """
+        defaults = {name: DEFAULTS[name] for name in ("algorithm", "batch_size", "kappa", "tau0")}
+        return replace(self.settings, half_life_docs=None, **defaults)
 
     def documents(self, positions: Ints) -> Counts:
-        """The known words of remembered documents, by slot."""
+        """The remembered documents at `positions`, by slot and without their unknown words."""
         by_key = self.memory.documents(positions)
         slots = self.vocabulary.slots_of(by_key.rows)
         return Counts(by_key.starts, slots, by_key.counts).known()
 
     def batches(self, positions: Ints) -> Iterator[Counts]:
+        """The same documents as `documents`, in minibatches of about the default size."""
         for part in np.array_split(positions, max(round(len(positions) / BATCH_DOCS), 1)):
             if (batch := self.documents(part)).n_docs:
                 yield batch
 
     def start_randomly(self, topics: TopicCounts, seed: int) -> None:
-        """Give empty `topics` random counts of every word, in proportion to their start weights."""
+        """Give empty `topics` random counts of every word, scaled by each topic's start weight."""
         slots, words = self.vocabulary.active_slots(), self.vocabulary.words
-        topics.admit(slots, [words[s] for s in slots.tolist()], replace(self.schedule, seed=seed))
+        topics.admit(
+            slots, [words[s] for s in slots.tolist()], replace(self.pass_settings, seed=seed)
+        )
         topics.n_rows = len(words)
 
     def beta(self, candidate: Candidate) -> WordWeights:
@@ -94,7 +103,7 @@ class CandidateFitter:
         return learning_e_step(batch, beta, candidate.alpha, learns_alpha, n_threads=self.threads)
 
     def predictions(self, candidate: Candidate, held_out: HeldOut) -> Doubles:
-        """(documents,) the log likelihood of each hidden half, given the shown one.
+        """(documents,) the log likelihood of each document's hidden half, given its shown half.
 
         It uses the learning E-step, which ranks models as the scorer does, four times as fast.
         """
@@ -103,7 +112,7 @@ class CandidateFitter:
         return log_likelihoods(self.beta(candidate), theta, held_out.hidden)
 
     def catch_up(self, candidate: Candidate, positions: Ints) -> None:
-        """Learn remembered documents as the model did when they arrived."""
+        """Train a candidate on remembered documents, with the stream's own step sizes."""
         for batch in self.batches(positions):
             candidate.ages += batch.n_docs
             self.update(candidate, batch, step_sizes(candidate.ages, batch.n_docs, self.settings))
@@ -111,16 +120,17 @@ class CandidateFitter:
     def update(
         self, candidate: Candidate, batch: Counts, rho: Doubles, is_first: bool = False
     ) -> None:
+        """Run an E-step on `batch` and a global step of size `rho` (K,) on the candidate."""
         learns_alpha, topics = self.settings.alpha == AUTO, candidate.topics
         parameters = EStepParameters(
-            DEFAULTS["algorithm"],
-            topics,
-            candidate.alpha,
-            self.eta,
-            self.vocabulary.n_active,
-            topics.masses(),
-            learns_alpha,
-            is_first,
+            algorithm=DEFAULTS["algorithm"],
+            topics=topics,
+            alpha=candidate.alpha,
+            eta=self.eta,
+            n_words=self.vocabulary.n_active,
+            shares=topics.masses(),
+            learns_alpha=learns_alpha,
+            is_first=is_first,
             with_elbo=False,
             with_baseline=False,
             with_alpha_statistics=learns_alpha,

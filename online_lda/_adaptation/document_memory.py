@@ -1,4 +1,4 @@
-"""The word counts of the latest documents."""
+"""The document memory: a sliding window of the latest documents' word counts."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from online_lda._arrays import Ints, Keys, with_room
 from online_lda._corpus.counts import Counts
 from online_lda._kernels.compiler import kernel
 
-# Long documents fill the memory sooner: it holds this many distinct words for each document.
-_ENTRIES_PER_DOCUMENT, _FEWEST_ENTRIES = 128, 1_000_000
+# An entry is one distinct word of one document. The number of entries is limited too, so the memory
+# holds fewer documents if they are long.
+_ENTRIES_PER_DOCUMENT, _MIN_ENTRIES = 128, 1_000_000
 _SMALLEST_COUNT = np.finfo(np.float16).tiny
 
 
@@ -24,12 +25,16 @@ class Remembered(NamedTuple):
     counts: NDArray[np.float16]  # (entries,)
 
     @classmethod
-    def nothing(cls) -> "Remembered":
-        by_entry = np.zeros(0, np.uint32), np.zeros(0, np.float16)
-        return cls(np.zeros(0, np.int64), np.zeros(1, np.int64), *by_entry)
+    def empty(cls) -> "Remembered":
+        return cls(
+            positions=np.zeros(0, np.int64),
+            starts=np.zeros(1, np.int64),
+            keys=np.zeros(0, np.uint32),
+            counts=np.zeros(0, np.float16),
+        )
 
     def part(self, first: int, end: int) -> "Remembered":
-        """A view of these documents."""
+        """Documents `first` to `end`, exclusive, without copying their words."""
         starts = self.starts[first : end + 1]
         entries = slice(starts[0], starts[-1])
         return Remembered(
@@ -39,13 +44,14 @@ class Remembered(NamedTuple):
 
 @dataclass(slots=True)
 class DocumentMemory:
-    """A sliding window. A document is known by its position: the number of those before it.
+    """The latest documents, each identified by its position: the number of documents before it.
 
-    Words are held by key and not by slot, so a word that enters the vocabulary later is there too.
+    Words are stored by key and not by slot, so a word that enters the vocabulary later is found in
+    the earlier documents too.
     """
 
     clock: int = 0  # the next document's position
-    _held: Remembered = field(default_factory=Remembered.nothing)  # with room at both ends
+    _held: Remembered = field(default_factory=Remembered.empty)  # only _first:_end is in use
     _first: int = 0
     _end: int = 0
 
@@ -59,59 +65,67 @@ class DocumentMemory:
     def contents(self) -> Remembered:
         return self._held.part(self._first, self._end)
 
-    def is_long(self, most_docs: int) -> bool:
-        """Whether its documents take over half of the room that there is for their words."""
+    def is_over_half_full(self, max_docs: int) -> bool:
+        """Whether the documents use over half of the entries that a memory of `max_docs` has."""
         starts = self._held.starts
-        return bool(2 * (starts[self._end] - starts[self._first]) > _most_entries(most_docs))
+        return bool(2 * (starts[self._end] - starts[self._first]) > _max_entries(max_docs))
 
-    def add(self, by_key: Counts, most_docs: int) -> None:
-        """Takes the documents, whose counts are capped, and drops the oldest to make room."""
+    def add(self, by_key: Counts, max_docs: int) -> None:
+        """Append documents whose counts are already capped, and drop the oldest if it is full."""
         n_docs, n_entries = by_key.n_docs, len(by_key.rows)
         self._make_room(n_docs, n_entries)
-        held, end, first_entry = self._held, self._end, self._held.starts[self._end]
+        held, end = self._held, self._end
+        first_entry = held.starts[end]
         held.positions[end : end + n_docs] = np.arange(self.clock, self.clock + n_docs)
         held.starts[end : end + n_docs + 1] = first_entry + by_key.starts
         entries = slice(first_entry, first_entry + n_entries)
         held.keys[entries] = by_key.rows
         held.counts[entries] = np.maximum(by_key.counts, _SMALLEST_COUNT)
         self._end, self.clock = end + n_docs, self.clock + n_docs
-        self.trim(most_docs)
+        self.trim(max_docs)
 
-    def trim(self, most_docs: int) -> None:
+    def trim(self, max_docs: int) -> None:
+        """Drop the oldest documents, until the rest are within the limits that `max_docs` sets."""
         starts = self._held.starts[: self._end + 1]
-        by_entries = int(starts.searchsorted(starts[-1] - _most_entries(most_docs)))
-        self._first = max(self._first, self._end - most_docs, by_entries)
+        by_entries = int(starts.searchsorted(starts[-1] - _max_entries(max_docs)))
+        self._first = max(self._first, self._end - max_docs, by_entries)
 
     def positions(self, since: int = 0) -> Ints:
-        """Of the documents that it holds, from position `since` on."""
+        """The positions of the remembered documents, from position `since` on."""
         held = self._held.positions[self._first : self._end]
         return held[held.searchsorted(since) :].copy()
 
     def n_since(self, position: int) -> int:
+        """The number of remembered documents at or after `position`."""
         return len(self) - int(self._held.positions[self._first : self._end].searchsorted(position))
 
     def keys(self, first: int, end: int) -> Keys:
-        """A view of the words of a run of documents, which are counted back from the newest."""
+        """A view of the word keys of the documents from `first` documents ago to `end` ago."""
         starts, oldest = self._held.starts, self._first
-        ends = (starts[max(self._end - back, oldest)] for back in (first, end))
-        return self._held.keys[slice(*ends)]
+        first_entry = starts[max(self._end - first, oldest)]
+        end_entry = starts[max(self._end - end, oldest)]
+        return self._held.keys[first_entry:end_entry]
 
     def documents(self, positions: Ints) -> Counts:
-        """By key, in this order. Those that it has dropped are left out."""
+        """The documents at `positions`, by key and in that order, without any that were dropped."""
         held = self._held.positions[self._first : self._end]
-        numbers = self._first + held.searchsorted(positions[positions >= held[:1].sum()])
-        starts, entries = _entries(self._held.starts, numbers[numbers < self._end])
+        oldest = held[0] if len(held) else 0
+        numbers = self._first + held.searchsorted(positions[positions >= oldest])
+        starts, entries = _select_rows(self._held.starts, numbers[numbers < self._end])
         keys, counts = self._held.keys[entries], self._held.counts[entries]
         return Counts(starts, keys.astype(np.int64), counts.astype(np.float32))
 
     def fingerprints(self, positions: Ints) -> Ints:
-        """A number for each of these documents, which its copies share."""
+        """A hash of each document at `positions`. Copies of a document have the same hash."""
         held = self._held.positions[self._first : self._end]
         numbers = self._first + held.searchsorted(positions)
         return _key_sums(self._held.starts, self._held.keys, numbers)
 
     def _make_room(self, n_docs: int, n_entries: int) -> None:
-        """The arrays are at most twice as long as what they hold, so moving it is seldom needed."""
+        """Move the documents to fresh arrays, if this many more would not fit after them.
+
+        The fresh arrays are up to twice as long as needed, so moves are rare.
+        """
         held, end = self._held, self._end
         if end + n_docs <= len(held.positions) and held.starts[end] + n_entries <= len(held.keys):
             return
@@ -120,18 +134,18 @@ class DocumentMemory:
         positions = with_room(kept.positions, n_docs + 1)
         starts = np.zeros(len(positions) + 1, np.int64)
         starts[: len(kept.starts)] = kept.starts
-        by_entry = with_room(kept.keys, n_entries + 1), with_room(kept.counts, n_entries + 1)
-        self._held = Remembered(positions, starts, *by_entry)
+        keys, counts = with_room(kept.keys, n_entries + 1), with_room(kept.counts, n_entries + 1)
+        self._held = Remembered(positions, starts, keys, counts)
         self._first, self._end = 0, len(kept.positions)
 
 
-def _most_entries(most_docs: int) -> int:
-    return max(_ENTRIES_PER_DOCUMENT * most_docs, _FEWEST_ENTRIES)
+def _max_entries(max_docs: int) -> int:
+    return max(_ENTRIES_PER_DOCUMENT * max_docs, _MIN_ENTRIES)
 
 
 @kernel
-def _entries(starts: Ints, numbers: Ints) -> tuple[Ints, Ints]:
-    """Where these documents start when they follow one another, and the places of their entries."""
+def _select_rows(starts: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+    """Select rows of a CSR matrix. Returns their new starts, and the indices of their entries."""
     new_starts = np.zeros(len(numbers) + 1, np.int64)
     for i, d in enumerate(numbers):
         new_starts[i + 1] = new_starts[i] + starts[d + 1] - starts[d]

@@ -1,4 +1,7 @@
-"""Keeps generations true: a topic gets a new one whenever it comes to mean something else."""
+"""Starts a new generation of a topic id whenever the topic takes a new meaning.
+
+See docs/explanation/drift.md#generations.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -10,34 +13,40 @@ from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._arrays import Flags, Ints
 from online_lda._inference.topic_counts import TopicCounts
 
-# A topic has turned when its first top words have lost both their probability and their places.
-_TURNED_BELOW, _STILL_THE_SAME = 0.2, 5
+# A topic has drifted when its original top words keep under this fraction of their probability, and
+# fewer than this many of them are still top words.
+_MIN_KEPT_MASS, _MIN_KEPT_WORDS = 0.2, 5
 
 
 class Reason(StrEnum):
+    """Why a topic's generation ended. The values are written to the log."""
+
     MOVED = "the stream has moved on"
     DISPLACED = "it was the least used, and another predicts the stream better"
     MERGED = "it was merged into a topic like it"
-    TURNED = "it has turned to other words"  # by itself, so it keeps its counts
+    DRIFTED = "it has turned to other words"  # through ordinary learning, so it keeps its counts
 
 
 class Birth(NamedTuple):
+    """The start of a new generation of a topic id."""
+
     topic: int
     generation: int
-    reason: Reason  # why the last generation was retired
-    retired_slots: list[int]  # the top words by which it was known
-    slots: list[int]
+    reason: Reason  # why the previous generation ended
+    retired_slots: list[int]  # the previous generation's original top words
+    slots: list[int]  # the top words of the generation that starts
 
 
 def begin_generations(
     retired: Mapping[int, Reason], topics: TopicCounts, topic_info: TopicInfo
 ) -> list[Birth]:
+    """Give each `retired` topic its next generation, and record its current top words."""
     if not retired:
         return []
     which = np.array(list(retired), np.int64)
     first = topic_info.first_words[which]
     topic_info.next_generation(which)
-    top = _note_first_words(which, topics, topic_info)
+    top = _record_first_words(which, topics, topic_info)
     return [
         Birth(
             topic, int(topic_info.generations[topic]), reason, old[old >= 0].tolist(), new.tolist()
@@ -46,24 +55,27 @@ def begin_generations(
     ]
 
 
-def detect_new_meanings(
-    topics: TopicCounts, topic_info: TopicInfo, may_change: bool
-) -> list[Birth]:
-    """While they `may_change`, the topics of generation 0 are still finding their meanings."""
-    is_open: Flags = (topic_info.first_mass == 0) | (topic_info.generations == 0) & may_change
-    if is_open.any():
-        _note_first_words(np.flatnonzero(is_open), topics, topic_info)
+def detect_new_meanings(topics: TopicCounts, topic_info: TopicInfo, is_young: bool) -> list[Birth]:
+    """Start a new generation for each topic that has drifted from its original top words.
+
+    While the model `is_young`, topics of generation 0 are still forming. Their original top words
+    are then recorded again instead.
+    """
+    is_forming: Flags = (topic_info.first_mass == 0) | (topic_info.generations == 0) & is_young
+    if is_forming.any():
+        _record_first_words(np.flatnonzero(is_forming), topics, topic_info)
     kept = np.minimum(topics.fractions(topic_info.first_words), topic_info.first_beta).sum(axis=1)
-    fading = np.flatnonzero(kept < _TURNED_BELOW * topic_info.first_mass)
+    fading = np.flatnonzero(kept < _MIN_KEPT_MASS * topic_info.first_mass)
     if not len(fading):
         return []
     top, first = topics.top_slots(fading), topic_info.first_words[fading]
     n_still_on_top = (top[:, :, None] == first[:, None, :]).sum(axis=(1, 2))
-    turned = fading[n_still_on_top < _STILL_THE_SAME].tolist()
-    return begin_generations(dict.fromkeys(turned, Reason.TURNED), topics, topic_info)
+    drifted = fading[n_still_on_top < _MIN_KEPT_WORDS].tolist()
+    return begin_generations(dict.fromkeys(drifted, Reason.DRIFTED), topics, topic_info)
 
 
-def _note_first_words(which: Ints, topics: TopicCounts, topic_info: TopicInfo) -> Ints:
+def _record_first_words(which: Ints, topics: TopicCounts, topic_info: TopicInfo) -> Ints:
+    """Record these topics' current top words as their original ones, and return them."""
     top = topics.top_slots(which)
     topic_info.first_words[which] = -1
     topic_info.first_words[which, : top.shape[1]] = top

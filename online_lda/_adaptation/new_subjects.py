@@ -1,4 +1,4 @@
-"""Groups of documents that might deserve a topic of their own."""
+"""Finds groups of documents that might deserve a topic of their own. Each seeds a birth."""
 
 from collections.abc import Iterator
 
@@ -10,44 +10,53 @@ from online_lda._arrays import Doubles, Ints
 from online_lda._corpus.counts import Counts
 from online_lda._inference.clusters import clusters
 
-_FEWEST_DOCS = 4
-_ROUNDS = 3
-_MEMBER_ABOVE = 0.1  # of a document's tokens in the group's rising words
+_MIN_DOCS = 4  # in a group
+_GROWTH_STEPS = 3  # times that a group takes in more documents
+_MEMBER_ABOVE = 0.1  # the fraction of a document's tokens that must be the group's emerging words
 
 
 def with_emerging_words(
-    sample: Counts, bins: Ints, evidence: Doubles, least_evidence: float, fitter: CandidateFitter
+    sample: Counts, bins: Ints, evidence: Doubles, min_evidence: float, fitter: CandidateFitter
 ) -> Iterator[Counts]:
-    """Documents that share rising words. Each group grows from the most clearly rising one left."""
+    """Yield disjoint groups of the `sample`'s documents that share emerging words.
+
+    `bins` and `evidence` come from `emerging_words`. A group starts as the documents that have the
+    unused word with the most evidence, and grows by documents that share its other emerging words.
+    """
     places = np.full(BINS, -1)
     places[bins] = np.arange(len(bins))
-    rising = sample.renumbered(places[fitter.vocabulary.active_keys() % BINS])
-    owners, lengths = rising.document_numbers(), sample.document_sums(sample.counts) + 1
-    tokens = rising.word_sums(rising.counts, len(bins))
-    evidence, free = evidence * (tokens > 0), np.ones(sample.n_docs, bool)
-    while evidence.max(initial=0) >= least_evidence:
-        first, members = evidence.argmax(), np.zeros_like(free)
-        members[owners[rising.rows == first]] = True
-        for _ in range(_ROUNDS):
-            inside = rising.word_sums(rising.counts * (members & free)[owners], len(bins))
-            inside /= tokens + 1e-30
-            fractions = rising.document_sums(rising.counts * inside[rising.rows]) / lengths
-            members = free & (members | (fractions > _MEMBER_ABOVE))
-        evidence[inside > 0.5] = evidence[first] = 0
-        if np.count_nonzero(members) >= _FEWEST_DOCS:
-            free &= ~members
+    emerging = sample.renumbered(places[fitter.vocabulary.active_keys() % BINS])
+    documents, lengths = emerging.document_numbers(), sample.document_sums(sample.counts) + 1
+    tokens = emerging.word_sums(emerging.counts, len(bins))
+    evidence, is_ungrouped = evidence * (tokens > 0), np.ones(sample.n_docs, bool)
+    while evidence.max(initial=0) >= min_evidence:
+        best_word, members = evidence.argmax(), np.zeros_like(is_ungrouped)
+        members[documents[emerging.rows == best_word]] = True
+        for _ in range(_GROWTH_STEPS):
+            inside = emerging.word_sums(
+                emerging.counts * (members & is_ungrouped)[documents], len(bins)
+            )
+            inside /= tokens + 1e-30  # the fraction of each word's tokens that is in the group
+            fractions = emerging.document_sums(emerging.counts * inside[emerging.rows]) / lengths
+            members = is_ungrouped & (members | (fractions > _MEMBER_ABOVE))
+        evidence[inside > 0.5] = evidence[best_word] = 0  # these words start no other group
+        if np.count_nonzero(members) >= _MIN_DOCS:
+            is_ungrouped &= ~members
             yield sample.selected(members)
 
 
 def halves_of_large_topics(
     sample: Counts, candidate: Candidate, fitter: CandidateFitter
 ) -> Iterator[Counts]:
-    """Of the documents that a topic leads, the smaller of two clusters. The largest come first."""
-    leaders = fitter.posterior(candidate, sample).shares.argmax(axis=1)
-    sizes = np.bincount(leaders)
-    for topic in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= 2 * _FEWEST_DOCS)]:
-        own = sample.selected(leaders == topic)
-        slots, compact = own.compacted()
+    """Split each topic's documents into two clusters, and yield the smaller cluster.
+
+    A document belongs to its largest topic. The topics with the most documents come first.
+    """
+    main_topics = fitter.posterior(candidate, sample).shares.argmax(axis=1)
+    sizes = np.bincount(main_topics)
+    for topic in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= 2 * _MIN_DOCS)]:
+        members = sample.selected(main_topics == topic)
+        slots, compact = members.compacted()
         cluster = clusters(compact, len(slots), 2)
-        if (half := own.selected(cluster == np.bincount(cluster, minlength=2).argmin())).n_docs:
+        if (half := members.selected(cluster == np.bincount(cluster, minlength=2).argmin())).n_docs:
             yield half

@@ -1,4 +1,4 @@
-"""Bounds the weight of copies and near-copies. docs/drift.md#repeats states the rule."""
+"""Limits the weight of copies and near-copies. See docs/explanation/drift.md#repeats."""
 
 from dataclasses import dataclass, field
 
@@ -11,13 +11,15 @@ from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
 
-WINDOW_DOCS = 2048
+WINDOW_DOCS = 2048  # a group of near-copies is tracked for this many documents
 # A group of near-copies is learned up to this many times the size of the average group. So a small
 # corpus that is read again and again is not limited. A lower bound would cut into popular queries.
 _GROUP_BOUND = 8.0
-_REPEATS_PER_DOCUMENT = 16  # move the window on, so that a stream of repeats alone still teaches
-_BINS, _MOST_DIFFERING = 32, 10  # of a sketch: long documents match if they share two thirds
-_LOOKUPS, _BUCKETS = 4, 2**14
+# This many repeats advance the window as one document does, so that a stream of nothing but repeats
+# is still learned.
+_REPEATS_PER_DOCUMENT = 16
+_BINS, _MAX_DIFFERING = 32, 10  # bins of a sketch: long documents match if they share two thirds
+_LOOKUPS, _BUCKETS = 4, 2**14  # words that a group is looked up by, and the size of their index
 
 _Shorts = NDArray[np.uint16]
 
@@ -26,25 +28,30 @@ _Shorts = NDArray[np.uint16]
 class RepeatLimiter:
     """Groups the latest documents by one-permutation MinHash sketches (Li, Owen and Zhang 2012).
 
-    A group is known by the sketch of its first document, and is found through any of four of that
-    document's words.
+    A group is represented by the sketch of its first document. It is looked up through the four
+    words of a document that have the lowest hashes.
     """
 
     sketches: _Shorts = field(default_factory=lambda: np.zeros((WINDOW_DOCS, _BINS), np.uint16))
-    sizes: _Shorts = field(default_factory=lambda: np.zeros(WINDOW_DOCS, np.uint16))  # as learned
-    groups: _Shorts = field(default_factory=lambda: np.zeros(_BUCKETS, np.uint16))  # by word
-    # The window's clock, and fading counts of the learned documents and of their groups.
+    # By group, the number of its documents that were learned.
+    sizes: _Shorts = field(default_factory=lambda: np.zeros(WINDOW_DOCS, np.uint16))
+    # By a word's hash bucket, the largest group that was found through that word.
+    groups: _Shorts = field(default_factory=lambda: np.zeros(_BUCKETS, np.uint16))
+    # The window's clock, and decaying counts of the learned documents and of their groups.
     tallies: Doubles = field(default_factory=lambda: np.zeros(3))
 
     def find_repeats(self, by_key: Counts) -> Flags:
-        """(documents,) those that are over their group's bound. The others count as learned."""
+        """(documents,) whether each is over its group's limit. The rest are counted as learned."""
         state = self.sketches, self.sizes, self.groups, self.tallies
         return _find_repeats(by_key.starts, by_key.rows, by_key.counts, *state)
 
 
 @inline
 def _sketch(keys: Ints, counts: Floats, sketch: _Shorts, lowest: NDArray[u64]) -> None:
-    """The lowest hash in each bin, or 0 if it is empty, and the lowest few of all."""
+    """Hash a document's (word, count) pairs into `sketch`, and keep the `lowest` few hashes.
+
+    A bin of the sketch identifies the lowest hash that fell in it, or is 0 if none did.
+    """
     for b in range(_BINS):
         sketch[b] = 0
     for i in range(_LOOKUPS):
@@ -61,12 +68,15 @@ def _sketch(keys: Ints, counts: Floats, sketch: _Shorts, lowest: NDArray[u64]) -
 
 @inline
 def _is_near(sketch: _Shorts, other: _Shorts) -> bool:
-    """Short documents must share two words more than they differ in, unless they are the same."""
+    """Whether two sketches are equal, or close enough to be near-copies.
+
+    The shared bins must outnumber the differing ones by two, which is strict for short documents.
+    """
     shared = differing = 0
     for b in range(_BINS):
         differing += sketch[b] != other[b]
         shared += (sketch[b] == other[b]) & (sketch[b] != 0)
-    return differing == 0 or differing <= min(shared - 2, _MOST_DIFFERING)
+    return differing == 0 or differing <= min(shared - 2, _MAX_DIFFERING)
 
 
 @kernel

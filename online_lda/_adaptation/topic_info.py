@@ -1,4 +1,4 @@
-"""Each topic's identity and age, and what the stream has lately made of it."""
+"""What the learner tracks about each topic besides its counts: generation, age and share."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from online_lda._arrays import Doubles, Flags, Ints
 from online_lda._inference.top_words import TOP_WORDS
 
-_UNUSED_BELOW = 0.1  # of an equal share
+_UNUSED_BELOW = 0.1  # a topic is unused if it has under this fraction of an equal share
 
 
 def unused(shares: Doubles) -> Flags:
@@ -16,15 +16,15 @@ def unused(shares: Doubles) -> Flags:
 
 @dataclass(slots=True)
 class TopicInfo:
-    """By topic."""
+    """Arrays with one element or row for each topic."""
 
-    generations: Ints  # a new one each time that the topic's id takes another meaning
-    highest_generations: Ints  # the same, unless the model was rolled back
-    born: Ints  # documents that the model had learned by then
-    ages: Ints  # in documents: the clock of the topic's step size
-    shares: Doubles  # of the recent tokens
-    first_words: Ints  # (K, TOP_WORDS) the slots by which this generation was first known, or -1
-    first_beta: Doubles  # their probabilities then, or zeros before the first review
+    generations: Ints  # rises each time that the topic's id takes a new meaning
+    highest_generations: Ints  # the same as `generations`, unless the model was rolled back
+    born: Ints  # the documents that the model had counted when this generation began
+    ages: Ints  # in documents. A topic's age decides its step size.
+    shares: Doubles  # each topic's fraction of the recent tokens
+    first_words: Ints  # (K, TOP_WORDS) the slots of this generation's original top words, or -1
+    first_beta: Doubles  # their original probabilities, or zeros before the first review
 
     @classmethod
     def new(cls, n_topics: int) -> "TopicInfo":
@@ -44,6 +44,7 @@ class TopicInfo:
 
     @property
     def first_mass(self) -> Doubles:
+        """(K,) the total original probability of each topic's original top words."""
         return np.asarray(self.first_beta.sum(axis=1))
 
     def next_generation(self, topics: Ints) -> None:
@@ -51,5 +52,5 @@ class TopicInfo:
         self.generations[topics] = self.highest_generations[topics]
 
     def forget(self, slots: Ints) -> None:
-        """Their words have left the vocabulary, so the topics that were known by them lose them."""
+        """Remove words that have left the topics from every topic's original top words."""
         self.first_words[np.isin(self.first_words, slots)] = -1

@@ -1,4 +1,4 @@
-"""The one test of a change to the topics: whether it predicts held-out documents better."""
+"""Tests a challenger: it wins only if it predicts held-out documents better than the champion."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,77 +13,99 @@ from online_lda._adaptation.generations import Reason
 from online_lda._arrays import Doubles, Flags, Ints
 from online_lda._corpus.counts import Counts
 
-# Readers lose a label with each topic that changes. To change them all must gain this much, in
-# nats a token, and to change some their part of it.
-_PRICE = 0.02
-_STANDARD_ERRORS = 3.0
-_SAME_ABOVE = 0.7  # cosine: a fresh topic carries on the old one, and two topics can be merged
-_MOST_SEEDS = 3  # that one trial tries
+# Users lose a label with each topic that changes its meaning. So a challenger must gain this many
+# nats a token, times the fraction of the topics that it changes.
+_REQUIRED_GAIN = 0.02
+_STANDARD_ERRORS = 3.0  # by which the gain must also exceed zero
+_SAME_ABOVE = 0.7  # the cosine from which two topics count as having the same meaning
+_MAX_SEEDS = 3  # births that one trial tries, which bounds its cost
 
 
 class Winner(NamedTuple):
+    """Topics that are to replace the learner's own."""
+
     candidate: Candidate
-    retired: dict[int, Reason]  # the topics that have another meaning in it
+    retired: dict[int, Reason]  # the topic ids that take a new meaning, and why
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """The champion is the model as it was before it learned the held-out documents."""
+    """Compares challengers with the champion: the model before it learned `held_out`."""
 
     champion: Candidate
     held_out: HeldOut
     fitter: CandidateFitter
 
     def replacement(self, positions: Ints, seed: int) -> Winner | None:
-        """All topics, fitted afresh to these remembered documents."""
+        """Try replacing all topics by a fresh fit to the remembered documents at `positions`."""
         fresh = moves.fit_from_scratch(self.champion, positions, self.fitter, seed)
-        likeness = moves.cosines(self.champion.topics, fresh.topics).diagonal()
-        changed = np.flatnonzero(likeness < _SAME_ABOVE).tolist()
+        similarity = moves.cosines(self.champion.topics, fresh.topics).diagonal()
+        changed = np.flatnonzero(similarity < _SAME_ABOVE).tolist()
         gains = self._predictions(fresh) - self._predictions(self.champion)
-        is_better = self._is_worth(gains, len(changed))
+        is_better = self._wins(gains, len(changed))
         return Winner(fresh, dict.fromkeys(changed, Reason.MOVED)) if is_better else None
 
     def births(
-        self, seeds: Iterable[Counts], sample: Counts, shares: Doubles, may_go: Flags
+        self, seeds: Iterable[Counts], sample: Counts, shares: Doubles, is_replaceable: Flags
     ) -> Winner | None:
-        """A topic for each seed, in place of the least missed of those that `may_go`."""
-        best, retired, may_go = self.champion, dict[int, Reason](), may_go.copy()
+        """Try a new topic for each group of documents in `seeds`, and keep those that win.
+
+        Each takes the place of the least useful topic that `is_replaceable`, (K,).
+        """
+        best, is_replaceable = self.champion, is_replaceable.copy()
+        retired: dict[int, Reason] = {}
         predictions = self._predictions(best)
-        for seed in islice(seeds, min(_MOST_SEEDS, int(may_go.sum()))):
+        for seed in islice(seeds, min(_MAX_SEEDS, int(is_replaceable.sum()))):
             challenger = best.copy()
-            topic, reason = _free_a_topic(challenger, shares, may_go)
+            topic, reason = _free_a_topic(challenger, shares, is_replaceable)
             moves.give_birth(challenger, topic, seed, sample, self.fitter)
-            if _is_a_copy(challenger, topic):
+            if _is_duplicate(challenger, topic):
                 continue
-            if self._is_worth((new := self._predictions(challenger)) - predictions, 1):
-                best, predictions, retired[topic], may_go[topic] = challenger, new, reason, False
+            new = self._predictions(challenger)
+            if self._wins(new - predictions, 1):
+                best, predictions = challenger, new
+                retired[topic] = reason
+                is_replaceable[topic] = False
         return Winner(best, retired) if retired else None
 
     def _predictions(self, candidate: Candidate) -> Doubles:
         return self.fitter.predictions(candidate, self.held_out)
 
-    def _is_worth(self, gains: Doubles, n_changed: int) -> bool:
-        """From each document's gain in log likelihood, by a paired test."""
+    def _wins(self, gains: Doubles, n_changed: int) -> bool:
+        """Whether the documents' `gains` in log likelihood justify changing `n_changed` topics.
+
+        Their sum must be large enough, and significant in a paired test.
+        """
         hidden = self.held_out.hidden
-        price = _PRICE * n_changed / len(self.champion.alpha) * hidden.n_tokens
-        scaled = gains / np.sqrt(hidden.document_sums(hidden.counts) + 1)  # to a like variance
+        required = _REQUIRED_GAIN * n_changed / len(self.champion.alpha) * hidden.n_tokens
+        scaled = gains / np.sqrt(hidden.document_sums(hidden.counts) + 1)  # to equalise variances
         error = scaled.std() * np.sqrt(len(scaled))
-        return bool(gains.sum() > price and scaled.sum() > _STANDARD_ERRORS * error)
+        return bool(gains.sum() > required and scaled.sum() > _STANDARD_ERRORS * error)
 
 
-def _is_a_copy(candidate: Candidate, topic: int) -> bool:
-    """A copy can gain by the share of the prior that it brings, and would soon be merged again."""
-    likeness = moves.cosines(candidate.topics, candidate.topics)[topic]
-    return bool(np.delete(likeness, topic).max(initial=0) >= _SAME_ABOVE)
+def _is_duplicate(candidate: Candidate, topic: int) -> bool:
+    """Whether `topic` is too similar to another topic to be kept.
+
+    A duplicate can win merely by the prior weight that it adds, and would soon be merged again.
+    """
+    similarity = moves.cosines(candidate.topics, candidate.topics)[topic]
+    return bool(np.delete(similarity, topic).max(initial=0) >= _SAME_ABOVE)
 
 
-def _free_a_topic(candidate: Candidate, shares: Doubles, may_go: Flags) -> tuple[int, Reason]:
-    """The loss is taken to be a topic's share, less the part that a larger topic can take over."""
-    likeness = moves.cosines(candidate.topics, candidate.topics) * (shares[:, None] < shares)
-    likeness[likeness < _SAME_ABOVE] = 0
-    topic = int(np.where(may_go, shares * (1 - likeness.max(axis=1) ** 2), np.inf).argmin())
-    if likeness[topic].any():
-        moves.merge(candidate, topic, into=int(likeness[topic].argmax()))
+def _free_a_topic(
+    candidate: Candidate, shares: Doubles, is_replaceable: Flags
+) -> tuple[int, Reason]:
+    """Merge or remove the replaceable topic that costs least to lose. Returns it and the reason.
+
+    The cost is a topic's share, less the part that a similar, larger topic can take over.
+    """
+    similarity = moves.cosines(candidate.topics, candidate.topics) * (shares[:, None] < shares)
+    similarity[similarity < _SAME_ABOVE] = 0
+    topic = int(
+        np.where(is_replaceable, shares * (1 - similarity.max(axis=1) ** 2), np.inf).argmin()
+    )
+    if similarity[topic].any():
+        moves.merge(candidate, topic, into=int(similarity[topic].argmax()))
         return topic, Reason.MERGED
     moves.remove(candidate, topic)
     return topic, Reason.DISPLACED

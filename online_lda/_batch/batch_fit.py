@@ -1,4 +1,4 @@
-"""Fits a learner to an archive. docs/algorithms.md explains each algorithm."""
+"""Fits a learner to an archive. See docs/explanation/algorithms.md#batch-algorithms."""
 
 import time
 from collections.abc import Iterator
@@ -16,23 +16,45 @@ from online_lda._batch.variational_em import variational_em
 from online_lda._corpus.batches import Batch, cap_counts
 from online_lda._corpus.counts import Counts
 from online_lda._errors import InputError
-from online_lda._inference.priors import FEWEST_TOKENS
+from online_lda._inference.priors import MIN_TOKENS_FOR_ALPHA
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import ArchiveBatch, StreamBatch
 from online_lda._learning.step import step
 from online_lda._ram import require_memory
 from online_lda._settings import AUTO, DEFAULTS
 
-# The online learner takes about so many steps, whether alone or to start another algorithm.
+# About how many online steps to take: for "online" itself, and to initialise another algorithm.
 _STEPS, _STARTING_STEPS = 1200, 300
-_FEWEST_PASSES, _MOST_PASSES = 2, 50
+_MIN_PASSES, _MAX_PASSES = 2, 50
 _SMALL_TOKENS = 500_000  # up to here Gibbs sampling takes seconds, and gives better topics
-_ELBO_EVERY = 8  # batches, in a shuffled pass
-_PIECE_DOCS = 1024
-_CONVERGED = 1e-5  # the objective's relative change in a pass
+_ELBO_EVERY = 8  # an online pass measures the ELBO on one minibatch in this many
+_PIECE_DOCS = 1024  # documents in one E-step, which bounds its work space
+_CONVERGED = 1e-5  # a fit stops when a pass changes the objective by at most this fraction
 
 
 class FitPass(NamedTuple):
+    """One finished pass over the documents, as `fit_batch` reports it to its `progress` callback.
+
+    Every fit begins with "online" passes. If another algorithm was chosen, its passes follow, and
+    are numbered from 1 again.
+
+    Attributes:
+        algorithm: The algorithm of this pass: "online", "em", "vb", "cvb0" or "gibbs".
+        number: The number of this pass within its algorithm, from 1.
+        limit: The most passes that the algorithm will make. "em", "vb" and "cvb0" stop earlier
+            if they converge.
+        objective: The fit in nats a token; higher is better. For "online" it is the ELBO of a
+            sample of the minibatches. For "em" and "vb" it is the bound that they maximise. For
+            "cvb0" and "gibbs" it is the log probability of each token given the others. Compare
+            it only between passes of one algorithm.
+
+    Example:
+        def show(done):
+            print(f"{done.algorithm} {done.number}/{done.limit}: {done.objective:.3f}")
+
+        fit_batch(docs, n_topics=20, progress=show)
+    """
+
     algorithm: str
     number: int
     limit: int
@@ -40,18 +62,22 @@ class FitPass(NamedTuple):
 
 
 class BatchFit:
-    """Take as many of `passes` as are wanted, and then call `finish`."""
+    """One fit of an archive. Iterate over as many `passes` as are wanted, then call `finish`."""
 
     def __init__(
         self, learner: Learner, by_slot: Counts, plan: FitPlan, fraction: float = 1.0
     ) -> None:
-        """If `by_slot` is a `fraction` of an archive, the algorithm is that for the whole."""
+        """Prepare to fit the documents `by_slot`.
+
+        If they are only a `fraction` of an archive, the default algorithm is chosen for the size of
+        the whole archive.
+        """
         self._learner, self.corpus = learner, cap_counts(by_slot.without_empty())[0]
         if not self.corpus.n_docs:
             raise InputError("no document has a word to learn from.")
         self._n_tokens = float(self.corpus.counts.sum(dtype=np.float64))
         is_small = self._n_tokens <= fraction * _SMALL_TOKENS and not np.any(self.corpus.counts % 1)
-        self._plan = plan.if_small if is_small and plan.if_small else plan
+        self._plan = plan.small_archive_plan if is_small and plan.small_archive_plan else plan
         self.algorithm = self._plan.algorithm
         self._require_memory()
         self._rng = np.random.default_rng(plan.settings.seed)
@@ -61,10 +87,11 @@ class BatchFit:
     def of_documents(
         cls, learner: Learner, documents: Batch | Counts, plan: FitPlan, fraction: float = 1.0
     ) -> "BatchFit":
-        """First builds the learner's vocabulary from the documents, and drops their repeats."""
+        """Build the learner's vocabulary from `documents`, drop repeats, and prepare the fit."""
         return cls(learner, StreamBatch(documents).encode(learner).known, plan, fraction)
 
     def passes(self) -> Iterator[FitPass]:
+        """Run the fit, and yield after each pass."""
         plan = self._plan
         if plan.algorithm == "online":
             yield from self._shuffled_passes(plan.passes or self._passes_for(_STEPS))
@@ -80,7 +107,7 @@ class BatchFit:
                 return
 
     def finish(self) -> None:
-        """Make the learner that of a stream which has taught it these topics."""
+        """Load the fitted topics into the online learner, so that streaming can resume."""
         learner, fit = self._learner, self._fit or full_e_step(self._start())
         counts, n_topics = fit.counts(), len(fit.alpha)
         learner.settings, learner.alpha = self._plan.settings, fit.alpha.copy()
@@ -97,10 +124,12 @@ class BatchFit:
         learner.start_remembering()
 
     def _passes_for(self, n_steps: int) -> int:
+        """The number of online passes that makes about `n_steps` steps, within the limits."""
         n_batches = -(-self.corpus.n_docs // self._plan.settings.batch_size)
-        return min(max(round(n_steps / n_batches), _FEWEST_PASSES), _MOST_PASSES)
+        return min(max(round(n_steps / n_batches), _MIN_PASSES), _MAX_PASSES)
 
     def _shuffled_passes(self, n_passes: int) -> Iterator[FitPass]:
+        """Run the online learner over the corpus in random order, without forgetting."""
         learner, corpus, settings = self._learner, self.corpus, self._plan.settings
         n_batches = -(-corpus.n_docs // settings.batch_size)
         learner.settings = replace(
@@ -122,6 +151,7 @@ class BatchFit:
             yield FitPass("online", number, n_passes, elbo / n_tokens)
 
     def _fits(self) -> Iterator[Estimate]:
+        """The endless passes of the plan's batch algorithm."""
         plan = self._plan
         if plan.algorithm == "gibbs":
             return gibbs(self._start(), plan.burn_in, plan.thin, self._rng)
@@ -141,7 +171,7 @@ class BatchFit:
             learner.beta().rows(slots),
             learner.alpha,
             learner.eta,
-            learns_alpha=plan.settings.alpha == AUTO and mean_length >= FEWEST_TOKENS,
+            learns_alpha=plan.settings.alpha == AUTO and mean_length >= MIN_TOKENS_FOR_ALPHA,
             learns_eta=plan.learns_eta,
             n_threads=learner.threads,
         )
@@ -150,7 +180,7 @@ class BatchFit:
         corpus, algorithm = self.corpus, self._plan.algorithm
         n_topics = self._plan.settings.n_topics
         table = n_topics * self._learner.vocabulary.n_active
-        n_numbers = {
+        n_numbers = {  # of four bytes each
             "online": 0,
             "em": 6 * table + n_topics * corpus.n_docs,
             "vb": 12 * table + n_topics * corpus.n_docs,
@@ -158,4 +188,4 @@ class BatchFit:
             "gibbs": 6 * table + 2 * corpus.n_tokens,
         }[algorithm]
         what = f"{n_topics:,} topics of {corpus.n_docs:,} documents by {algorithm}"
-        require_memory(4 * n_numbers, what, "Use fewer topics, or online")
+        require_memory(4 * n_numbers, what, 'Use fewer topics, or the algorithm "online"')

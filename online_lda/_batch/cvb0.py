@@ -23,22 +23,25 @@ from online_lda._kernels.simd import (
 
 
 def collapsed_variational(start: InitialEstimate) -> Iterator[Estimate]:
-    """The objective is the log probability of each token, given all the others."""
+    """Yield an estimate after each CVB0 sweep over the corpus, without end.
+
+    The objective is the sum of each token's log probability, given all the other tokens.
+    """
     counts, alpha, eta = np.zeros_like(start.beta), start.alpha, start.eta
     phis = [posterior.phi() for posterior in start.posteriors(counts)]
     while True:
-        objective, evidence = 0.0, np.zeros(len(alpha) + 1)
+        objective, statistics = 0.0, np.zeros(len(alpha) + 1)
         sums = counts.sum(axis=0, dtype=np.float64) + eta * len(counts)
         priors = padded(alpha, len(alpha), 0), eta, eta * len(counts)
         for piece, phi in zip(start.pieces, phis, strict=True):
             shares = np.empty((piece.n_docs, len(alpha)), np.float32)
             documents = piece.starts, piece.rows, piece.counts
             objective += sweep(*documents, phi, counts, sums, *priors, shares)
-            evidence += alpha_statistics(alpha, shares)
+            statistics += alpha_statistics(alpha, shares)
         if start.learns_alpha:
-            # Expected counts are smoother than real ones, so its mean would rise without end.
+            # Expected counts are smoother than real ones, so alpha's mean would rise without end.
             alpha = rescale_to_mean(
-                update_alpha(alpha, evidence, np.ones(1)), float(start.alpha.mean())
+                update_alpha(alpha, statistics, np.ones(1)), float(start.alpha.mean())
             )
         yield Estimate(counts.view, alpha, eta, objective)
 
@@ -56,7 +59,10 @@ def sweep(
     eta_sum: float,
     shares: Floats,
 ) -> float:
-    """Update each entry's phi in turn, and N and its `sums` with it. Twin: `reference.cvb0`."""
+    """Update each entry's phi in turn, and with it N (`table`) and N's column `sums`.
+
+    Fills the documents' `shares`, and returns the objective. The NumPy version is `reference.cvb0`.
+    """
     n_topics, zero, alpha_sum = len(sums), splat(0.0), 0.0
     for k in range(n_topics):
         alpha_sum += alpha[k]

@@ -1,4 +1,4 @@
-"""What the batch algorithms start from, and what each of their passes gives."""
+"""The input of the batch algorithms, and the estimate that each of their passes yields."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ from online_lda._inference.word_weights import WordWeights
 
 
 class Estimate(NamedTuple):
-    counts: Callable[[], Floats]  # (V, K) N. Ask for it before the next pass.
+    """The model after one pass of a batch algorithm."""
+
+    counts: Callable[[], Floats]  # returns N, (V, K). Call it before the next pass.
     alpha: Doubles  # (K,)
     eta: float
     objective: float  # in nats, of the whole corpus
@@ -21,9 +23,9 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class InitialEstimate:
-    """A corpus, and rough topics for it."""
+    """A corpus and rough topics for it, from which a batch algorithm starts."""
 
-    pieces: Sequence[Counts]  # short enough for one E-step's work space
+    pieces: Sequence[Counts]  # the corpus, in parts that are small enough for one E-step
     beta: Floats  # (V, K)
     alpha: Doubles  # (K,)
     eta: float
@@ -32,7 +34,7 @@ class InitialEstimate:
     n_threads: int = 1
 
     def posteriors(self, counts: Floats | None = None) -> Iterator[Posterior]:
-        """One for each piece. Their expected counts are added to `counts`, (V, K)."""
+        """Run the E-step on each piece, adding its expected counts to any `counts`, (V, K)."""
         beta = WordWeights.of(self.beta)
         for piece in self.pieces:
             posterior = learning_e_step(

@@ -19,20 +19,22 @@ from online_lda._inference.priors import alpha_statistics, update_alpha, update_
 from online_lda._kernels.compiler import inline, kernel, prefetch
 
 _Short = NDArray[np.int32]
-_TOPIC, _COUNT = 0, 1
-_unsigned = np.uint64  # such an index is not checked for counting from the end
-_AHEAD = 4  # tokens whose words are fetched during this one's draw
-_LOG_BELOW = 1e-200
+_TOPIC, _COUNT = 0, 1  # the columns of a cell
+_unsigned = np.uint64  # numba does not check an unsigned index for counting from the end
+_AHEAD = 4  # the cells of the word this many tokens ahead are prefetched
+_LOG_BELOW = 1e-200  # a running product moves into a sum of logs here, before it can underflow
 
 
 class _Tokens(NamedTuple):
+    """The tokens of some documents, each with its word and its current topic."""
+
     starts: Ints  # (documents + 1,)
     words: _Short  # (tokens,)
     topics: _Short
 
 
-class _Lists(NamedTuple):
-    """For each word, its topics with their counts, roughly the largest first."""
+class _WordTopics(NamedTuple):
+    """The nonzero counts n_wk: for each word, cells of (topic, count), roughly largest first."""
 
     firsts: Ints  # (V + 1,) where each word's cells start
     ends: Ints  # (V,) and where those in use end. The others have a count of zero.
@@ -40,7 +42,7 @@ class _Lists(NamedTuple):
 
 
 class Chain:
-    """A topic for each token."""
+    """The state of the Markov chain: a topic for each token, and the priors."""
 
     def __init__(self, start: InitialEstimate, rng: np.random.Generator) -> None:
         (n_words, n_topics), self._rng = start.beta.shape, rng
@@ -48,31 +50,39 @@ class Chain:
         self.tokens = [_tokens(piece, rng) for piece in start.pieces]
         frequencies = sum(np.bincount(part.words, minlength=n_words) for part in self.tokens)
         firsts = np.concatenate(([0], np.cumsum(np.minimum(frequencies, n_topics))))
-        self._lists = _Lists(firsts, firsts[:-1].copy(), np.zeros((firsts[-1], 2), np.int32))
+        self._word_topics = _WordTopics(
+            firsts, firsts[:-1].copy(), np.zeros((firsts[-1], 2), np.int32)
+        )
         self._totals = np.zeros(n_topics)
         for part, posterior in zip(self.tokens, start.posteriors(), strict=True):
             draws = rng.random(len(part.words))
-            _begin(*part, draws, *self._lists, self._totals, start.beta, posterior.weights)
+            _draw_first_topics(
+                *part, draws, *self._word_topics, self._totals, start.beta, posterior.weights
+            )
 
     def sweep(self, learns_alpha: bool = False, learns_eta: bool = False) -> float:
-        """Returns the sum over tokens of their log probability, given all the others."""
-        objective, evidence, n_words = 0.0, np.zeros(len(self.alpha) + 1), len(self._lists.ends)
+        """Resample every token's topic, and then update the priors that are being learned.
+
+        Returns the sum of each token's log probability, given all the other tokens.
+        """
+        objective, statistics = 0.0, np.zeros(len(self.alpha) + 1)
+        n_words = len(self._word_topics.ends)
         for part in self.tokens:
             shares = np.zeros((len(part.starts) - 1, len(self.alpha)), np.float32)
             draws, priors = self._rng.random(len(part.words)), (self.alpha, self.eta)
-            objective += _sweep(*part, draws, *self._lists, self._totals, *priors, shares)
-            evidence += alpha_statistics(self.alpha, shares) if learns_alpha else 0
+            objective += _sweep(*part, draws, *self._word_topics, self._totals, *priors, shares)
+            statistics += alpha_statistics(self.alpha, shares) if learns_alpha else 0
         if learns_alpha:
-            self.alpha = update_alpha(self.alpha, evidence, np.ones(1))
+            self.alpha = update_alpha(self.alpha, statistics, np.ones(1))
         if learns_eta:
-            counts = self._lists.cells[:, _COUNT]
+            counts = self._word_topics.cells[:, _COUNT]
             filled = counts[counts > 0].astype(np.float32)
             self.eta = update_eta(self.eta, filled, self._totals, n_words, 1.0, n_rows=n_words)
         return objective
 
     def add_to(self, counts: Floats) -> Floats:
-        """Add this sample's (V, K) counts."""
-        firsts, _, cells = self._lists
+        """Add the current sample's counts to `counts`, (V, K), and return that array."""
+        firsts, _, cells = self._word_topics
         used = np.flatnonzero(cells[:, _COUNT])
         counts[firsts.searchsorted(used, "right") - 1, cells[used, _TOPIC]] += cells[used, _COUNT]
         return counts
@@ -81,7 +91,10 @@ class Chain:
 def gibbs(
     start: InitialEstimate, burn_in: int, thin: int, rng: np.random.Generator
 ) -> Iterator[Estimate]:
-    """The priors are learned in the burn-in. After it, N is the mean of every `thin`th sample."""
+    """Yield an estimate after each Gibbs sweep, without end.
+
+    The priors are learned during the burn-in. After it, N is the mean of every `thin`th sample.
+    """
     chain, sums, n_samples = Chain(start, rng), np.zeros_like(start.beta), 0
 
     def counts() -> Floats:
@@ -100,7 +113,7 @@ def gibbs(
 
 
 def _tokens(piece: Counts, rng: np.random.Generator) -> _Tokens:
-    """A fraction of a count is the chance of one more token."""
+    """Expand counts into tokens. A fractional part is the probability of one more token."""
     fractions, whole = np.modf(piece.counts)
     counts = whole.astype(np.int64) + (rng.random(len(whole)) < fractions)
     words = np.repeat(piece.rows.astype(np.int32), counts)
@@ -110,6 +123,7 @@ def _tokens(piece: Counts, rng: np.random.Generator) -> _Tokens:
 
 @inline
 def _find(cells: _Short, first: int, end: int, topic: int) -> int:
+    """The index of `topic`'s cell among `first:end`, or `end` if it has none."""
     while first < end and cells[_unsigned(first), _TOPIC] != topic:
         first += 1
     return first
@@ -128,7 +142,7 @@ def _swap(cells: _Short, i: int, j: int) -> None:
 
 @inline
 def _add(firsts: Ints, ends: Ints, cells: _Short, w: int, i: int, topic: int) -> None:
-    """Count a token in cell i, which may be the first free one."""
+    """Add a token of word w and `topic` to cell i, which may be the word's first free cell."""
     ends[w] = max(ends[w], i + 1)
     cells[i, _TOPIC] = topic
     cells[i, _COUNT] += 1
@@ -147,7 +161,7 @@ def _remove(firsts: Ints, ends: Ints, cells: _Short, w: int, topic: int) -> None
 
 @inline
 def _pick(weights: Doubles, point: float) -> int:
-    """The first place at which the running sum of the weights passes `point`."""
+    """The first index at which the running sum of `weights` passes `point`."""
     k, point = 0, point - weights[0]
     while point >= 0 and k < len(weights) - 1:
         k += 1
@@ -156,7 +170,7 @@ def _pick(weights: Doubles, point: float) -> int:
 
 
 @kernel
-def _begin(
+def _draw_first_topics(
     starts: Ints,
     words: _Short,
     topics: _Short,
@@ -195,7 +209,7 @@ def _sweep(
     eta: float,
     shares: Floats,
 ) -> float:
-    """Draw each token's topic again. `shares` come as zeros, and end as the documents' counts."""
+    """Resample each token's topic. `shares` must be zeros, and ends as the documents' counts."""
     c, eta_sum, alpha_sum = np.empty(len(alpha)), eta * len(ends), 0.0
     for k in range(len(alpha)):
         alpha_sum += alpha[k]
@@ -240,7 +254,7 @@ def _sweep(
 def _count(
     k: int, change: int, share: Floats, totals: Doubles, alpha: Doubles, eta_sum: float, c: Doubles
 ) -> float:
-    """A token of the document joins topic k, or leaves it. Returns the change in c."""
+    """Add `change` tokens of the current document to topic k. Returns the change in c[k]."""
     share[k] += change
     totals[k] += change
     before, c[k] = c[k], (share[k] + alpha[k]) / (totals[k] + eta_sum)

@@ -1,6 +1,7 @@
-"""Variational EM on a whole corpus (Blei, Ng and Jordan 2003), with beta a point or a posterior.
+"""Variational EM on a whole corpus (Blei, Ng and Jordan 2003).
 
-Each document's ascent goes on from where it stopped, so no step can lower the objective.
+Beta is a point estimate ("em") or has a Dirichlet posterior ("vb"). Each document's ascent resumes
+where it stopped in the last pass, so no step can lower the objective.
 """
 
 from collections.abc import Iterator
@@ -11,15 +12,18 @@ from scipy.special import digamma, gammaln, polygamma
 from online_lda._arrays import Doubles, Floats
 from online_lda._batch.estimates import Estimate, InitialEstimate
 from online_lda._inference.e_step import MEAN_FIELD, e_step
-from online_lda._inference.priors import HIGHEST, LOWEST, update_eta
+from online_lda._inference.priors import MAX_PRIOR, MIN_PRIOR, update_eta
 from online_lda._inference.word_weights import WordWeights
 
 _LOWEST_EXPONENT = -30.0  # as in the kernels, to keep clear of subnormal numbers
-_NEWTON_STEPS, _HALVINGS, _SETTLED = 20, 20, 1e-6
+_NEWTON_STEPS, _HALVINGS, _TOLERANCE = 20, 20, 1e-6
 
 
 def variational_em(start: InitialEstimate, bayesian: bool) -> Iterator[Estimate]:
-    """Each pass is an M-step and then an E-step, after which the objective is measured."""
+    """Yield an estimate after each pass, without end. A pass is an M-step and then an E-step.
+
+    With `bayesian`, beta has a Dirichlet posterior. The objective is measured after the E-step.
+    """
     counts, alpha, eta = np.zeros_like(start.beta), start.alpha, start.eta
     shares = [posterior.shares for posterior in start.posteriors(counts)]
     while True:
@@ -27,7 +31,7 @@ def variational_em(start: InitialEstimate, bayesian: bool) -> Iterator[Estimate]
             alpha = fitted_alpha(alpha, _mean_log_theta(alpha, shares))
         if start.learns_eta:
             eta = update_eta(eta, counts, counts.sum(axis=0, dtype=np.float64), len(counts), 1.0)
-        b, objective = (_posterior if bayesian else _point)(counts, eta)
+        b, objective = (_posterior_beta if bayesian else _point_beta)(counts, eta)
         counts, prior = np.zeros_like(counts), alpha.astype(np.float32)
         for piece, own in zip(start.pieces, shares, strict=True):
             posterior = e_step(piece, b, prior, MEAN_FIELD, start.n_threads, start_shares=own)
@@ -36,17 +40,18 @@ def variational_em(start: InitialEstimate, bayesian: bool) -> Iterator[Estimate]
         yield Estimate(counts.view, alpha, eta, objective)
 
 
-def _point(counts: Floats, eta: float) -> tuple[WordWeights, float]:
-    """The best beta, and the objective's smoothing term: eta times the sum of log beta."""
+def _point_beta(counts: Floats, eta: float) -> tuple[WordWeights, float]:
+    """The point estimate of beta, and the objective's smoothing term, eta * sum(log beta)."""
     sums = counts.sum(axis=0, dtype=np.float64) + eta * len(counts)
     logs = np.log(counts + np.float32(eta)).sum(dtype=np.float64) - len(counts) * np.log(sums).sum()
     return WordWeights.of(counts, eta, 1 / sums), eta * float(logs)
 
 
-def _posterior(counts: Floats, eta: float) -> tuple[WordWeights, float]:
-    """exp(E[log beta]), with each row scaled to a peak of 1, and what the documents' bounds lack.
+def _posterior_beta(counts: Floats, eta: float) -> tuple[WordWeights, float]:
+    """exp(E[log beta]) with each row scaled to a peak of 1, and the objective's term for beta.
 
-    That is the rows' scales, less the divergence of Dirichlet(eta + counts) from its prior.
+    The term is what the documents' bounds omit: the rows' scales, less the divergence of
+    Dirichlet(eta + counts) from its prior.
     """
     n, eta_sum = counts.astype(np.float64), eta * len(counts)
     sums = n.sum(axis=0) + eta_sum
@@ -78,9 +83,9 @@ def fitted_alpha(alpha: Doubles, log_theta: Doubles) -> Doubles:
         diagonal, constant = -polygamma(1, alpha), polygamma(1, alpha.sum())
         common = np.sum(gradient / diagonal) / (1 / constant + np.sum(1 / diagonal))
         step, before = (common - gradient) / diagonal, likelihood(alpha)
-        tries = (np.clip(alpha + step / 2**n, LOWEST, HIGHEST) for n in range(_HALVINGS))
+        tries = (np.clip(alpha + step / 2**n, MIN_PRIOR, MAX_PRIOR) for n in range(_HALVINGS))
         better = next((prior for prior in tries if likelihood(prior) > before), alpha)
-        if np.allclose(better, alpha, rtol=_SETTLED, atol=0):
+        if np.allclose(better, alpha, rtol=_TOLERANCE, atol=0):
             break
         alpha = better
     return alpha

@@ -11,10 +11,13 @@ from online_lda._input.progress import DocumentCounts
 from online_lda._ram import require_memory
 from online_lda._text.words import WordTable
 
-_BYTES_PER_ENTRY = 56  # a word and its count, in the four copies that exist at the most, and a key
+# An entry is a word and its count. Up to four copies of it exist at once, and one word key.
+_BYTES_PER_ENTRY = 56
 
 
 class Archive:
+    """Collects batches into one corpus, and raises an error if it would not fit in RAM."""
+
     BATCH_DOCS = 1024  # documents to analyse at a time
 
     def __init__(self) -> None:
@@ -35,14 +38,14 @@ class Archive:
     def read(
         self, docs: Iterable[Document], stop_words: Iterable[str], rejected: dict[int, str]
     ) -> int:
-        """Returns how many were empty."""
+        """Analyse and add `docs`. Notes bad ones in `rejected`, and returns how many were empty."""
         tally = DocumentCounts()
         for batch in read_batches(docs, stop_words, rejected, tally):
             self.add(batch)
         return tally.empty
 
     def take(self) -> Batch:
-        """All that it holds."""
+        """Remove all the documents, and return them as one batch."""
         parts, self._parts = self._parts, []
         return Batch(self._table.words, Counts.stacked(parts), 2 * self._n_from_text > self.n_docs)
 
@@ -53,7 +56,7 @@ def read_batches(
     rejected: dict[int, str],
     tally: DocumentCounts,
 ) -> Iterator[Batch]:
-    """Analyses `docs`. Bad ones are noted in `rejected`, and empty ones are counted in `tally`."""
+    """Analyse `docs` in batches. Bad ones are noted in `rejected`, and empty ones in `tally`."""
     batcher, documents = Batcher(stop_words), valid_documents(docs, rejected)
     while part := list(islice(documents, Archive.BATCH_DOCS)):
         tally.empty += len(part) - batcher.add(part)

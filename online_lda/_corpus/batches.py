@@ -12,13 +12,13 @@ from online_lda._input.documents import CheckedDocument
 from online_lda._text.analyzer import Analyzer
 from online_lda._text.words import Words
 
-# What one document can weigh in learning, so that no single record takes over a topic.
+# Limits on one document's weight in learning, so that no single record takes over a topic.
 MAX_WORD_COUNT = 500.0
 MAX_DOCUMENT_TOKENS = 10_000.0
 
 
 class Batch(Struct, frozen=True):
-    """Documents over their own distinct words. It is the same whatever the model knows."""
+    """Documents as counts over their own distinct words, independent of any vocabulary."""
 
     words: Words  # (U,)
     counts: Counts
@@ -26,7 +26,7 @@ class Batch(Struct, frozen=True):
 
 
 class Batcher:
-    """Holds documents as counts until they are taken. For one thread at a time."""
+    """Accumulates documents as counts, until `take` makes them a batch. Not thread-safe."""
 
     def __init__(self, stop_words: Iterable[str], keep_empty: bool = False) -> None:
         self._analyzer, self._keep_empty = Analyzer(stop_words), keep_empty
@@ -35,7 +35,7 @@ class Batcher:
         self.n_docs = 0
 
     def add(self, documents: Iterable[CheckedDocument]) -> int:
-        """Returns how many of them it holds. Text is analysed, and counts are taken as they are."""
+        """Add documents, and return how many were kept. Only raw text is analysed."""
         n_before = self.n_docs
         if self._analyzer.is_full:
             self._make_room()
@@ -50,7 +50,7 @@ class Batcher:
         return self.n_docs - n_before
 
     def take(self) -> Batch:
-        """All that it holds, which is one document at least."""
+        """Remove all the documents, and return them as one batch. There must be at least one."""
         terms, counts = Counts.stacked(self._parts).compacted()
         batch = Batch(
             self._analyzer.terms.words[terms], counts, from_text=2 * self._n_texts > self.n_docs
@@ -62,12 +62,13 @@ class Batcher:
         self._parts, self._n_texts, self.n_docs = [], 0, 0
 
     def _make_room(self) -> None:
-        """Let the analyzer forget all but the terms of the documents that are held."""
+        """Empty the analyzer's table, except for the terms of the documents that are held."""
         terms, held = Counts.stacked(self._parts).compacted()
         numbers = self._analyzer.forget(keep=self._analyzer.terms.words[terms])
         self._parts = [held.renumbered(numbers)]
 
     def _numbered(self, bags: Sequence[Mapping[str, float]]) -> Counts:
+        """Convert {word: count} mappings to counts over the analyzer's term numbers."""
         return Counts(
             np.cumsum([0, *map(len, bags)]),
             self._analyzer.terms.add(Words.of(chain.from_iterable(bags))),

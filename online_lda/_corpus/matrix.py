@@ -16,8 +16,8 @@ Documents = Iterable[Document] | Any  # SciPy's matrices have no types
 
 
 def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
-    """Whether `docs` is a matrix or else a collection of documents. Raises if it is neither."""
-    if type(docs) is list and words is None:  # the other tests take long beside one short text
+    """True for a sparse matrix, and False for a collection of documents. Anything else raises."""
+    if type(docs) is list and words is None:  # the other tests would slow the scoring of one text
         return False
     if sp.issparse(docs):
         return True
@@ -35,7 +35,10 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
 
 
 def column_names(words: Iterable[str], n_columns: int) -> list[str]:
-    """From the names in order, or from {name: column} as in scikit-learn's `vocabulary_`."""
+    """Check and list the columns' names, given in order or as {name: column}.
+
+    The mapping is the form of scikit-learn's `vocabulary_`.
+    """
     if isinstance(words, str | set | frozenset):
         raise InputError("words must list the names in the order of the columns.")
     names = list(words)
@@ -60,8 +63,12 @@ class Matrix:
 
     @classmethod
     def of(cls, matrix: Any) -> "Matrix":
+        """Check a SciPy matrix and clean its counts, without changing the caller's arrays."""
         if matrix.ndim != 2 or matrix.shape[1] == 0 or matrix.dtype.kind not in "biuf":
-            raise InputError("a count matrix has a column of real numbers for each word.")
+            raise InputError(
+                f"the matrix has shape {matrix.shape} and type {matrix.dtype}. A count matrix has "
+                "a row for each document, and a column of real numbers for each word."
+            )
         csr = sp.csr_array(matrix)  # shares the caller's arrays, so it is copied before any change
         try:
             csr.check_format(full_check=True)  # neither SciPy nor the kernels check indices
@@ -104,7 +111,7 @@ class Matrix:
             )
 
     def whole(self) -> Counts:
-        """The documents that are not empty."""
+        """All the documents that are not empty, as one `Counts`."""
         return Counts.stacked([*self.rows(max(self.csr.shape[0], 1), skip_empty=True)])
 
     def rows(self, size: int, skip_empty: bool) -> Iterator[Counts]:

@@ -1,4 +1,4 @@
-"""Groups documents by their words, for topics to start from."""
+"""Clusters documents by their words, to initialise topics and to split them."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from online_lda._arrays import Floats, Ints
 from online_lda._corpus.counts import Counts
 
-_MAX_EXEMPLARS = 256  # the documents that may head a cluster, which bounds the cost
+_MAX_EXEMPLARS = 256  # documents that may be a cluster's exemplar, which bounds the cost
 
 
 def clustered_counts(batch: Counts, n_words: int, n_clusters: int) -> Floats:
@@ -16,14 +16,14 @@ def clustered_counts(batch: Counts, n_words: int, n_clusters: int) -> Floats:
 
 
 def clusters(batch: Counts, n_words: int, n_clusters: int) -> Ints:
-    """(documents,) the cluster of each.
+    """(documents,) each document's cluster.
 
     Exemplars are chosen greedily, each to add most to the squared tf-idf cosine between the
     documents and their nearest exemplar. Squaring favours tight clusters over a central document.
     """
     counts = _matrix(batch, n_words)
-    rarity = np.log1p(batch.n_docs / np.maximum(np.bincount(batch.rows, minlength=n_words), 1))
-    vectors = counts.sqrt() @ sp.diags_array(rarity)
+    idf = np.log1p(batch.n_docs / np.maximum(np.bincount(batch.rows, minlength=n_words), 1))
+    vectors = counts.sqrt() @ sp.diags_array(idf)
     lengths = np.sqrt(vectors.power(2).sum(axis=1))
     vectors = sp.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ vectors
     affinity = (vectors[: max(_MAX_EXEMPLARS, n_clusters)] @ vectors.T).toarray() ** 2
@@ -37,6 +37,6 @@ def clusters(batch: Counts, n_words: int, n_clusters: int) -> Ints:
 
 
 def _matrix(batch: Counts, n_words: int) -> sp.csr_array:
-    """A copy, because SciPy sorts a matrix in place."""
+    """The batch as a SciPy matrix. It is a copy, because SciPy sorts a matrix in place."""
     arrays = batch.counts, batch.rows, batch.starts
     return sp.csr_array(arrays, (batch.n_docs, n_words), copy=True)

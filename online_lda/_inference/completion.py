@@ -12,7 +12,7 @@ from online_lda._kernels.compiler import kernel
 
 
 class TokenSplitter:
-    """Deals tokens into a shown and a hidden half, the same way however they are batched."""
+    """Splits tokens at random into a shown and a hidden half, whatever the batch boundaries."""
 
     def __init__(self) -> None:
         self._for_tokens, self._for_fractions = np.random.default_rng(0).spawn(2)
@@ -32,7 +32,7 @@ def completion_log_likelihoods(
 
 
 def log_likelihoods(beta: WordWeights, theta: Floats | Doubles, batch: Counts) -> Doubles:
-    """(documents,) of their words, given their topic shares `theta`, (documents, K)."""
+    """(documents,) each document's log likelihood, given its topic proportions in `theta`."""
     return _log_likelihoods(batch.starts, batch.rows, batch.counts, *beta, theta.astype(np.float32))
 
 

@@ -1,4 +1,4 @@
-"""The E-step on a batch: each document's posterior, and what they teach together."""
+"""The E-step on a batch: each document's posterior, and the expected counts that follow."""
 
 import numpy as np
 from msgspec import Struct
@@ -15,9 +15,9 @@ class SweepLimits(Struct, frozen=True):
     """How far to take one document's coordinate ascent."""
 
     warm_up_sweeps: int
-    max_sweeps: int  # of mean field, after the opening
+    max_sweeps: int  # of mean field, after the warm-up sweeps
     tolerance: float = 0.0  # stop once a sweep moves less than this fraction of the tokens
-    discount: float = 0.0  # in the opening, how many times a token's own share is left out
+    discount: float = 0.0  # how many times a warm-up sweep subtracts a token's own share
 
 
 # While learning, more sweeps than these cost time and do not improve the topics.
@@ -27,22 +27,23 @@ COLLAPSED_SWEEPS = 6
 
 
 class Posterior(Struct, frozen=True):
-    """count * phi of an entry is b[its word] * weights[its owner] * its ratio.
+    """The variational posterior of a batch, with phi in factored form.
 
-    An entry's owner is its document, or under the collapsed update the entry itself.
+    An entry is one distinct word of one document. Its count * phi is b[its word] * weights[its
+    owner] * its ratio. The owner is its document, or under the collapsed update the entry itself.
     """
 
     batch: Counts
     b: WordWeights
     alpha: Floats  # (K,)
-    shares: Floats  # (documents, K) gamma - alpha
-    weights: Floats  # (owners, K in whole vectors)
+    shares: Floats  # (documents, K) gamma - alpha: the expected tokens in each topic
+    weights: Floats  # (owners, K padded to whole SIMD vectors)
     ratios: Floats  # (entries,)
-    owned: Ints  # (owners + 1,) where each owner's entries start
+    owner_starts: Ints  # (owners + 1,) where each owner's entries start
 
     def expected_counts(self) -> ExpectedCounts:
         words, places = sparse_kernels.distinct(self.batch.rows)
-        by_word = sparse_kernels.group_by_word(self.owned, places, self.ratios, len(words))
+        by_word = sparse_kernels.group_by_word(self.owner_starts, places, self.ratios, len(words))
         return ExpectedCounts(self.b, words, *by_word, self.weights)
 
     def add_to(self, counts: Floats, n_threads: int) -> None:
@@ -53,14 +54,14 @@ class Posterior(Struct, frozen=True):
     def counts_of(self, topic: int) -> tuple[Ints, Doubles]:
         """The batch's words, as rows of b, and the expected count of each in one topic."""
         words, compact = self.batch.compacted()
-        weights = np.repeat(self.weights[:, topic], np.diff(self.owned))
+        weights = np.repeat(self.weights[:, topic], np.diff(self.owner_starts))
         b = (self.b.table[words, topic] + self.b.offsets[topic]) * self.b.factors[topic]
         return words, b * compact.word_sums(self.ratios * weights, len(words))
 
     def phi(self) -> Floats:
-        """(entries, K)."""
+        """(entries, K) each entry's distribution over the topics."""
         phi = self.b.rows(self.batch.rows)
-        phi *= np.repeat(self.weights[:, : phi.shape[1]], np.diff(self.owned), axis=0)
+        phi *= np.repeat(self.weights[:, : phi.shape[1]], np.diff(self.owner_starts), axis=0)
         phi *= (self.ratios / self.batch.counts)[:, None]
         return phi
 
@@ -69,7 +70,7 @@ class Posterior(Struct, frozen=True):
         counts = self.batch.counts
         log_norms = np.log(counts / self.ratios)
         log_norms *= counts
-        topic_terms = e_step_kernels.bound_topics(self.alpha, self.shares, self.weights)
+        topic_terms = e_step_kernels.elbo_topic_terms(self.alpha, self.shares, self.weights)
         return self.batch.document_sums(log_norms) + topic_terms
 
 
@@ -77,12 +78,15 @@ def e_step(
     batch: Counts,
     b: WordWeights,
     alpha: Floats,
-    step: SweepLimits,
+    limits: SweepLimits,
     n_threads: int = 1,
     start_shares: Floats | None = None,
 ) -> Posterior:
-    """The ascent starts from equal shares, or from those in `start_shares`, which it overwrites."""
-    posterior, prior = _blank(batch, b, alpha, batch.starts)
+    """Run coordinate ascent on each document, with `b` as the words' weights in the topics.
+
+    The ascent starts from equal shares, or from `start_shares`, which it then overwrites.
+    """
+    posterior, prior = _allocate(batch, b, alpha, batch.starts)
     if start_shares is not None:
         posterior = replace(posterior, shares=start_shares)
 
@@ -93,10 +97,10 @@ def e_step(
             batch.counts,
             *b,
             prior,
-            step.warm_up_sweeps,
-            np.float32(step.discount),
-            step.max_sweeps,
-            step.tolerance,
+            limits.warm_up_sweeps,
+            np.float32(limits.discount),
+            limits.max_sweeps,
+            limits.tolerance,
             start_shares is not None,
             posterior.shares[docs],
             posterior.weights[docs],
@@ -112,19 +116,23 @@ def learning_e_step(
     b: WordWeights,
     alpha: Doubles,
     learns_alpha: bool,
-    step: SweepLimits = LEARNING,
+    limits: SweepLimits = LEARNING,
     n_threads: int = 1,
 ) -> Posterior:
-    """An E-step that is safe to learn alpha from. Its ELBO is the bound under `alpha` itself."""
+    """The E-step for training. If it `learns_alpha`, the sweeps use `mean_field_prior(alpha)`.
+
+    The result's ELBO is still the bound under `alpha` itself.
+    """
     prior = mean_field_prior(alpha) if learns_alpha else alpha
-    posterior = e_step(batch, b, prior.astype(np.float32), step, n_threads)
+    posterior = e_step(batch, b, prior.astype(np.float32), limits, n_threads)
     return replace(posterior, alpha=alpha.astype(np.float32))
 
 
 def collapsed_e_step(
     batch: Counts, b: WordWeights, alpha: Floats, sweeps: int, n_threads: int = 1
 ) -> Posterior:
-    posterior, prior = _blank(batch, b, alpha, np.arange(len(batch.rows) + 1))
+    """The CVB0 E-step: a fixed number of collapsed sweeps over each document."""
+    posterior, prior = _allocate(batch, b, alpha, np.arange(len(batch.rows) + 1))
 
     def infer(docs: slice) -> None:
         e_step_kernels.infer_collapsed(
@@ -143,9 +151,13 @@ def collapsed_e_step(
     return posterior
 
 
-def _blank(batch: Counts, b: WordWeights, alpha: Floats, owned: Ints) -> tuple[Posterior, Floats]:
-    """Room for the results, and alpha in whole vectors."""
+def _allocate(
+    batch: Counts, b: WordWeights, alpha: Floats, owner_starts: Ints
+) -> tuple[Posterior, Floats]:
+    """Allocate an unfilled posterior. Also returns alpha, padded to whole SIMD vectors."""
     prior = padded(alpha, len(alpha), alpha[0])
     shares = np.empty((batch.n_docs, len(alpha)), np.float32)
-    weights = e_step_kernels.aligned_rows(len(owned) - 1, len(prior))
-    return Posterior(batch, b, alpha, shares, weights, np.empty_like(batch.counts), owned), prior
+    weights = e_step_kernels.aligned_rows(len(owner_starts) - 1, len(prior))
+    return Posterior(
+        batch, b, alpha, shares, weights, np.empty_like(batch.counts), owner_starts
+    ), prior

@@ -21,10 +21,11 @@ def global_step(
 ) -> Doubles:
     """Move `topics` in place towards the batch's estimate of them, and return the new alpha.
 
-    `rho` and `alpha_rho` are (K,) step sizes. Alpha moves only if the batch has `for_alpha`.
+    `rho` and `alpha_rho` are (K,) step sizes. Alpha moves only if the E-step computed its
+    `alpha_statistics`.
     """
     weight = corpus_size / statistics.n_docs
     topics.blend(statistics.slots, statistics.counts, rho, weight, n_threads)
-    if not isinstance(statistics.for_alpha, np.ndarray):
+    if not isinstance(statistics.alpha_statistics, np.ndarray):
         return alpha
-    return rescale_to_mean(update_alpha(alpha, statistics.for_alpha, alpha_rho), mean_alpha)
+    return rescale_to_mean(update_alpha(alpha, statistics.alpha_statistics, alpha_rho), mean_alpha)

@@ -10,13 +10,16 @@ from online_lda._corpus.counts import Counts
 from online_lda._inference.clusters import clustered_counts
 from online_lda._inference.word_weights import ExpectedCounts
 
-# With fewer, a cluster reflects the quirks of its documents, and the random start does better.
+# With fewer documents, a cluster reflects their quirks, and the random start does better.
 _MIN_DOCS_PER_TOPIC = 10
 _MAX_DOCS = 4096  # bounds the cost
 
 
 def initial_counts(expected: ExpectedCounts, batch: Counts) -> ExpectedCounts:
-    """The mean of the E-step's expected counts and the clusters' counts."""
+    """Average the first E-step's expected counts with the word counts of K document clusters.
+
+    A batch that is too small or too large for clustering keeps its expected counts.
+    """
     n_words, n_topics = len(expected.words), expected.b.table.shape[1]
     if n_words == 0 or not _MIN_DOCS_PER_TOPIC * n_topics <= batch.n_docs <= _MAX_DOCS:
         return expected

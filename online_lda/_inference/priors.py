@@ -1,7 +1,13 @@
-"""Stochastic Newton steps on the priors. `reference.prior_step` is the plain twin.
+"""Stochastic Newton steps on the priors alpha and eta.
 
-Both priors are Dirichlets from which counts were drawn, so both maximise a Dirichlet-multinomial
-likelihood (Minka 2000) of expected counts.
+Both are Dirichlets from which rows of counts were drawn: a document's tokens by topic for alpha,
+and a topic's tokens by word for eta. So both maximise a Dirichlet-multinomial likelihood (Minka
+2000) of expected counts. Its gradient in prior_k is g_k - h, with these sums over the rows:
+
+    g_k = sum(digamma(prior_k + count_k) - digamma(prior_k))
+    h   = sum(digamma(sum(prior) + sum(counts)) - digamma(sum(prior)))
+
+The NumPy version is `reference.prior_step`. See docs/explanation/algorithms.md#the-priors.
 """
 
 import math
@@ -11,16 +17,18 @@ import numpy as np
 from online_lda._arrays import Doubles, Floats
 from online_lda._kernels.compiler import inline, kernel
 
-LOWEST, HIGHEST = 1e-4, 1e2  # of a learned prior
-_LARGEST_FACTOR = 2.0
-# A document with fewer tokens says little of alpha, and many such would give it all to one topic.
-FEWEST_TOKENS = 2.9
-_ROWS_PER_LOG = 8  # the product of as many float32 numbers fits a float64
+MIN_PRIOR, MAX_PRIOR = 1e-4, 1e2  # the range of a learned prior
+_LARGEST_FACTOR = 2.0  # one step at most doubles a prior
+# Shorter documents are left out of alpha's update. Each says little about alpha, and many of them
+# together would give all of it to one topic.
+MIN_TOKENS_FOR_ALPHA = 2.9
+# One logarithm is taken of the product of this many rows. That many float32 factors fit a float64.
+_ROWS_PER_LOG = 8
 
 
 @inline
-def _below_log(x: float) -> float:
-    """log(x + 4) - digamma(x), to 1e-6: the recurrence up to x + 4, and the asymptotic series."""
+def _log_minus_digamma(x: float) -> float:
+    """log(x + 4) - digamma(x), to 1e-6, by the recurrence up to x + 4 and the asymptotic series."""
     low, high, r = x * (x + 1), (x + 2) * (x + 3), 1 / (x + 4)
     steps = ((2 * x + 1) * high + (2 * x + 5) * low) / (low * high)
     return steps + r * (0.5 + r * (1 / 12 - r * r * (1 / 120)))
@@ -28,20 +36,20 @@ def _below_log(x: float) -> float:
 
 @inline
 def _digamma(x: float) -> float:
-    return math.log(x + 4) - _below_log(x)
+    return math.log(x + 4) - _log_minus_digamma(x)
 
 
 @kernel
-def _evidence(counts: Floats, prior: Doubles) -> Doubles:
+def _digamma_sums(counts: Floats, prior: Doubles) -> Doubles:
     """For each column, the sum over rows of digamma(prior + count) - digamma(prior)."""
     width = len(prior)
     sums, products, at_prior = np.zeros(width), np.ones(width), np.empty(width)
     for k in range(width):
-        at_prior[k] = _below_log(prior[k])
+        at_prior[k] = _log_minus_digamma(prior[k])
     scales = 1 / (prior + 4)
     for row in range(len(counts)):
         for k in range(width):  # without a logarithm, this vectorises
-            sums[k] += at_prior[k] - _below_log(prior[k] + counts[row, k])
+            sums[k] += at_prior[k] - _log_minus_digamma(prior[k] + counts[row, k])
             products[k] *= 1 + counts[row, k] * scales[k]
         if (len(counts) - 1 - row) % _ROWS_PER_LOG == 0:
             for k in range(width):
@@ -50,23 +58,28 @@ def _evidence(counts: Floats, prior: Doubles) -> Doubles:
 
 
 def alpha_statistics(alpha: Doubles, shares: Floats) -> Doubles:
-    """(K + 1,) from documents with these `shares`, (documents, K). That of different ones adds."""
+    """(K + 1,) g and then h for alpha, from documents' expected tokens `shares`, (documents, K).
+
+    The statistics of different documents can be summed.
+    """
     lengths = shares.sum(axis=1)
-    telling = lengths >= FEWEST_TOKENS
-    push = _evidence(lengths[telling, None], alpha.sum(keepdims=True))
-    return np.append(_evidence(shares[telling], alpha), push)
+    is_long_enough = lengths >= MIN_TOKENS_FOR_ALPHA
+    h = _digamma_sums(lengths[is_long_enough, None], alpha.sum(keepdims=True))
+    return np.append(_digamma_sums(shares[is_long_enough], alpha), h)
 
 
-def update_alpha(alpha: Doubles, evidence: Doubles, rho: Doubles) -> Doubles:
-    """One Newton step, of size `rho`, on the `alpha_statistics` of some documents."""
-    return _newton_step(alpha, evidence[:-1], evidence[-1:], rho) if evidence[-1] else alpha
+def update_alpha(alpha: Doubles, statistics: Doubles, rho: Doubles) -> Doubles:
+    """Alpha after one Newton step of size `rho`, given some documents' `alpha_statistics`."""
+    if not statistics[-1]:  # no document was long enough
+        return alpha
+    return _newton_step(alpha, statistics[:-1], statistics[-1:], rho)
 
 
 def rescale_to_mean(alpha: Doubles, mean: float) -> Doubles:
-    """Only Gibbs sampling learns alpha's mean. Expected counts give a biased estimate of it.
+    """Scale alpha to the given mean, because expected counts give a biased estimate of its mean.
 
-    It comes out too high while the topics are young and vague, which keeps them vague, and too low
-    on short documents, whose few tokens all go to one topic.
+    The estimate is too high while the topics are young and vague, which keeps them vague. It is too
+    low on short documents, whose few tokens all go to one topic.
     """
     return alpha * (mean * len(alpha) / float(alpha.sum()))
 
@@ -96,20 +109,21 @@ def mean_field_prior(alpha: Doubles) -> Doubles:
 def update_eta(
     eta: float, sample: Floats, totals: Doubles, n_words: int, rho: float, n_rows: int = 0
 ) -> float:
-    """From a `sample` of the rows of N, whose columns add up to `totals` over all `n_words`.
+    """Eta after one Newton step of size `rho`, estimated from a `sample` of the rows of N.
 
-    Given its `n_rows`, the sample may be flat and without its zeros.
+    `totals` (K,) are the column sums of N over all `n_words`. If `n_rows` gives the number of
+    sampled rows, `sample` may be a flat array of only their nonzero counts.
     """
-    pull = _evidence(sample.reshape(-1, 1), np.array([eta])) / (n_rows or len(sample))
-    push = _evidence(totals.astype(np.float32)[:, None], np.array([eta * n_words]))
-    return float(_newton_step(np.array([eta]), pull, push, np.array([rho]))[0])
+    g = _digamma_sums(sample.reshape(-1, 1), np.array([eta])) / (n_rows or len(sample))
+    h = _digamma_sums(totals.astype(np.float32)[:, None], np.array([eta * n_words]))
+    return float(_newton_step(np.array([eta]), g, h, np.array([rho]))[0])
 
 
-def _newton_step(prior: Doubles, pull: Doubles, push: Doubles, rho: Doubles) -> Doubles:
-    """The gradient is pull - push, and the curvature is taken as it is at the optimum.
+def _newton_step(prior: Doubles, g: Doubles, h: Doubles, rho: Doubles) -> Doubles:
+    """One Newton step of size `rho` along the gradient g - h, kept within the priors' range.
 
-    There, for a small prior, it is -push / prior. A batch's own curvature would be zero for a topic
-    that it lacks.
+    It uses the curvature at the optimum, which for a small prior is -h / prior. A batch's own
+    curvature would be zero for a topic that the batch lacks.
     """
-    factors = np.minimum(1 + rho * (pull / (push + 1e-30) - 1), _LARGEST_FACTOR)
-    return np.minimum(np.maximum(prior * factors, LOWEST), HIGHEST)
+    factors = np.minimum(1 + rho * (g / (h + 1e-30) - 1), _LARGEST_FACTOR)
+    return np.minimum(np.maximum(prior * factors, MIN_PRIOR), MAX_PRIOR)

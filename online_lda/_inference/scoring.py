@@ -1,4 +1,4 @@
-"""The scorer: the posterior mean of each document's topic shares, given beta and alpha."""
+"""Scores documents: the posterior mean of their topic proportions, given beta and alpha."""
 
 import numpy as np
 
@@ -22,6 +22,7 @@ def topic_counts(batch: Counts, beta: WordWeights, alpha: Floats) -> tuple[Float
 def _scored(
     batch: Counts, beta: WordWeights, alpha: Floats | Doubles, n_phis: int
 ) -> tuple[Floats, Floats]:
+    """Run the scoring kernel. `n_phis` is the number of entries, or 0 to skip their results."""
     shares, by_entry = (np.empty((n, len(alpha)), np.float32) for n in (batch.n_docs, n_phis))
     prior = padded(alpha, len(alpha), 0)
     score_documents(batch.starts, batch.rows, batch.counts, *beta, prior, shares, by_entry)

@@ -1,4 +1,4 @@
-"""What a batch teaches, given the model. It is the same in the trainer and on a worker."""
+"""Computes a minibatch's sufficient statistics. The trainer and the workers both use it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -27,28 +27,31 @@ from online_lda._kernels import sparse_kernels
 class Statistics:
     """Sufficient statistics of a minibatch. They can be summed across workers."""
 
-    slots: Ints  # (U,) of the distinct known words
-    counts: ExpectedCounts  # unless they come from `sum_statistics`, valid until the model changes
-    n_docs: int  # with a known word
-    n_tokens: float  # known ones
+    slots: Ints  # (U,) the slots of the distinct known words
+    counts: ExpectedCounts  # (U, K). Valid only until the model changes, unless made by `total`.
+    n_docs: int  # documents that have a known word
+    n_tokens: float  # tokens of known words
     n_capped: int  # documents whose weight was limited
-    topic_tokens: Doubles  # (K,) expected
-    # The next three are NaN unless they were asked for.
-    elbo: float  # before the documents are learned
-    baseline: float  # their log likelihood without topics
-    for_alpha: Doubles | float  # (K + 1,) for alpha
-    n_repeats: int  # documents that are counted here, and in none of the above
-    repeated_tokens: Doubles  # (K,) expected, of those
-    squared_tokens: Doubles  # (K,) each document's expected tokens, squared, with the repeats
+    topic_tokens: Doubles  # (K,) the expected tokens in each topic
+    # The next three are NaN unless `EStepParameters` asked for them.
+    elbo: float  # of the documents, before they are learned
+    baseline: float  # their log likelihood under a unigram model
+    alpha_statistics: Doubles | float  # (K + 1,) see `priors.alpha_statistics`
+    # Repeats are not learned, so none of the fields above includes them.
+    n_repeats: int
+    repeated_tokens: Doubles  # (K,) the repeats' expected tokens in each topic
+    # (K,) the sum over all documents, repeats too, of their squared expected tokens in each topic.
+    squared_tokens: Doubles
 
     @staticmethod
     def total(parts: Sequence["Statistics"]) -> "Statistics":
-        """In this order, so that the sum does not depend on who was ready first."""
+        """Sum `parts` in the given order, so that rounding does not depend on workers' timing."""
         slots, rows = sparse_kernels.distinct(np.concatenate([part.slots for part in parts]))
         dense: Floats = np.zeros((len(slots), len(parts[0].topic_tokens)), np.float32)
         edges = np.cumsum([len(part.slots) for part in parts[:-1]], dtype=np.int64)
         for part, own in zip(parts, np.split(rows, edges), strict=True):
             part.counts.add_to(dense, own, 1.0, 1)
+        # Every field after `slots` and `counts` is a plain sum.
         names = (field.name for field in fields(Statistics)[2:])
         sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
         return Statistics(slots.copy(), ExpectedCounts.of(dense), **sums)
@@ -56,32 +59,39 @@ class Statistics:
 
 @dataclass(frozen=True, slots=True)
 class EStepParameters:
-    """All of the model that the E-step reads, and what is wanted of it."""
+    """The parts of the model that the E-step reads, and which optional statistics to compute."""
 
     algorithm: str
     topics: TopicCounts
     alpha: Doubles  # (K,)
     eta: float
-    n_words: int
-    shares: Doubles  # (K,) of the recent tokens
+    n_words: int  # V, even if `topics` has only some of the rows
+    shares: Doubles  # (K,) each topic's fraction of the recent tokens
     learns_alpha: bool
-    is_first: bool
+    is_first: bool  # whether this is the model's first batch, which also initialises the topics
     with_elbo: bool
     with_baseline: bool
     with_alpha_statistics: bool
 
     def of_slots(self, slots: Ints) -> "EStepParameters":
-        """A copy that has only these rows, numbered from 0."""
+        """A copy that has only the rows `slots` of N, renumbered from 0."""
         whole = self.topics
-        by_topic = whole.totals.copy(), whole.scales.copy(), whole.start_weights.copy()
-        topics = TopicCounts(whole.stored.take(slots, axis=0), *by_topic, len(slots))
+        topics = TopicCounts(
+            stored=whole.stored.take(slots, axis=0),
+            totals=whole.totals.copy(),
+            scales=whole.scales.copy(),
+            start_weights=whole.start_weights.copy(),
+            n_rows=len(slots),
+        )
         return replace(self, topics=topics, shares=self.shares.copy())
 
     def statistics(
         self, by_slot: Counts, n_threads: int = 1, repeats: Counts = NO_DOCUMENTS
     ) -> Statistics:
+        """Run the E-step on the documents `by_slot`. `repeats` count only towards the trends."""
         counts, n_capped = cap_counts(by_slot)
         beta, alpha = self.topics.beta(self.eta, self.n_words), self.alpha.astype(np.float32)
+        # The ELBO always comes from the "em" E-step, whichever algorithm is learning.
         if self.algorithm == "em" or self.with_elbo:
             posterior = learning_e_step(
                 counts, beta, self.alpha, self.learns_alpha, LEARNING, n_threads
@@ -109,26 +119,27 @@ class EStepParameters:
             topic_tokens=posterior.shares.sum(axis=0).astype(np.float64),
             elbo=elbo,
             baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
-            for_alpha=alpha_statistics(self.alpha, posterior.shares)
+            alpha_statistics=alpha_statistics(self.alpha, posterior.shares)
             if self.with_alpha_statistics
             else np.nan,
             n_repeats=repeats.n_docs,
             repeated_tokens=repeated.sum(axis=0, dtype=np.float64),
-            squared_tokens=_squares(posterior.shares) + _squares(repeated),
+            squared_tokens=_sum_of_squares(posterior.shares) + _sum_of_squares(repeated),
         )
 
     def _shares(self, by_slot: Counts, beta: WordWeights) -> Floats:
-        """(documents, K) expected tokens."""
+        """(documents, K) each document's expected tokens in each topic."""
         if not by_slot.n_docs:
             return np.zeros((0, len(self.alpha)), np.float32)
         return learning_e_step(cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha).shares
 
     def unigram_log_likelihood(self, by_slot: Counts) -> float:
+        """The documents' log likelihood under a unigram model: the topics mixed by `shares`."""
         slots, counts = by_slot.compacted()
         weights = self.shares / self.topics.lambda_sums(self.eta, self.n_words)
         frequencies = self.topics.word_totals(slots, weights) + self.eta * weights.sum()
         return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
 
 
-def _squares(shares: Floats) -> Doubles:
+def _sum_of_squares(shares: Floats) -> Doubles:
     return np.asarray(np.square(shares).sum(axis=0), np.float64)

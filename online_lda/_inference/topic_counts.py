@@ -19,26 +19,29 @@ from online_lda._settings import Settings
 _EXPONENTIAL = -np.log((np.arange(256) + 0.5) / 256)
 _START = _EXPONENTIAL**0.6 / np.mean(_EXPONENTIAL**0.6)
 _FLAT_START = 0.9 + 0.1 * _EXPONENTIAL
-_START_SHARE = 0.25  # of the counts that a word comes to hold
+_START_SHARE = 0.25  # a word's random counts, as a fraction of `counts_per_word`
 _FOLD_BELOW = 1e-12  # keeps N / scale far inside float32's range
 _NEGLIGIBLE = 1e-20  # smaller counts become zero before they can become subnormal
-_FOLD_ROWS = 2048
+_FOLD_ROWS = 2048  # rows that `_fold` rescales at a time
 
 
 def counts_per_word(n_topics: int) -> float:
-    """The mean that N's rows are scaled to. With less, eta drowns many topics and they die."""
+    """The mean row sum that N is scaled to. With less, eta swamps many of the topics."""
     return 20 + 0.2 * n_topics
 
 
 @dataclass(slots=True)
 class TopicCounts:
-    """N = scales * stored. Decay changes the scales alone, so a step touches only its own words."""
+    """The table N, as `scales * stored`.
+
+    Decay changes only the scales, so a step touches only the rows of its own words.
+    """
 
     stored: Floats  # (slots, K)
     totals: Doubles  # (K,) the column sums of `stored`
     scales: Doubles  # (K,)
     start_weights: Doubles  # (K,) what is left of the random start, in the units of `stored`
-    n_rows: int = 0  # the rest have never been used, and take no memory until they are touched
+    n_rows: int = 0  # rows in use. The others take no RAM until they are touched.
 
     @classmethod
     def empty(cls, n_slots: int, n_topics: int) -> "TopicCounts":
@@ -48,8 +51,9 @@ class TopicCounts:
     def copy(self) -> "TopicCounts":
         stored = np.zeros(self.stored.shape, np.float32)
         stored[: self.n_rows] = self.stored[: self.n_rows]
-        by_topic = self.totals.copy(), self.scales.copy(), self.start_weights.copy()
-        return TopicCounts(stored, *by_topic, self.n_rows)
+        return TopicCounts(
+            stored, self.totals.copy(), self.scales.copy(), self.start_weights.copy(), self.n_rows
+        )
 
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
         """Give empty rows the random counts that their words would have had from the start."""
@@ -57,24 +61,25 @@ class TopicCounts:
         keys = np.fromiter(map(zlib.crc32, map(str.encode, words)), np.int64, len(words))
         mean = _START_SHARE * counts_per_word(settings.n_topics) / settings.n_topics
         start = _FLAT_START if settings.algorithm == "vb" else mean * _START
-        draws = start.astype(np.float32), self.start_weights.astype(np.float32)
+        values, weights = start.astype(np.float32), self.start_weights.astype(np.float32)
         self.totals += global_step_kernels.seed_rows(
-            self.stored, slots, keys, settings.seed, *draws
+            self.stored, slots, keys, settings.seed, values, weights
         )
 
     def evict(self, slots: Ints) -> None:
+        """Clear the rows of words that have left the topics."""
         self.totals = np.maximum(self.totals - self.stored[slots].sum(0, dtype=np.float64), 0)
         self.stored[slots] = 0
 
     def replace(self, topics: Ints, slots: Ints, counts: Floats) -> None:
-        """These topics forget everything, and start from `counts`, (slots, topics)."""
+        """Clear the columns `topics`, and set their rows `slots` to `counts`, (slots, topics)."""
         self.stored[: self.n_rows, topics] = 0
         self.stored[slots[:, None], topics] = counts
         self.totals[topics] = counts.sum(axis=0, dtype=np.float64)
         self.scales[topics], self.start_weights[topics] = 1, 0
 
     def shrink(self, slots: Ints, fractions: Doubles) -> None:
-        """Take these fractions, (slots,), of their counts from all topics."""
+        """Reduce each row in `slots` by its element of `fractions`, in all topics."""
         gone = self.stored[slots] * fractions[:, None].astype(np.float32)
         self.stored[slots] -= gone
         self.totals = np.maximum(self.totals - gone.sum(0, dtype=np.float64), 0)
@@ -86,19 +91,19 @@ class TopicCounts:
         self.start_weights = self.start_weights[order]
 
     def top_slots(self, topics: Ints | None = None) -> Ints:
-        """(topics, up to TOP_WORDS) the most probable words of these, or of all."""
+        """(topics, up to TOP_WORDS) the slots of the top words of `topics`, or of all topics."""
         table, n = self.stored[: self.n_rows], min(TOP_WORDS, self.n_rows)
-        if topics is not None and len(topics) * LANES < table.shape[1]:  # it reads less
+        if topics is not None and len(topics) * LANES < table.shape[1]:  # copying a few reads less
             return top_rows(table.take(topics, axis=1), n)
         return top_rows(table, n)[slice(None) if topics is None else topics]
 
     def fractions(self, slots: Ints) -> Doubles:
-        """Of each topic in each word of its own row of `slots`, where -1 is no word."""
+        """(K, n) the fraction of topic k's counts in each word of `slots[k]`. Slot -1 gives 0."""
         counts = self.stored[slots, np.arange(len(slots))[:, None]] * (slots >= 0)
         return np.asarray(counts / (self.totals[:, None] + 1e-30))
 
     def counts(self, slots: Ints) -> Floats:
-        """(slots, K) N itself."""
+        """(slots, K) the rows of N, with the scales applied."""
         return WordWeights.of(self.stored, 0, self.scales).rows(slots)
 
     def word_totals(self, slots: Ints, weights: Doubles | float = 1.0) -> Doubles:
@@ -113,12 +118,12 @@ class TopicCounts:
         return np.asarray(mass / mass.sum())
 
     def beta(self, eta: float, n_words: int) -> WordWeights:
-        """By slot, lambda / sum(lambda), where lambda = eta + N over a vocabulary of `n_words`."""
+        """Beta by slot: lambda / sum(lambda), where lambda = eta + N over `n_words` words."""
         factors = self.scales / self.lambda_sums(eta, n_words)
         return WordWeights.of(self.stored, eta / self.scales, factors)
 
     def geometric_beta(self, slots: Ints, eta: float, n_words: int) -> WordWeights:
-        """For these slots, exp(E[log beta]) under Dirichlet(lambda), up to a factor for each."""
+        """exp(E[log beta]) under Dirichlet(lambda) for `slots`, up to a factor for each row."""
         from scipy.special import digamma
 
         table = WordWeights.of(self.stored, eta / self.scales, self.scales).rows(slots)
@@ -129,10 +134,14 @@ class TopicCounts:
     def blend(
         self, slots: Ints, expected: ExpectedCounts, rho: Doubles, weight: float, n_threads: int = 1
     ) -> None:
-        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected. Twin: `global_step`."""
+        """N <- (1 - rho) N + rho * weight * S, where S[slots] = expected.
+
+        The NumPy version is `reference.global_step`.
+        """
         self.scales *= 1 - rho
         if self.scales.min() < _FOLD_BELOW:
-            expected = ExpectedCounts.of(expected.dense(n_threads))  # it reads the rows as they are
+            # `expected` reads the stored rows, so it must be evaluated before they are rescaled.
+            expected = ExpectedCounts.of(expected.dense(n_threads))
             self._fold()
         self.add(slots, expected, rho * weight, n_threads)
 
@@ -154,5 +163,5 @@ class TopicCounts:
         self.scales[:] = 1
 
     def lambda_sums(self, eta: float, n_words: int) -> Doubles:
-        """(K,) of lambda = eta + N, over a vocabulary of `n_words`."""
+        """(K,) the column sums of lambda = eta + N, over a vocabulary of `n_words`."""
         return eta * n_words + self.scales * self.totals

@@ -14,10 +14,13 @@ _WORDS_PER_TASK = 1024  # fixed, so that sums over tasks do not depend on the th
 
 
 class WordWeights(NamedTuple):
-    """b = (table + offsets) * factors. In this form the kernels read beta straight from N."""
+    """b, the weight of each word in each topic, as (table + offsets) * factors.
+
+    In this form the kernels read beta straight from N, without a normalised copy.
+    """
 
     table: Floats  # (words, K)
-    offsets: Floats  # (K,) and then zeros, up to whole vectors
+    offsets: Floats  # (K,) padded with zeros to whole SIMD vectors
     factors: Floats  # likewise
 
     @classmethod
@@ -27,7 +30,7 @@ class WordWeights(NamedTuple):
         return cls(table, padded(offsets, table.shape[1], 0), padded(factors, table.shape[1], 0))
 
     def rows(self, words: Ints) -> Floats:
-        """(U, K) b itself."""
+        """(U, K) the rows of b for `words`, as a plain array."""
         b = self.table[words]
         b += self.offsets[: b.shape[1]]
         b *= self.factors[: b.shape[1]]
@@ -35,7 +38,7 @@ class WordWeights(NamedTuple):
 
 
 class ExpectedCounts(Struct, frozen=True):
-    """S, the expected count of each of a batch's words in each topic, as a product.
+    """S, the expected count of each of a batch's words in each topic, in factored form.
 
     S[u] = b[words[u]] * the sum of ratios[e] * weights[owners[e]] over e in starts[u]:starts[u+1].
     The global step works each row out as it adds it, which saves writing and reading U x K
@@ -47,17 +50,17 @@ class ExpectedCounts(Struct, frozen=True):
     starts: Ints  # (U + 1,)
     owners: Ints  # (entries,)
     ratios: Floats  # (entries,)
-    weights: Floats  # (owners, K in whole vectors)
+    weights: Floats  # (owners, K padded to whole SIMD vectors)
 
     @classmethod
     def of(cls, dense: Floats) -> "ExpectedCounts":
-        """From S itself, (U, K)."""
+        """Wrap S given as a plain (U, K) array."""
         b, n = WordWeights.of(dense), len(dense)
         ones = np.ones(n, np.float32)
         return cls(b, np.arange(n), np.arange(n + 1), np.zeros(n, np.int64), ones, b.factors[None])
 
     def dense(self, n_threads: int = 1) -> Floats:
-        """(U, K) S itself."""
+        """(U, K) S as a plain array."""
         out = np.zeros((len(self.words), self.b.table.shape[1]), np.float32)
         self.add_to(out, np.arange(len(out)), 1.0, n_threads)
         return out
@@ -67,7 +70,7 @@ class ExpectedCounts(Struct, frozen=True):
         n_tasks = -(-len(rows) // _WORDS_PER_TASK)
         sums = aligned_rows(2 * n_tasks, len(self.b.factors))
         sums = sums.reshape(2, n_tasks, len(self.b.factors))
-        sums[:] = 0
+        sums[:] = 0  # sums[0] collects each task's column sums, and sums[1] is its work space
         arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
         target = padded(gains, out.shape[1], 0), out, rows
 
@@ -80,7 +83,7 @@ class ExpectedCounts(Struct, frozen=True):
 
 
 def padded(values: Floats | Doubles | float, size: int, fill: float) -> Floats:
-    """`size` values, and then `fill` up to whole vectors."""
+    """An aligned array of `size` values, padded with `fill` to whole SIMD vectors."""
     out: Floats = aligned_rows(1, -(-size // LANES) * LANES)[0]
     out[:size], out[size:] = values, fill
     return out

@@ -1,7 +1,7 @@
-"""How kernels are compiled.
+"""The decorators that compile kernels with numba.
 
-numba's cache notices changes to a kernel's own file only. So a kernel's helpers stay beside it,
-and after a change here the `__pycache__` folder must be deleted.
+numba's cache notices changes to a kernel's own file only. So a kernel's helpers stay beside it, and
+after a change here the `__pycache__` folders must be deleted.
 """
 
 import warnings
@@ -24,13 +24,16 @@ _OPTIONS = {
 
 
 def inline(function: _Function) -> _Function:
-    """A step of a kernel. It cannot make arrays, and in return counts no references to them."""
+    """Compile a helper that is inlined into kernels.
+
+    It cannot allocate arrays, and in return it has no reference counting.
+    """
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(_Function, numba.njit(_nrt=False, **options, **_OPTIONS)(function))
 
 
 def kernel(function: _Function) -> _Function:
-    """Callable from Python, cached on disk and free of the GIL."""
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
     try:
         compiled.enable_caching()

@@ -1,10 +1,10 @@
-"""The E-step and the ELBO, compiled. `reference.py` has the plain twins.
+"""The E-step and the ELBO, compiled. `reference.py` has the NumPy versions.
 
-Documents come in CSR form: those of document d are entries `starts[d]:starts[d + 1]` of `rows`
-(a row of `table` for each distinct word) and `counts`. b = (table + offsets) * factors.
+Documents come in CSR form: document d is entries `starts[d]:starts[d + 1]` of `rows` (a row of
+`table` for each distinct word) and `counts`. The word weights are b = (table + offsets) * factors.
 
-phi is never stored: count[i] * phi[i, k] = block[i, k] * weight[k] * ratio[i], where `block` is
-the document's rows of b. Vectors run along the topics, and b is zero in the lanes beyond K.
+phi is never stored: count[i] * phi[i, k] = block[i, k] * weight[k] * ratio[i], where `block` is the
+document's rows of b. SIMD vectors run along the topics, and b is zero in the lanes beyond K.
 """
 
 import math
@@ -35,7 +35,7 @@ _LOWEST_EXPONENT = f32(-30.0)
 _TINY = f32(1e-30)
 _GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
 _STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
-_NEGLIGIBLE_SHARE = 1e-5  # tokens
+_NEGLIGIBLE_SHARE = 1e-5  # tokens. The ELBO skips a topic that has less of a document.
 
 
 @kernel
@@ -149,10 +149,10 @@ def _add_sums_and_squares(
 
 
 @inline
-def _opening_gamma(
+def _warm_up_gamma(
     alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
 ) -> None:
-    """gamma = alpha + share - discount * own, after a sweep weighted by gamma. Clears the sums.
+    """Finish a warm-up sweep: gamma = alpha + share - discount * own. Also clears the sums.
 
     `own` is the mean of phi over the topic's tokens: what one of them adds to its own weight.
     """
@@ -200,16 +200,16 @@ def infer_documents(
     discount: f32,
     max_sweeps: int,
     tolerance: float,
-    goes_on: bool,
+    resumes: bool,
     shares: Floats,
     weights: Floats,
     ratios: Floats,
 ) -> None:
-    """For each document, the twin of `reference.opening` and then `reference.mean_field`.
+    """Run the warm-up sweeps and then mean field on each document.
 
-    Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry.
-    If it `goes_on`, it starts from the `shares` that are there.
-    With no sweep after the opening, the only result is gamma, in `weights`.
+    Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry. If
+    it `resumes`, it starts from the given `shares`. If `max_sweeps` is 0, the only result is gamma,
+    in `weights`. The NumPy versions are `reference.warm_up` and `reference.mean_field`.
     """
     width, longest = len(alpha), _longest(starts)
     block = aligned_rows(longest + _GROUP, width)
@@ -227,12 +227,12 @@ def infer_documents(
         for i in range(0, size, LANES):
             store(sqrt(load(count, i)), root, i)
         for k in range(0, width, LANES):
-            share = load_within(shares, d, k) if goes_on else splat(length / f32(shares.shape[1]))
+            share = load_within(shares, d, k) if resumes else splat(length / f32(shares.shape[1]))
             store(load(alpha, k) + share, gamma, k)
         _clear(sums)
         _clear(squares)
 
-        coming, last = first + n_words, starts[min(d + 2, len(shares))]
+        next_entry, last = first + n_words, starts[min(d + 2, len(shares))]
         for _ in range(warm_up_sweeps):
             for stretch in range(0, size, _STRETCH):
                 end = min(stretch + _STRETCH, size)
@@ -240,10 +240,10 @@ def infer_documents(
                     _ratios(block, i, gamma, root, ratio)
                 for i in range(stretch, end, _GROUP):
                     _add_sums_and_squares(block, i, ratio, root, sums, squares)
-                    if coming < last:  # the next document's rows arrive during this one's sweeps
-                        _prefetch_row(table, rows[coming])
-                        coming += 1
-            _opening_gamma(alpha, sums, squares, discount, gamma)
+                    if next_entry < last:  # prefetch the next document's rows meanwhile
+                        _prefetch_row(table, rows[next_entry])
+                        next_entry += 1
+            _warm_up_gamma(alpha, sums, squares, discount, gamma)
 
         for _ in range(max_sweeps):
             _mean_field_weights(gamma, weight)
@@ -254,9 +254,9 @@ def infer_documents(
                     _ratios(block, i, weight, count, ratio)
                 for i in range(stretch, end, _GROUP):
                     _add_sums(block, i, ratio, sums)
-                    if coming < last:
-                        _prefetch_row(table, rows[coming])
-                        coming += 1
+                    if next_entry < last:
+                        _prefetch_row(table, rows[next_entry])
+                        next_entry += 1
             if _mean_field_gamma(alpha, weight, sums, gamma) <= tolerance * length:
                 break
 
@@ -281,7 +281,10 @@ def infer_collapsed(
     weights: Floats,
     ratios: Floats,
 ) -> None:
-    """The collapsed update, which has `weights` for each entry. Twin: `reference.collapsed`."""
+    """Run collapsed sweeps on each document. `weights` has a row for each entry.
+
+    The NumPy version is `reference.collapsed`.
+    """
     width = len(alpha)
     block, by_topic = aligned_rows(_longest(starts), width), aligned_rows(2, width)
     gamma, share = by_topic[0], by_topic[1]
@@ -316,10 +319,11 @@ def infer_collapsed(
 
 
 @kernel
-def bound_topics(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
-    """Each document's ELBO without its sum of count * log(block @ weight). Twin: `reference.elbo`.
+def elbo_topic_terms(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
+    """Each document's ELBO, without its word term: the sum of count * log(block @ weight).
 
-    gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel.
+    gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel. The NumPy
+    version of the whole ELBO is `reference.elbo`.
     """
     alpha_sum, log_gamma_alpha = 0.0, np.empty(len(alpha))
     for k in range(len(alpha)):

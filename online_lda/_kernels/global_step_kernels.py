@@ -1,4 +1,4 @@
-"""The compiled parts of the global step. `reference.py` has the plain twins.
+"""The compiled parts of the global step. `reference.py` has the NumPy versions.
 
 `slots` and `rows` name the rows of the model that a batch touches. No kernel here reads any other.
 """
@@ -11,7 +11,7 @@ from online_lda._kernels.simd import LANES, load, load_within, splat, store, sto
 
 u64 = np.uint64
 
-_AHEAD = 8  # rows lie far apart in memory, so each is asked for this long before its turn
+_AHEAD = 8  # rows lie far apart in RAM, so each is prefetched this many rows before its turn
 
 
 @kernel
@@ -30,20 +30,21 @@ def add_expected(
     first: int,
     task_size: int,
     gained: Floats,
-    room: Floats,
+    scratch: Floats,
 ) -> None:
-    """out[rows] += gains * S, for `ExpectedCounts`. Twin: `reference.expected_counts`.
+    """out[rows] += gains * S, where S is given by the fields of an `ExpectedCounts`.
 
-    It does a task of `task_size` words for each row of `gained`, from word `first` on, and adds to
-    that row what each topic gained. `out` may be `table`.
+    From word `first` on, it does one task of `task_size` words for each row of `gained`, and adds
+    to that row what each topic gained. `scratch` is work space of the same shape. `out` may be
+    `table`. The NumPy version of S is `reference.expected_counts`.
     """
     width = len(factors)
     for task in range(len(gained)):
-        sums = room[task]
+        sums = scratch[task]
         for u in range(first + task * task_size, min(first + (task + 1) * task_size, len(words))):
-            e, coming = starts[u], rows[min(u + _AHEAD, len(rows) - 1)]
+            e, row_ahead = starts[u], rows[min(u + _AHEAD, len(rows) - 1)]
             for k in range(0, width, LANES):
-                prefetch(out, coming, k)
+                prefetch(out, row_ahead, k)
                 store(splat(ratios[e]) * load(weights, owners[e], k), sums, k)
             for e in range(starts[u] + 1, starts[u + 1]):
                 ratio, owner = splat(ratios[e]), owners[e]
@@ -59,7 +60,7 @@ def add_expected(
 
 @kernel
 def row_sums(table: Floats, rows: Ints, weights: Floats) -> Doubles:
-    """Twin: `table[rows] @ weights`."""
+    """`table[rows] @ weights`, without copying the rows."""
     sums = np.empty(len(rows))
     for u, row in enumerate(rows):
         for k in range(0, len(weights), LANES):
@@ -83,9 +84,9 @@ def _mix(x: u64) -> u64:
 def seed_rows(
     stored: Floats, slots: Ints, keys: Ints, seed: int, values: Floats, weights: Floats
 ) -> Doubles:
-    """Fill rows with `weights` times draws from the 256 `values`, decided by key and seed.
+    """Fill the rows `slots` with random draws from the 256 `values`, times the topics' `weights`.
 
-    Returns their sums.
+    A row's draws depend only on its key and the seed. Returns the column sums of the filled rows.
     """
     gained = np.zeros(stored.shape[1])
     for u in range(len(slots)):

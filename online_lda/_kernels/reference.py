@@ -1,14 +1,14 @@
-"""The algorithm in plain NumPy and float64, to be read against the papers.
+"""The algorithms in plain NumPy and float64, to be read against the papers.
 
-Nothing in the product calls it: it is what the tests hold the kernels to. One document has W
-distinct words, with `counts` (W,), and `b` and `beta` are (W, K).
+Only the tests call this module, to check the kernels. One document has W distinct words, with
+`counts` (W,), and `b` and `beta` are (W, K).
 """
 
 import numpy as np
 from scipy.special import digamma, gammaln, softmax, xlogy
 
 from online_lda._arrays import Doubles
-from online_lda._kernels.scoring_kernels import ECHO, LEAST_LEFT, SETTLED, SWEEPS
+from online_lda._kernels.scoring_kernels import FEEDBACK, MIN_KEPT, SWEEPS, TOLERANCE
 
 
 def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
@@ -19,9 +19,10 @@ def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
 
 
 def warm_up(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: float) -> Doubles:
-    """gamma (K,), where the coordinate ascent starts.
+    """gamma (K,) after the warm-up sweeps, from which the mean-field ascent starts.
 
-    It is the collapsed update with one correction for each topic, instead of one for each word.
+    A sweep is the collapsed update with one correction for each topic, instead of one for each
+    word.
     """
     gamma = alpha + counts.sum() / len(alpha)
     for _ in range(sweeps):
@@ -52,7 +53,7 @@ def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple
 
 
 def posterior_mean(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
-    """(W, K) each word's expected tokens in each topic, over all the ways to give them topics."""
+    """(W, K) each word's exact expected tokens in each topic, by enumerating all assignments."""
     words, topics = np.repeat(np.arange(len(counts)), counts.astype(int)), np.arange(len(alpha))
     z = np.array(list(np.ndindex(*[len(alpha)] * len(words))))  # (assignments, tokens)
     chosen = z[:, :, None] == topics
@@ -62,20 +63,23 @@ def posterior_mean(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
 
 
 def scoring_sweeps(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
-    """(W, K) the same approximately: the collapsed update, less each token's echo."""
+    """(W, K) an approximation of `posterior_mean`, by collapsed sweeps.
+
+    Each token's update is corrected for its own influence on the other tokens.
+    """
     phi, share = np.zeros_like(beta), np.zeros_like(alpha)
     for _ in range(SWEEPS):
         own = np.minimum(counts, 1)[:, None] * phi
         others = share - own
-        phi = _normalised(beta * (alpha + np.maximum(others - ECHO * own, LEAST_LEFT * others)))
+        phi = _normalised(beta * (alpha + np.maximum(others - FEEDBACK * own, MIN_KEPT * others)))
         before, share = share, counts @ phi
-        if abs(share - before).sum() <= SETTLED * counts.sum():
+        if abs(share - before).sum() <= TOLERANCE * counts.sum():
             break
     return expected_counts(counts, phi)
 
 
 def cvb0(counts: Doubles, phi: Doubles, alpha: Doubles, eta: float) -> Doubles:
-    """One sweep over a whole corpus, with `counts` (D, V) and `phi` (D, V, K)."""
+    """phi after one CVB0 sweep over a whole corpus, with `counts` (D, V) and `phi` (D, V, K)."""
     phi = phi.copy()
     for d, w in np.argwhere(counts):
         others = counts[:, :, None] * phi
@@ -88,7 +92,7 @@ def cvb0(counts: Doubles, phi: Doubles, alpha: Doubles, eta: float) -> Doubles:
 
 
 def expected_counts(counts: Doubles, phi: Doubles) -> Doubles:
-    """(W, K) what one document adds to S."""
+    """(W, K) one document's contribution to the sufficient statistics S."""
     return counts[:, None] * phi
 
 
@@ -110,9 +114,9 @@ def global_step(n: Doubles, expected: Doubles, rho: Doubles, weight: float) -> D
 
 def prior_step(prior: Doubles, counts: Doubles, rho: float) -> Doubles:
     """A Newton step on a Dirichlet `prior` (C,), from which each row of `counts` (R, C) came."""
-    pull = (digamma(prior + counts) - digamma(prior)).sum(axis=0)
-    push = (digamma(prior.sum() + counts.sum(axis=1)) - digamma(prior.sum())).sum()
-    gradient, curvature = pull - push, -push / prior
+    g = (digamma(prior + counts) - digamma(prior)).sum(axis=0)
+    h = (digamma(prior.sum() + counts.sum(axis=1)) - digamma(prior.sum())).sum()
+    gradient, curvature = g - h, -h / prior
     return np.asarray(prior - rho * gradient / curvature)
 
 

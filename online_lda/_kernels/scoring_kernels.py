@@ -1,8 +1,9 @@
-"""The scorer: the posterior mean of each document's topic shares, given beta and alpha.
+"""The compiled scorer: the posterior mean of a document's topic counts, given beta and alpha.
 
 Mean field settles on one mode, and a short document's posterior has several. So up to
-`EXACT_TOKENS` the mean is summed exactly, and above that collapsed sweeps approximate it.
-docs/scoring.md has the method. The twins are `posterior_mean` and `scoring_sweeps` in reference.py.
+`EXACT_TOKENS` the mean is summed exactly, and above that collapsed sweeps approximate it. See
+docs/explanation/algorithms.md#scoring. The NumPy versions are `reference.posterior_mean` and
+`reference.scoring_sweeps`.
 """
 
 import math
@@ -30,15 +31,16 @@ u64 = np.uint64
 
 EXACT_TOKENS = 10  # each one more triples the cost of the exact sum
 SWEEPS = 14  # at most: a long document would gain a little from more, and take longer
-# Part of what the other tokens give a topic is only an echo of this token's own phi. These say
-# how many times that phi is taken off, and the least fraction that is left.
-ECHO, LEAST_LEFT = 2.0, 0.3
-SETTLED = 1e-3  # the fraction of the tokens that a sweep moves
+# Part of the other tokens' count in a topic is only feedback from this token's own phi. So that phi
+# is subtracted FEEDBACK times, but at least the fraction MIN_KEPT of the count remains.
+FEEDBACK, MIN_KEPT = 2.0, 0.3
+TOLERANCE = 1e-3  # the sweeps stop when one moves at most this fraction of the tokens
 
 # A set of a document's tokens is a number with one bit for each. Products over a set are kept as
 # two factors, for its low and its high bits, which keeps the tables in the first-level cache.
 _LOW_BITS = EXACT_TOKENS // 2
 _SIZES = np.bitwise_count(np.arange(2**EXACT_TOKENS)).astype(np.int64)
+# (size - 1)! for each set: the weight of a group of tokens that share a topic.
 _CYCLES = np.array([math.factorial(max(size - 1, 0)) for size in _SIZES], np.float64)
 _SMALLEST_FACTOR = f32(1e-18)  # the product of two is not subnormal
 
@@ -47,7 +49,7 @@ _SMALLEST_FACTOR = f32(1e-18)  # the product of two is not subnormal
 def _fill_products(
     b: Floats, counts: Floats, n_words: int, low: Floats, high: Floats, alpha: Floats
 ) -> None:
-    """low[s] and high[s], from row 0 on: times the product of b over the tokens in s.
+    """Set low[s] and high[s] to their row 0 times the product of b over the tokens in set s.
 
     Each word is scaled first, which changes no probability, so that products stay within float32.
     """
@@ -137,32 +139,40 @@ def _count_tokens(
 
 @inline
 def _sweep(
-    b: Floats, counts: Floats, n_words: int, alpha: Floats, share: Floats, mass: Floats, to: Floats
+    b: Floats,
+    counts: Floats,
+    n_words: int,
+    alpha: Floats,
+    share: Floats,
+    mass: Floats,
+    inverse_norm: Floats,
 ) -> None:
-    """Update each word's phi, which is its row of `mass` times its element of `to`."""
+    """Update each word's phi, which is stored as `mass[i] * inverse_norm[i]`."""
     for i in range(n_words):
-        own, norm = splat(to[i] * min(counts[i], f32(1))), splat(0.0)
+        own, norm = splat(inverse_norm[i] * min(counts[i], f32(1))), splat(0.0)
         for k in range(0, len(alpha), LANES):
             phi = load(mass, i, k) * own
             others = maximum(load(share, k) - phi, splat(0.0))
-            left = maximum(others - splat(ECHO) * phi, splat(LEAST_LEFT) * others)
+            left = maximum(others - splat(FEEDBACK) * phi, splat(MIN_KEPT) * others)
             new = load(b, i, k) * (load(alpha, k) + left)
             store(new, mass, i, k)
             norm += new
-        to[i] = f32(1) / total(norm)
+        inverse_norm[i] = f32(1) / total(norm)
 
 
 @inline
-def _add_up(mass: Floats, to: Floats, counts: Floats, n_words: int, share: Floats) -> f32:
+def _add_up(mass: Floats, inverse_norm: Floats, counts: Floats, n_words: int, share: Floats) -> f32:
     """share = counts @ phi. Returns how far it moved."""
     moved = splat(0.0)
     for k in range(0, len(share), LANES):
         even = odd = splat(0.0)
         for i in range(0, n_words - 1, 2):
-            even += load(mass, i, k) * splat(to[i] * counts[i])
-            odd += load(mass, i + 1, k) * splat(to[i + 1] * counts[i + 1])
+            even += load(mass, i, k) * splat(inverse_norm[i] * counts[i])
+            odd += load(mass, i + 1, k) * splat(inverse_norm[i + 1] * counts[i + 1])
         if n_words % 2:
-            even += load(mass, n_words - 1, k) * splat(to[n_words - 1] * counts[n_words - 1])
+            even += load(mass, n_words - 1, k) * splat(
+                inverse_norm[n_words - 1] * counts[n_words - 1]
+            )
         old, new = load(share, k), even + odd
         moved += maximum(new - old, old - new)
         store(new, share, k)
@@ -181,12 +191,15 @@ def score_documents(
     shares: Floats,
     by_entry: Floats,
 ) -> None:
-    """Fills `shares`, and `by_entry` if it has rows."""
+    """Compute the expected tokens in each topic.
+
+    Fills `shares`, (documents, K), and also `by_entry`, (entries, K), unless it has no rows.
+    """
     width, longest, unit = len(alpha), 0, 0.0
     for d in range(len(shares)):
         longest = max(longest, starts[d + 1] - starts[d])
     b, mass = aligned_rows(longest, width), aligned_rows(longest, width)
-    share, to = aligned_rows(1, width)[0], np.empty(longest, f32)
+    share, inverse_norm = aligned_rows(1, width)[0], np.empty(longest, f32)
     low, high = aligned_rows(1 << _LOW_BITS, width), aligned_rows(1 << _LOW_BITS, width)
     sums = np.empty(len(_SIZES) + LANES, f32)
     w, z = np.zeros(len(_SIZES) + 4), np.zeros(len(_SIZES) + 4)
@@ -213,6 +226,7 @@ def score_documents(
             for s in range(n_sets):
                 w[s] = unit * _CYCLES[s] * sums[s]
             _sum_over_partitions(w, int(length), z)
+            # i = -1 stands for the whole document, and the others for its words.
             for i in range(-1, n_words if len(by_entry) else 0):
                 wanted = n_sets - 1 if i < 0 else (1 << int(counts[i])) - 1 << token
                 out = shares[d] if i < 0 else by_entry[first + i]
@@ -224,12 +238,14 @@ def score_documents(
             store(splat(0.0), share, k)
             for i in range(n_words):
                 store(splat(0.0), mass, i, k)
-                to[i] = 0
+                inverse_norm[i] = 0
         for _ in range(SWEEPS):
-            _sweep(b, counts, n_words, alpha, share, mass, to)
-            if _add_up(mass, to, counts, n_words, share) <= SETTLED * length:
+            _sweep(b, counts, n_words, alpha, share, mass, inverse_norm)
+            if _add_up(mass, inverse_norm, counts, n_words, share) <= TOLERANCE * length:
                 break
         for k in range(0, width, LANES):
             store_within(load(share, k), shares, d, k)
             for i in range(n_words if len(by_entry) else 0):
-                store_within(load(mass, i, k) * splat(to[i] * counts[i]), by_entry, first + i, k)
+                store_within(
+                    load(mass, i, k) * splat(inverse_norm[i] * counts[i]), by_entry, first + i, k
+                )

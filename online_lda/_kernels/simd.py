@@ -1,8 +1,8 @@
 """Vectors of 16 float32 lanes, for use inside kernels.
 
-LLVM's own vectoriser is made for long loops. A document's are a few registers long, and spend
-most of their time on its set-up and tails. LLVM maps these vectors to whatever the processor has.
-As with `_compiler.py`, delete the `__pycache__` folder after a change here.
+LLVM's own vectoriser is made for long loops. The loops over a document's topics are a few
+registers long, and would spend most of their time on set-up and tails. LLVM maps these vectors to
+whatever the processor has. As with `compiler.py`, delete the `__pycache__` folders after a change.
 """
 
 import operator
@@ -117,7 +117,7 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _pick(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
-    """Lanes of a are numbered from 0, and those of b from LANES."""
+    """Shuffle a and b into one vector. In `lanes`, a's are numbered from 0 and b's from LANES."""
     return builder.shuffle_vector(a, b, ir.Constant(_INTS, lanes))
 
 

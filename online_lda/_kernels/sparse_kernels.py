@@ -44,7 +44,10 @@ def renumber(starts: Ints, rows: Ints, counts: Floats, new_rows: Ints) -> tuple[
 def group_by_word(
     starts: Ints, words: Ints, values: Floats, n_words: int
 ) -> tuple[Ints, Ints, Floats]:
-    """Like SciPy's `tocsc`: where each word starts, and its entries' owners and values."""
+    """Transpose a CSR matrix, like SciPy's `tocsc`.
+
+    Returns where each word's entries start, and each entry's original row (its owner) and value.
+    """
     ends = np.zeros(n_words + 2, np.int64)
     for e in range(len(words)):
         ends[u64(words[e] + 2)] += 1

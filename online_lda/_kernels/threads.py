@@ -8,17 +8,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 
-_PARTS_PER_THREAD = 3  # because parts differ in cost, and threads in when they are free
-# Jobs that may be unfinished. With slack, neither side sleeps and is woken at every batch.
+_PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
+# The most jobs that may be unfinished. With a backlog, neither thread has to sleep at every batch.
 _BACKLOG = 8
 
 _this_thread = threading.local()
 
 
 def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) -> None:
-    """Call `work` on slices that cover `range(size)`. The calling thread takes its turn."""
-    overlap: BackgroundJobs | None = getattr(_this_thread, "overlap", None)
-    n_free = n_threads - bool(overlap and overlap.caller_is_busy)
+    """Call `work` on slices that cover `range(size)`, on threads that include the calling one."""
+    jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
+    n_free = n_threads - bool(jobs and jobs.caller_is_busy)
     n_parts = min(size, 1 if n_free == 1 else _PARTS_PER_THREAD * n_free)
     if n_parts <= 1:
         return work(slice(0, size))
@@ -33,13 +33,13 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
     helpers = [_pool(n_threads - 1).submit(take_parts) for _ in range(min(n_free, n_parts) - 1)]
     take_parts()
     for helper in helpers:
-        if not helper.cancel():  # one that is still waiting behind other work has nothing to do
+        if not helper.cancel():  # a helper that has not started yet has nothing left to do
             helper.result()
     return None
 
 
 class BackgroundJobs:
-    """Runs jobs in order behind the caller's back, if there is a thread to spare.
+    """Runs jobs in order on a background thread, or at once if `n_threads` is 1.
 
     The caller is one of the `n_threads`, so a job gets all of them only while the caller waits.
     """
@@ -59,7 +59,10 @@ class BackgroundJobs:
         return None
 
     def wait(self, leaving: int = 0) -> None:
-        """Return once the jobs are done, or raise what one raised. Call it after the last too."""
+        """Wait until at most `leaving` jobs are unfinished, and raise any job's error.
+
+        Call it after the last job too.
+        """
         try:
             self.caller_is_busy = False
             while len(self._jobs) > leaving:
@@ -71,11 +74,11 @@ class BackgroundJobs:
     def _run(self, job: Callable[[], None], before: Future[None] | None) -> None:
         if before:
             before.result()  # no job runs after one that failed
-        _this_thread.overlap = self
+        _this_thread.jobs = self
         try:
             job()
         finally:
-            del _this_thread.overlap  # or else the thread would keep itself alive
+            del _this_thread.jobs  # or else the thread would keep itself alive
 
 
 @cache

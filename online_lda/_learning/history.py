@@ -1,4 +1,4 @@
-"""Each topic's share of the stream over time, and the model's fit, in bounded space."""
+"""The history of each topic's share and of the model's fit, and the test for rising topics."""
 
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -8,42 +8,56 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Flags, Ints
 
-_PERIOD_DOCS = 512
-_MOST_PERIODS, _MERGED_AT_ONCE = 256, 32
+_PERIOD_DOCS = 512  # a period closes once it has this many documents
+_MAX_PERIODS, _MERGED_AT_ONCE = 256, 32  # at the limit, this many pairs of periods are merged
+# A trend compares the latest documents with those before them.
 _LATELY_DOCS, _BEFORE_DOCS = 1024, 20_000
-_FEWEST_BEFORE = 8  # periods
-LATE_PERIODS = 3  # at most so many end within the latest documents
-_RISING_FACTOR = 1.4  # a smaller rise is not worth a reader's time, however sure
-_FALSE_LOOKS = 0.01  # the chance that any topic of a steady stream is rising, at one look
+_MIN_PERIODS_BACK = 8  # the comparison goes this far back even if periods are long, as in rounds
+LATE_PERIODS = 3  # at most this many periods end within the latest documents
+_RISING_FACTOR = 1.4  # a smaller rise is not worth reporting, however significant
+_FALSE_ALARM_RATE = 0.01  # the chance that one check finds a rising topic in a steady stream
 
 
 class Trend(NamedTuple):
-    """All are (K,)."""
+    """Each topic's latest share of the tokens, compared with its earlier share. All are (K,)."""
 
-    lately: Doubles  # the share of about the last thousand documents
-    before: Doubles  # and of up to twenty thousand before them
-    rising: Flags
+    lately: Doubles  # the share in about the last thousand documents
+    before: Doubles  # the share in up to twenty thousand documents before them
+    rising: Flags  # whether the increase is both large and significant
 
 
 @dataclass(slots=True)
 class ShareHistory:
-    """Periods, oldest first. The last is still filling, and old ones are merged to make room."""
+    """The stream as a series of periods, oldest first. The last period is still filling.
 
-    ends: Ints  # (periods,) documents that the model had learned by the end of each
+    Old periods are merged to make room, so the size is bounded.
+    """
+
+    ends: Ints  # (periods,) documents that the model had counted by the end of each
     times: Doubles  # (periods,) when that was, in seconds since 1970
     tokens: Doubles  # (periods,)
-    shares: Doubles  # (periods, K) of those tokens; zero before a topic last started afresh
-    fit: Doubles  # (periods, 3) sampled tokens, their ELBO, and their log likelihood without topics
-    squares: Doubles  # (LATE_PERIODS, K) of the last periods: sums of documents' squared tokens
+    shares: Doubles  # (periods, K) fractions of `tokens`; zero before a trial last reused the topic
+    fit: Doubles  # (periods, 3) sampled tokens, their ELBO, and their unigram log likelihood
+    # (LATE_PERIODS, K) for each of the last periods, the sum over its documents of their squared
+    # token counts in each topic. The test for rising topics estimates its variance from these.
+    squares: Doubles
 
     @classmethod
     def new(cls, n_topics: int) -> "ShareHistory":
-        by_period = np.zeros(0, np.int64), np.zeros(0), np.zeros(0)
-        squares = np.zeros((LATE_PERIODS, n_topics))
-        return cls(*by_period, np.zeros((0, n_topics)), np.zeros((0, 3)), squares)
+        return cls(
+            ends=np.zeros(0, np.int64),
+            times=np.zeros(0),
+            tokens=np.zeros(0),
+            shares=np.zeros((0, n_topics)),
+            fit=np.zeros((0, 3)),
+            squares=np.zeros((LATE_PERIODS, n_topics)),
+        )
 
     def add(self, documents: int, time: float, tokens: Doubles, squares: Doubles) -> None:
-        """Take in a batch's (K,) sums. With it the model has counted this many `documents`."""
+        """Record a minibatch's expected `tokens` in each topic and their `squares`, both (K,).
+
+        `documents` is the model's total, including this minibatch.
+        """
         start = self.ends[-2] if len(self.ends) > 1 else 0
         if not len(self.ends) or self.ends[-1] - start >= _PERIOD_DOCS:
             self._open_period()
@@ -53,7 +67,10 @@ class ShareHistory:
         self.squares[-1] += squares
 
     def guess_squares(self) -> None:
-        """Where they were not recorded: as if documents had one topic each, and varied lengths."""
+        """Estimate `squares` for a snapshot that did not record them.
+
+        The estimate assumes that documents have one topic each, and vary in length.
+        """
         lengths = self.tokens / np.maximum(np.diff(self.ends, prepend=0), 1)
         guessed = ((2 * lengths * self.tokens)[:, None] * self.shares)[-LATE_PERIODS:]
         self.squares[LATE_PERIODS - len(guessed) :] = guessed
@@ -62,29 +79,32 @@ class ShareHistory:
         self.fit[-1] += tokens, elbo, baseline
 
     def forget(self, topics: list[int]) -> None:
+        """Erase the past shares of topics whose ids were given to other topics."""
         self.shares[:, topics] = 0
 
     def trend(self) -> Trend:
+        """Find the rising topics. See docs/explanation/drift.md#rising-topics."""
         ages = (self.ends[-1] if len(self.ends) else 0) - self.ends
         is_late = ages < _LATELY_DOCS
-        is_recent = np.arange(len(ages))[::-1] <= _FEWEST_BEFORE  # a round is one long period
+        is_recent = np.arange(len(ages))[::-1] <= _MIN_PERIODS_BACK
         is_before = ~is_late & (is_recent | (ages < _LATELY_DOCS + _BEFORE_DOCS))
         lately, before = self._mean(is_late), self._mean(is_before)
         if not is_before.any():
             return Trend(lately, lately, np.zeros(len(lately), bool))
         squares = self.squares[-is_late.sum() :].sum(axis=0)
-        sizes = self.tokens[is_late].sum(), self.tokens[is_before].sum()
-        # Bonferroni's bound over the topics. Only rises count, so it is one tail.
-        least = NormalDist().inv_cdf(1 - _FALSE_LOOKS / len(lately)) ** 2
-        is_sure = _deviance(lately, before, *sizes, squares) > least
-        return Trend(lately, before, is_sure & (lately > _RISING_FACTOR * before))
+        n_lately, n_before = self.tokens[is_late].sum(), self.tokens[is_before].sum()
+        # Bonferroni's correction for K tests. Only rises count, so the test is one-tailed.
+        critical_value = NormalDist().inv_cdf(1 - _FALSE_ALARM_RATE / len(lately)) ** 2
+        is_significant = _deviance(lately, before, n_lately, n_before, squares) > critical_value
+        return Trend(lately, before, is_significant & (lately > _RISING_FACTOR * before))
 
     def _mean(self, periods: Flags) -> Doubles:
+        """(K,) each topic's share of the tokens in the selected periods."""
         tokens = self.tokens[periods]
         return np.asarray((tokens[:, None] * self.shares[periods]).sum(0) / (tokens.sum() + 1e-30))
 
     def _open_period(self) -> None:
-        if len(self.ends) == _MOST_PERIODS:
+        if len(self.ends) == _MAX_PERIODS:
             self._merge()
         self.ends, self.times = np.append(self.ends, 0), np.append(self.times, 0)
         self.tokens = np.append(self.tokens, 0)
@@ -93,7 +113,7 @@ class ShareHistory:
         self.squares = np.concatenate([self.squares[1:], np.zeros_like(self.squares[:1])])
 
     def _merge(self) -> None:
-        """Join the pairs that are shortest for their age, so that detail fades with distance."""
+        """Merge the pairs of periods that are shortest for their age, so old ones grow coarser."""
         starts, ends = np.append(0, self.ends[1:-1:2]), self.ends[1::2]
         shortness = (ends - starts) / np.sqrt(self.ends[-1] - ends + 1)
         first = 2 * np.argsort(shortness, kind="stable")[:_MERGED_AT_ONCE]
@@ -109,10 +129,10 @@ class ShareHistory:
 def _deviance(
     lately: Doubles, before: Doubles, n_lately: float, n_before: float, squares: Doubles
 ) -> Doubles:
-    """(K,) a quasi-Poisson test of two shares of tokens: chi-squared if they are the same.
+    """(K,) the quasi-Poisson deviance between two shares. It is chi-squared if they are equal.
 
-    Tokens come a document at a time, and the dispersion says so: a single document is one
-    observation, however long.
+    The tokens of a document are not independent. Dividing by the dispersion makes a single document
+    count as one observation, however long it is.
     """
     x, y = lately * n_lately + 1e-30, before * n_before + 1e-30
     pooled = (x + y) / (n_lately + n_before)

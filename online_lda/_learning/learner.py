@@ -24,15 +24,17 @@ from online_lda._settings import AUTO, Settings
 from online_lda._text.vocabulary import Vocabulary
 from online_lda._text.words import Words
 
-_EXPORT_ROWS = 1024
-ALPHA_EVERY = 3  # steps; at each it would cost 3% of the time
-_SETTLED_AT, _SETTLED_IF_REFINED = 16_384, 4096  # documents, when topics have their meanings
-_CURVE_EVERY = 16  # steps, for the learning curve; the first are also at powers of two
+_EXPORT_ROWS = 1024  # rows of beta that `model` computes at a time, which bounds its work space
+ALPHA_EVERY = 3  # steps between updates of alpha. Updating it at every step costs 3% of the time.
+# The first topics are still forming until the model has learned this many documents, or has been
+# refined on this many. Until then, drift starts no new generation.
+_SETTLED_AT, _SETTLED_IF_REFINED = 16_384, 4096
+_CURVE_EVERY = 16  # steps between points of the learning curve. Powers of two are points too.
 
 
 @dataclass(slots=True)
 class Learner:
-    """Everything that learning changes, and that a snapshot saves."""
+    """The whole state of online training, which a snapshot saves and restores."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -44,19 +46,20 @@ class Learner:
     limiter: RepeatLimiter = field(default_factory=RepeatLimiter)
     memory: DocumentMemory = field(default_factory=DocumentMemory)
     challenger: Challenger = field(default_factory=Challenger)
-    refined_at: int = 0  # the memory's clock when the last finished refinement began
+    refined_at: int = 0  # the stream position at which the last finished refinement began
     model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    updates: int = 0
-    documents_stepped: int = 0
-    documents_repeated: int = 0
+    updates: int = 0  # global steps taken
+    documents_stepped: int = 0  # documents that those steps have learned from
+    documents_repeated: int = 0  # repeats, which were counted but not learned
     mean_length: float = 0.0  # of the recent documents, in known tokens
     progress: Progress = field(default_factory=Progress)
     threads: int = 1
-    is_later_pass: bool = False  # a later pass over the same documents, which is for better topics
+    # Whether the same documents are being read again. The step size then keeps its slow decay.
+    is_later_pass: bool = False
 
     @classmethod
     def create(cls, settings: Settings) -> "Learner":
-        """A new model with an open vocabulary."""
+        """An untrained learner, whose vocabulary will follow the stream."""
         require_memory_for_topics(settings.n_topics, settings.max_words)
         return cls(
             settings,
@@ -69,22 +72,25 @@ class Learner:
         )
 
     def fix_vocabulary(self, words: list[str]) -> None:
-        """Give a model that has no words yet exactly these, for good."""
+        """Give a learner that has no words yet a fixed vocabulary of exactly `words`."""
         require_memory_for_topics(self.settings.n_topics, len(words))
         self.vocabulary = Vocabulary.of(words)
         self.topics = TopicCounts.empty(len(words), self.settings.n_topics)
         self.topics.admit(np.arange(len(words)), words, self.settings)
 
     def amend(self, settings: Settings) -> None:
-        """Go on with changed settings. Words that have become stop words leave the topics."""
+        """Continue with changed settings. Words that have become stop words leave the topics."""
         added = set(settings.stop_words).difference(self.settings.stop_words)
         if added and not self.vocabulary.fixed:
-            self._evict(self.vocabulary.ban(added))
+            self._evict(self.vocabulary.mute_stop_words(added))
         self.settings = settings
         self.memory.trim(settings.memory_docs)
 
     def observe(self, words: Words, doc_counts: Ints, n_docs: int, from_text: bool) -> Ints:
-        """Returns each word's slot, or -1."""
+        """Count a batch's words in the vocabulary, and update N for words that enter or leave.
+
+        Returns each word's slot, or -1 if it is unknown or muted.
+        """
         vocabulary, settings = self.vocabulary, self.settings
         n_batches = -(-n_docs // settings.batch_size)
         slots, changes = vocabulary.observe(
@@ -102,53 +108,65 @@ class Learner:
             self.topic_info.forget(left)
 
     def beta(self) -> WordWeights:
-        """By slot. It is a view, which holds until the model changes."""
+        """Beta by slot. The result is a view, valid until the model changes."""
         return self.topics.beta(self.eta, self.vocabulary.n_active)
 
     def parameters(self, with_elbo: bool = True, is_large: bool = False) -> EStepParameters:
-        """For the next step. It is a view, which holds until the model changes."""
-        updates = self.updates
+        """The parameters of the next E-step. They are a view, valid until the model changes.
+
+        `is_large` marks a large round, which always measures the fit and, if alpha is learned,
+        updates it.
+        """
+        updates, learns_alpha = self.updates, self.settings.alpha == AUTO
         on_curve = is_large or updates % _CURVE_EVERY == 0 or updates.bit_count() == 1
         return EStepParameters(
-            self.settings.algorithm,
-            self.topics,
-            self.alpha,
-            self.eta,
-            self.vocabulary.n_active,
-            self.topic_info.shares,
-            learns_alpha=self.settings.alpha == AUTO,
+            algorithm=self.settings.algorithm,
+            topics=self.topics,
+            alpha=self.alpha,
+            eta=self.eta,
+            n_words=self.vocabulary.n_active,
+            shares=self.topic_info.shares,
+            learns_alpha=learns_alpha,
             is_first=updates == 0,
             with_elbo=with_elbo or on_curve,
             with_baseline=on_curve,
-            with_alpha_statistics=self.settings.alpha == AUTO
-            and (is_large or updates % ALPHA_EVERY == 0),
+            with_alpha_statistics=learns_alpha and (is_large or updates % ALPHA_EVERY == 0),
         )
 
     def start_remembering(self) -> None:
-        """For a model that has learned documents which it does not remember."""
+        """Start an empty document memory at the current position, and reset the trials.
+
+        This is for a model that has learned documents without remembering them.
+        """
         clock = self.documents_stepped
-        self.memory, self.challenger = DocumentMemory(clock), Challenger(Timing(reviewed_at=clock))
+        self.memory = DocumentMemory(clock)
+        self.challenger = Challenger(Timing(reviewed_at=clock))
 
     def as_candidate(self) -> Candidate:
-        """It is a view, which holds until the model changes."""
+        """The current topics as a candidate. It is a view, valid until the model changes."""
         return Candidate(
             self.topics, self.alpha, self.topic_info.ages, self.vocabulary.active_keys()
         )
 
     def fitter(self) -> CandidateFitter:
-        shared = self.settings, self.vocabulary, self.memory
-        return CandidateFitter(*shared, self.eta, self.corpus_size(), self.threads)
+        return CandidateFitter(
+            self.settings, self.vocabulary, self.memory, self.eta, self.corpus_size(), self.threads
+        )
 
     def install(self, winner: Winner | None) -> list[Birth]:
-        """Take the winner's topics, if there is one. Returns every change of meaning."""
+        """Adopt the winner's topics, if there is a winner, and then check all topics for drift.
+
+        Returns the births from both.
+        """
         topic_info, births = self.topic_info, []
         if winner:
             self.topics, self.alpha = winner.candidate.topics, winner.candidate.alpha
-            topic_info.ages, self.challenger.trial = winner.candidate.ages, None
-            new = list(winner.retired)
-            topic_info.shares[new] = self.topics.masses()[new]
+            topic_info.ages = winner.candidate.ages
+            self.challenger.trial = None
+            replaced = list(winner.retired)
+            topic_info.shares[replaced] = self.topics.masses()[replaced]
             topic_info.shares /= topic_info.shares.sum()
-            self.history.forget(new)
+            self.history.forget(replaced)
             births = begin_generations(winner.retired, self.topics, topic_info)
         is_young = self.documents_stepped <= _SETTLED_AT and self.refined_at < _SETTLED_IF_REFINED
         births += detect_new_meanings(
@@ -159,7 +177,7 @@ class Learner:
 
     @property
     def is_ready(self) -> bool:
-        """Whether it has learned a document, and has a word in its topics."""
+        """Whether the model has learned a document, and has a word in its topics."""
         return self.updates > 0 and self.n_words > 0
 
     @property
@@ -182,20 +200,25 @@ class Learner:
 
     @property
     def documents_counted(self) -> int:
-        """The clock of the history, and of the topics' births."""
+        """Documents learned, plus repeats. The history and the births are dated by this count."""
         return self.documents_stepped + self.documents_repeated
 
     @property
     def recent_since(self) -> int:
+        """The stream position of the first recent document."""
         return self.challenger.recent_since(self.memory, self.settings.half_life_docs)
 
     def corpus_size(self) -> float:
-        """D. A stream has no size, so it gets one in proportion to its vocabulary."""
+        """The corpus size D that the global step scales a minibatch up to.
+
+        A stream has no size. Unless `total_documents` is set, D is proportional to the
+        vocabulary's.
+        """
         n_tokens = counts_per_word(self.settings.n_topics) * self.vocabulary.n_active
         return self.settings.total_documents or n_tokens / self.mean_length
 
     def model(self) -> TopicModel:
-        """The topics as they are now, over the words that are in them."""
+        """A copy of the current topics, over the words that are in them."""
         slots, settings = self.vocabulary.active_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
         beta = np.empty((settings.n_topics, len(slots)), np.float32)
@@ -203,6 +226,8 @@ class Learner:
             part = slice(first, first + _EXPORT_ROWS)
             beta[:, part] = self.beta().rows(slots[part]).T
         beta /= beta.sum(axis=1, keepdims=True)  # the running totals carry rounding error
-        alpha, generations = self.alpha.astype(np.float32), self.topic_info.generations.tolist()
-        shares, origin = self.topic_info.shares.copy(), Provenance(self.model_id)
+        alpha = self.alpha.astype(np.float32)
+        shares = self.topic_info.shares.copy()
+        generations = self.topic_info.generations.tolist()
+        origin = Provenance(self.model_id)
         return TopicModel(beta, alpha, words, settings.stop_words, shares, generations, origin)

@@ -1,4 +1,4 @@
-"""The kinds of batch that a step takes. A batch on many workers is in `rounds.py`."""
+"""The kinds of minibatch that `step` accepts. `rounds.py` has the distributed kind."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,18 +17,20 @@ EStep = Callable[[], Statistics]
 
 @dataclass(frozen=True, slots=True)
 class EncodedBatch:
-    """A batch whose words the vocabulary has counted, and has mapped to their slots."""
+    """A minibatch after the vocabulary has counted its words and mapped them to slots."""
 
-    known: Counts  # by slot, the documents to learn. Of a round, only a sample of them.
+    known: Counts  # the documents to learn, by slot. For a round, only a sample of them.
     prepare_e_step: Callable[[EStepParameters], EStep]
     to_remember: Counts = NO_DOCUMENTS  # the same documents by word key, with unknown words too
     unknown_tokens: float = 0.0  # in the whole batch
-    unknown_in_sample: float = 0.0  # the part of those that goes with `known`
+    unknown_in_sample: float = 0.0  # the unknown tokens of the documents in `known`
     n_unsampled: int = 0  # documents that are learned, and are not in the sample
     is_large: bool = False  # whether it is a round of many times the usual batch size
 
 
 class Minibatch(Protocol):
+    """Documents in any form that `step` can learn from."""
+
     def encode(self, learner: Learner) -> EncodedBatch:
         """Update the learner's vocabulary with the documents, and map their words to slots."""
 
@@ -37,14 +39,15 @@ class Minibatch(Protocol):
 class StreamBatch:
     """Newly arrived documents. Repeats are only counted; the rest are learned and remembered."""
 
-    documents: Batch | Counts  # bare counts are by slot already, for a fixed vocabulary
+    documents: Batch | Counts  # `Counts` are by slot already, for a fixed vocabulary
 
     @property
     def counts(self) -> Counts:
         return self.documents.counts if isinstance(self.documents, Batch) else self.documents
 
     def encode(self, learner: Learner) -> EncodedBatch:
-        batch, counts, repeats, n_unknown = self.documents, self.counts, NO_DOCUMENTS, 0.0
+        batch, counts = self.documents, self.counts
+        repeats, n_unknown = NO_DOCUMENTS, 0.0
         keys = batch.words.keys() if isinstance(batch, Batch) else learner.vocabulary.keys
         by_key = counts.by_key(keys)
         if not learner.settings.is_textbook:
@@ -59,12 +62,18 @@ class StreamBatch:
             repeats = repeats.renumbered(slots) if repeats.n_docs else repeats
             n_unknown = max(batch.counts.n_tokens - counts.n_tokens - repeats.n_tokens, 0)
         prepare = partial(_local_e_step, counts, learner.threads, repeats)
-        return EncodedBatch(counts, prepare, by_key, n_unknown, n_unknown)
+        return EncodedBatch(
+            counts,
+            prepare,
+            to_remember=by_key,
+            unknown_tokens=n_unknown,
+            unknown_in_sample=n_unknown,
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class ArchiveBatch:
-    """Documents of a fixed corpus. They will come again, so they are not remembered."""
+    """Documents of an archive. Later passes read them again, so they are not remembered."""
 
     by_slot: Counts
 

@@ -1,4 +1,7 @@
-"""When a learner is refined on its remembered documents, and what then becomes of the result."""
+"""Decides when to refine a learner, runs the passes, and adopts their result.
+
+See docs/explanation/drift.md#refinement.
+"""
 
 import numpy as np
 
@@ -10,36 +13,49 @@ from online_lda._inference.schedule import effective_documents
 from online_lda._learning.learner import Learner
 from online_lda._settings import DEFAULTS
 
-_NEW_FRACTION_TO_START = 1 / 8  # of the recent documents, before a live stream is refined again
-_GROWTH_TO_SEARCH = 1.5  # of the recent documents, since the last search
-_SAMPLE_DOCS = 4096
+# A live stream is refined again once this fraction of its recent documents is new.
+_NEW_FRACTION_TO_START = 1 / 8
+# A refinement is a search, with large steps, if it has this many times the last search's documents.
+_GROWTH_TO_SEARCH = 1.5
+_SAMPLE_DOCS = 4096  # documents on which the topics' shares are compared, before and after
 
 
 def _remembers_enough(learner: Learner) -> bool:
-    """Refined topics know only the remembered documents, and too few of them make topics worse."""
+    """Whether the document memory holds enough for refinement to improve the topics.
+
+    Refined topics are based on remembered documents alone, so too few would make them worse.
+    """
     memory, settings, since = learner.memory, learner.settings, learner.recent_since
     n_recent = memory.n_since(since)
-    if n_recent == memory.clock - since:
+    if n_recent == memory.clock - since:  # every recent document is remembered
         return True
     half_life = settings.half_life_docs or DEFAULTS["half_life_docs"]
-    n_weighed = effective_documents(int(learner.topic_info.ages.max()), settings)
-    usual_room = max(settings.memory_docs, DEFAULTS["memory_docs"])
-    is_long = n_recent == len(memory) and memory.is_long(usual_room)
-    return is_long or n_recent >= max(half_life, n_weighed / 2)
+    n_effective = effective_documents(int(learner.topic_info.ages.max()), settings)
+    max_docs = max(settings.memory_docs, DEFAULTS["memory_docs"])
+    # A memory that is full of long documents has enough words, even if it has few documents.
+    has_many_words = n_recent == len(memory) and memory.is_over_half_full(max_docs)
+    return has_many_words or n_recent >= max(half_life, n_effective / 2)
 
 
 class Refinement:
-    """Advances a batch at a time, between which the learner may take steps of its own."""
+    """One refinement of a learner. Call `advance` until `is_over`.
+
+    The learner may take steps of its own between the calls. At the end, `was_adopted` says whether
+    it took the refined topics.
+    """
 
     def __init__(self, learner: Learner) -> None:
-        self._learner, self._topics, self._start = learner, learner.topics, learner.memory.clock
+        self._learner = learner
+        self._topics = learner.topics
+        self._start = learner.memory.clock
         self._changed_at = learner.subject_changed_at
         positions = learner.memory.positions(learner.recent_since)
         age = self._start - self._changed_at
-        self.n_docs, self.is_over, self.was_adopted = len(positions), False, False
-        self._searches = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
+        self.n_docs = len(positions)
+        self.is_over = self.was_adopted = False
+        self._is_search = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
         model, fitter = learner.as_candidate(), learner.fitter()
-        self.passes = RefinementPasses(model, positions, age, self._searches, fitter)
+        self.passes = RefinementPasses(model, positions, age, self._is_search, fitter)
         self._batches = iter(self.passes)
 
     @staticmethod
@@ -51,20 +67,24 @@ class Refinement:
     @classmethod
     def is_due(cls, learner: Learner) -> bool:
         """Whether a live stream has brought enough new documents to be worth a refinement."""
-        n_new, n_recent = map(learner.memory.n_since, (learner.refined_at, learner.recent_since))
+        n_new = learner.memory.n_since(learner.refined_at)
+        n_recent = learner.memory.n_since(learner.recent_since)
         has_many = n_new >= _NEW_FRACTION_TO_START * n_recent
         return cls.has_new_documents(learner) and has_many and _remembers_enough(learner)
 
     @staticmethod
     def obstacle(learner: Learner, setting: str) -> str | None:
-        """Why refining would make the topics worse, if so. `setting` names the memory's size."""
+        """A message that says why the learner should not be refined, or None if it may be.
+
+        `setting` is the name by which the user sets the size of the document memory.
+        """
         if _remembers_enough(learner):
             return None
         n_recent = learner.memory.n_since(learner.recent_since)
         return (
             f"the topics were not refined: they were learned from more than the {n_recent:,} "
             "recent documents that are remembered. Learn more documents, and raise "
-            f"{setting} if the memory is full."
+            f"{setting} if the document memory is full."
         )
 
     @property
@@ -72,22 +92,30 @@ class Refinement:
         return self.passes.fraction_done
 
     def advance(self) -> list[Birth]:
-        """Only the last call changes the learner, unless the result has become useless."""
-        self.is_over, learner = self._is_overtaken(), self._learner
+        """Refine on one more minibatch. The last call updates the learner and returns any births.
+
+        If the refinement has become obsolete, it ends without changing the learner.
+        """
+        learner = self._learner
+        self.is_over = self._is_obsolete()
         try:
             if not self.is_over:
                 next(self._batches)
         except StopIteration:
             self.was_adopted = self.passes.is_better
             births = self._install() if self.was_adopted else []
-            learner.refined_at, self.is_over = self._start, True
-            if self._searches:
+            learner.refined_at = self._start
+            self.is_over = True
+            if self._is_search:
                 learner.challenger.timing.searched_docs = self.n_docs
             return births
         return []
 
     def _install(self) -> list[Birth]:
-        """Past shares are restated for the new topics, or one that gained would seem to rise."""
+        """Give the learner the refined topics, and restate its past shares to match them.
+
+        Otherwise a topic that gained tokens in refinement would seem to be rising.
+        """
         learner, fitter, refined = self._learner, self._learner.fitter(), self.passes.candidate
         recent = learner.memory.positions(learner.recent_since)
         sample = fitter.documents(recent[:: len(recent) // _SAMPLE_DOCS + 1])
@@ -99,8 +127,11 @@ class Refinement:
         learner.topic_info.shares = _restated(learner.topic_info.shares, old, new)
         return learner.install(Winner(refined, {}))
 
-    def _is_overtaken(self) -> bool:
-        """Whether the topics or the subject have changed, or too much has arrived meanwhile."""
+    def _is_obsolete(self) -> bool:
+        """Whether the topics were replaced, the subject changed, or too many documents arrived.
+
+        Too many is more than the memory kept, or more than half as many as are being refined on.
+        """
         learner, n_arrived = self._learner, self._learner.memory.clock - self._start
         return (
             learner.topics is not self._topics
@@ -110,7 +141,11 @@ class Refinement:
 
 
 def _restated(shares: Doubles, old: Doubles, new: Doubles) -> Doubles:
-    """(..., K) where the same documents gave the topics `old` tokens, and now give them `new`."""
+    """Convert `shares` (..., K) from the old topics to the new ones.
+
+    `old` and `new`, (K,), are each topic's tokens in one sample of documents. A topic that lost
+    tokens loses the same fraction of its share, and the topics that gained divide it among them.
+    """
     lost, gains = shares * np.maximum(old - new, 0) / (old + 1e-30), np.maximum(new - old, 0)
     return np.asarray(
         shares - lost + lost.sum(axis=-1, keepdims=True) * gains / (gains.sum() + 1e-30)

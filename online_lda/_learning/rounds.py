@@ -22,22 +22,25 @@ from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import EncodedBatch, EStep
 from online_lda._text.words import Words, WordTable
 
-_GROWTH = 5  # a round is this fraction of what the topics have learned since they began
-_SAMPLE_DOCS = 2 * WINDOW_DOCS  # of a round: enough for the challenger to open and end a trial
-_PIECE_DOCS = 1024  # of a parcel at a time in the E-step, which bounds its work space
+_AGE_PER_ROUND = 5  # a round has at most a fifth as many documents as the oldest topic's age
+_SAMPLE_DOCS = 2 * WINDOW_DOCS  # sampled from a round: enough to open a trial and to decide it
+_PIECE_DOCS = 1024  # documents of a shard in one E-step, which bounds its work space
 
 
 @dataclass(frozen=True, slots=True)
 class WordSummary:
+    """The word frequencies of one or more shards, and a sample of their documents."""
+
     words: Words  # (U,)
-    doc_counts: Ints  # (U,) the documents that have each
-    tokens: Doubles  # (U,)
+    doc_counts: Ints  # (U,) the number of documents that have each word
+    tokens: Doubles  # (U,) each word's total count
     n_docs: int
-    n_from_text: int
-    sample: Counts  # over these words, to remember, and for the measures of health
+    n_from_text: int  # documents in shards that were mostly raw text
+    sample: Counts  # over `words`. It feeds the document memory and the health measures.
 
     @classmethod
     def of(cls, batch: Batch, n_shards: int) -> "WordSummary":
+        """Summarise one of a round's `n_shards` shards."""
         counts, n_words = batch.counts, len(batch.words)
         return cls(
             batch.words.trimmed(),
@@ -50,6 +53,7 @@ class WordSummary:
 
     @classmethod
     def joined(cls, parts: Sequence["WordSummary"]) -> "WordSummary":
+        """Merge the summaries of several shards."""
         if len(parts) == 1:
             return parts[0]
         table = WordTable()
@@ -59,17 +63,23 @@ class WordSummary:
             doc_counts[own] += part.doc_counts
             tokens[own] += part.tokens
         samples = [part.sample.renumbered(own) for part, own in zip(parts, numbers, strict=True)]
-        sizes = sum(part.n_docs for part in parts), sum(part.n_from_text for part in parts)
-        return cls(table.words.trimmed(), doc_counts, tokens, *sizes, Counts.stacked(samples))
+        return cls(
+            table.words.trimmed(),
+            doc_counts,
+            tokens,
+            n_docs=sum(part.n_docs for part in parts),
+            n_from_text=sum(part.n_from_text for part in parts),
+            sample=Counts.stacked(samples),
+        )
 
 
 @dataclass(frozen=True)
 class RoundParameters:
-    """The model, for the known words of one round."""
+    """What a worker needs for the E-step: the model's rows for the round's known words."""
 
-    words: Words  # by row
+    words: Words  # the word of each row
     parameters: EStepParameters
-    limiter: RepeatLimiter | None  # the trainer's as the round began, if it limits repeats
+    limiter: RepeatLimiter | None  # a copy of the trainer's from the round's start, if it uses one
 
     @property
     def n_bytes(self) -> int:
@@ -78,7 +88,7 @@ class RoundParameters:
         )
 
     def statistics(self, batch: Batch) -> Statistics:
-        """Their slots are the lesson's rows."""
+        """Run the E-step on one shard. The result's `slots` are indices into `words`."""
         rows, counts, repeats = self._rows.find(batch.words), batch.counts, NO_DOCUMENTS
         if self.limiter:
             found = deepcopy(self.limiter).find_repeats(counts.by_key(batch.words.keys()))
@@ -102,7 +112,7 @@ class RoundParameters:
 
 @dataclass(frozen=True, slots=True)
 class Round:
-    """A round as a batch for `step`."""
+    """A round, in the form of a minibatch for `step`."""
 
     summary: WordSummary
     # Runs the E-step on every shard, and sums the results. None if no document is left to read.
@@ -110,11 +120,13 @@ class Round:
 
     @staticmethod
     def largest_size(learner: Learner) -> int:
-        """The most documents that one step can take in without harm to the topics."""
-        return max(learner.settings.batch_size, int(learner.topic_info.ages.max()) // _GROWTH)
+        """The most documents that the next round can have without harming the topics."""
+        return max(
+            learner.settings.batch_size, int(learner.topic_info.ages.max()) // _AGE_PER_ROUND
+        )
 
     def encode(self, learner: Learner) -> EncodedBatch:
-        """The trainer has only a sample of the documents, from which it estimates the repeats."""
+        """Update the vocabulary from the summary. Repeats are estimated from its sample."""
         summary = self.summary
         limiter = None if learner.settings.is_textbook else deepcopy(learner.limiter)
         sample, doc_counts, keys = summary.sample, summary.doc_counts, summary.words.keys()
@@ -124,7 +136,8 @@ class Round:
             in_repeats = np.bincount(repeats.rows, minlength=len(keys))
             in_rest = np.bincount(sample.rows, minlength=len(keys))
             doc_counts = np.maximum(doc_counts - np.ceil(scale * in_repeats).astype(int), in_rest)
-        n_docs, from_text = round(scale * sample.n_docs), 2 * summary.n_from_text > summary.n_docs
+        n_docs = round(scale * sample.n_docs)
+        from_text = 2 * summary.n_from_text > summary.n_docs
         slots = learner.observe(summary.words, doc_counts, n_docs, from_text)
         (is_known,) = np.nonzero(slots >= 0)
         known = sample.renumbered(slots)
@@ -141,7 +154,7 @@ class Round:
     def _prepare_e_step(
         self, words: Words, slots: Ints, limiter: RepeatLimiter | None, model: EStepParameters
     ) -> EStep:
-        """Copies the rows of the model that the round's known words need."""
+        """Copy the model's rows for the round's known words, and return the E-step to run."""
         to_send = RoundParameters(words.trimmed(), model.of_slots(slots), limiter)
 
         def e_step() -> Statistics:

@@ -17,12 +17,12 @@ from online_lda._learning.update import apply_statistics
 
 @dataclass(frozen=True, slots=True)
 class Diagnostics:
-    """What one step did."""
+    """A report of what one step did."""
 
-    n_docs: int  # that had a known word, and were learned
+    n_docs: int  # documents that had a known word, and were learned
     n_repeats: int  # documents that were only counted
     n_capped: int  # documents whose weight was limited
-    n_tokens: float  # that were learned
+    n_tokens: float  # tokens that were learned
     unknown_tokens: float
     elbo: float  # of the batch before it was learned. It may be NaN if it was not asked for.
     step_size: float  # of the oldest topic, or zero if the batch had no known word
@@ -52,10 +52,11 @@ def step(
     with_elbo: bool = False,
     observer: Observer = Observer(),  # noqa: B008
 ) -> Diagnostics:
-    """Take the learner from its state before `batch` to its state after, and report on that.
+    """Learn one minibatch: update the vocabulary, run the E-step and the global step, and adapt.
 
-    The state changes in place, since a copy of the topics would cost more than the step. It depends
-    only on the earlier state and the batch. `now`, in seconds since 1970, dates the history.
+    The learner changes in place, since a copy of the topics would cost more than the step. Its new
+    state depends only on its earlier state and the batch. `now`, in seconds since 1970, dates the
+    history.
     """
     with observer.stage("vocabulary"):
         encoded = batch.encode(learner)
@@ -73,7 +74,7 @@ def step(
     with observer.stage("global_step"):
         step_size = apply_statistics(learner, statistics, now, encoded.is_large)
         if encoded.is_large:
-            learner.challenger.reopen(learner.as_candidate(), learner.memory)
+            learner.challenger.restart_trial(learner.as_candidate(), learner.memory)
         else:
             births = _adapt(learner, encoded.to_remember)
 
@@ -90,7 +91,7 @@ def step(
 
 
 def _adapt(learner: Learner, by_key: Counts) -> list[Birth]:
-    """Remember the documents. Once in a window, try other topics against the learner's own."""
+    """Remember the documents, and run a review if one is due."""
     learner.memory.add(cap_counts(by_key)[0], learner.settings.memory_docs)
     if not (learner.is_ready and learner.challenger.is_due(learner.memory)):
         return []
@@ -99,6 +100,6 @@ def _adapt(learner: Learner, by_key: Counts) -> list[Birth]:
 
 
 def _adapt_in_halves(learner: Learner, by_key: Counts) -> list[Birth]:
-    """The first half of a round's sample can open a trial, and the second half decide it."""
+    """Adapt to a round's sample in two halves: one can open a trial, and the other decide it."""
     halves = by_key.pieces(max(-(-by_key.n_docs // 2), WINDOW_DOCS))
     return [birth for half in halves for birth in _adapt(learner, half)]

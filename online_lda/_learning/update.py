@@ -9,13 +9,16 @@ from online_lda._inference.statistics import Statistics
 from online_lda._learning.learner import ALPHA_EVERY, Learner
 from online_lda._settings import AUTO
 
-_ETA_SAMPLE = 256  # words
+_ETA_SAMPLE = 256  # words that one update of eta reads, which bounds its cost
 _SHARE_SPEED = 10  # the topics' shares follow the stream this many times as fast as the topics do
 _LARGEST_ROUND_STEP = 0.8  # so that a word which one round lacks is not forgotten
 
 
 def apply_statistics(learner: Learner, statistics: Statistics, now: float, is_large: bool) -> float:
-    """Returns the oldest topic's step size, or zero if the batch had no known word."""
+    """Take the global step, and record the batch in the learner's counters and history.
+
+    Returns the oldest topic's step size, or zero if the batch had no known word.
+    """
     n_docs, settings = statistics.n_docs, learner.settings
     _record_history(learner, statistics, now)
     if n_docs == 0:
@@ -32,6 +35,7 @@ def apply_statistics(learner: Learner, statistics: Statistics, now: float, is_la
         learner.alpha,
         statistics,
         rho=rho,
+        # Alpha is updated only once in ALPHA_EVERY steps, so its step is that many in one.
         alpha_rho=rho if is_large else 1 - (1 - rho) ** ALPHA_EVERY,
         corpus_size=learner.corpus_size(),
         mean_alpha=settings.mean_alpha,
@@ -53,7 +57,7 @@ def _record_history(learner: Learner, statistics: Statistics, now: float) -> Non
 
 
 def _update_running_means(learner: Learner, statistics: Statistics, step_size: float) -> None:
-    """The topics' shares of the recent tokens, and the recent documents' mean length."""
+    """Update the topics' shares of the recent tokens, and the recent documents' mean length."""
     n_docs, info = statistics.n_docs, learner.topic_info
     half_life = learner.settings.half_life_docs or np.inf
     rate = max(step_size, 1 - 2 ** (-_SHARE_SPEED * n_docs / half_life))
@@ -63,6 +67,7 @@ def _update_running_means(learner: Learner, statistics: Statistics, step_size: f
 
 
 def _learned_eta(learner: Learner, step_size: float) -> float:
+    """Eta after one Newton step, on a sample of the words that rotates from step to step."""
     slots, topics = learner.vocabulary.active_slots(), learner.topics
     stride = -(-len(slots) // _ETA_SAMPLE)
     sample = topics.counts(slots[learner.updates % stride :: stride])

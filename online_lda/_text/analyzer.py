@@ -1,4 +1,8 @@
-"""Counts the terms of many texts at once. The rules see each distinct fragment only once."""
+"""Counts the terms of many texts at once, with compiled code and a cache.
+
+The kernels in `scan_kernels.py` cut text into fragments and handle the plain ones. Any other
+fragment goes through the Python rules in `rules.py` once, and its terms are cached.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
@@ -11,13 +15,16 @@ from online_lda._text.rules import terms_by_line, without_markup
 from online_lda._text.scan_kernels import END_OF_TEXT, ITSELF, LISTED, NO_TERM
 from online_lda._text.words import SLACK, Words, WordTable
 
-# Past these the table is forgotten. Its frequent entries are soon back.
+# Past these limits the table is emptied, which bounds its size. Frequent entries are soon back.
 _MAX_ENTRIES, _MAX_BYTES = 240_000, 2**22
 _SCAN_BYTES = 2**17  # of text at a time, so that the work space stays in the cache
 
 
 class Analyzer:
-    """For one thread at a time. Fragments and terms share one table, since most are both."""
+    """Turns texts into counts of numbered terms. Not thread-safe.
+
+    Fragments and terms share one table, `terms`, since most fragments are terms too.
+    """
 
     terms: WordTable
     _places: Ints
@@ -34,20 +41,23 @@ class Analyzer:
         return len(self.terms) > self._limits[0] or self.terms.n_bytes > self._limits[1]
 
     def count(self, texts: Sequence[str]) -> tuple[Ints, Ints, Floats]:
-        """In CSR form, each text's `terms` in order of appearance. Twin: `count_terms`."""
+        """Count each text's terms, in CSR form and in order of appearance.
+
+        The rows are numbers in `terms`. The reference implementation is `rules.count_terms`.
+        """
         scans = [self._scan(text) for text in _joined(texts)]
-        fragments, hard = scans[0]
+        fragments, need_rules = scans[0]
         if len(scans) > 1:
-            fragments, hard = map(np.concatenate, zip(*scans, strict=True))
-            hard = np.unique(hard)
-        if len(hard):
-            self._ask_the_rules(hard)
+            fragments, need_rules = map(np.concatenate, zip(*scans, strict=True))
+            need_rules = np.unique(need_rules)
+        if len(need_rules):
+            self._apply_rules(need_rules)
         terms = scan_kernels.expand(fragments, self._kinds, self._list_of, self._lists)
         self._places = with_room(self._places, len(self.terms))
         return scan_kernels.count(terms, len(texts), self._places)
 
     def forget(self, keep: Words) -> Ints:
-        """Start the table afresh. Returns the new numbers of the terms to keep."""
+        """Empty the table except for the terms in `keep`, and return their new numbers."""
         terms = WordTable()
         terms.add(Words(np.frombuffer(bytearray(END_OF_TEXT + SLACK), np.uint8), _ONE_BYTE))
         terms.add(Words.of(w for w in self._stop_words if w.isascii() and w.isalnum()))
@@ -60,13 +70,14 @@ class Analyzer:
         return kept
 
     def _scan(self, text: Bytes) -> tuple[Ints, Ints]:
-        """The numbers of its fragments, and of those among them that need the rules."""
+        """The numbers of the text's fragments, and of the unseen ones that need the rules."""
         spans = scan_kernels.cut(text)
         fragments = self.terms.add(Words(text, spans))
         self._kinds = with_room(self._kinds, len(self.terms))
         return fragments, scan_kernels.classify(text, spans, fragments, self._kinds)
 
-    def _ask_the_rules(self, fragments: Ints) -> None:
+    def _apply_rules(self, fragments: Ints) -> None:
+        """Find the terms of `fragments` with the Python rules, and cache them."""
         lines = "\n".join(self.terms.words[fragments].strings())
         found = list(terms_by_line(lines, self._stop_words))
         terms = self.terms.add(Words.of(chain.from_iterable(found)))
@@ -75,14 +86,14 @@ class Analyzer:
         self._lists[edges[0] : edges[-1]], self._n_listed = terms, edges[-1]
         self._list_of = with_room(self._list_of, len(self.terms))
         self._list_of[fragments, 0], self._list_of[fragments, 1] = edges[:-1], edges[1:]
-        self._kinds[fragments] = LISTED  # last, so that after Ctrl-C the rules are asked again
+        self._kinds[fragments] = LISTED  # last, so that Ctrl-C leaves no half-cached fragment
 
 
 _ONE_BYTE = np.array([[1, 2]])
 
 
 def _joined(texts: Sequence[str]) -> Iterator[Bytes]:
-    """The texts in UTF-8, each with its end marked, a few at a time."""
+    """Yield the texts as UTF-8 buffers of a few texts each, with END_OF_TEXT after each text."""
     run = bytearray(b" ")
     for text in texts:
         if len(run) > _SCAN_BYTES:

@@ -1,4 +1,4 @@
-"""Finds words by their keys, which are hashes already."""
+"""A compiled hash table from word keys to slots."""
 
 import numpy as np
 
@@ -7,19 +7,19 @@ from online_lda._kernels.compiler import kernel
 
 
 class KeyIndex:
-    """The place of each key but 0, and of equal keys the first. Twin: a dict."""
+    """Maps each key to its first index in `keys`, like a dict. The key 0 is left out."""
 
     def __init__(self, keys: Keys) -> None:
         self._cells = _index(keys, 4 << len(keys).bit_length())
 
     def find(self, keys: Ints) -> Ints:
-        """Each one's place, or -1."""
+        """The index of each key, or -1 if it is absent."""
         return _find(self._cells, keys)
 
 
 @kernel
 def _index(keys: Keys, size: int) -> Keys:
-    """(size, 2) open addressing. A cell has a key and its place."""
+    """(size, 2) an open-addressing table of (key, index). Keys are hashes already."""
     cells = np.zeros((size, 2), np.uint32)
     for place in range(len(keys)):
         cell = keys[place] & (size - 1)

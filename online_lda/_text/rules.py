@@ -1,4 +1,4 @@
-"""The rules that split text into terms, in plain Python. docs/text.md states them.
+"""The rules that split text into terms, in plain Python. See docs/reference/input.md#tokenisation.
 
 Every pattern here runs in time linear in the text, whatever the text is.
 """
@@ -26,13 +26,13 @@ _MARKUP = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _UUENCODED_LINE = re.compile(r"\nM[!-`]{60}(?=\s|\Z)")
-_DEBRIS = re.compile(
+_NON_WORDS = re.compile(
     r"""  (?<![a-z0-9]) (?: [a-z]{2,10}:// | www\. ) [!-~]*+                # web address
         | (?<![a-z0-9.-]) [a-z0-9.-]+ \.(?:com|org|net|edu|gov|io)/ [!-~]*+  # one without a scheme
         | (?<![a-zß-ӿ0-9_.+-]) [a-zß-ӿ0-9_.+-]++ @ [\w-]++ \. [a-zß-ӿ0-9.-]++  # e-mail address
         | (?<![a-z0-9+/]) (?= [a-z+/]*+ [0-9] ) [a-z0-9+/]{40,}+            # base64 or a hash
-        | \b (?: quot | nbsp ) ;                                             # an entity's stump
-        | \x1b \[ [0-9;]*+ m                                                 # a terminal's colour
+        | \b (?: quot | nbsp ) ;                                             # a broken HTML entity
+        | \x1b \[ [0-9;]*+ m                                                 # an ANSI colour code
     """,
     re.VERBOSE,
 )
@@ -60,7 +60,7 @@ _LONG_NUMBER = re.compile(r"\d{5}")
 
 
 def fold(text: str) -> str:
-    """One spelling for all the ways in which Unicode can write the same word."""
+    """Normalise case and Unicode forms, so that every way of writing a word gives one spelling."""
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKC", _EXCESS_MARKS.sub(" ", text))
@@ -70,12 +70,12 @@ def fold(text: str) -> str:
 
 
 def count_terms(text: str, stop_words: frozenset[str]) -> Counter[str]:
-    """The text's terms, in order of appearance. It is what the tests hold `Analyzer` to."""
+    """Count a text's terms, in order of appearance. `Analyzer` is tested against this."""
     return Counter(chain.from_iterable(terms_by_line(without_markup(text), stop_words)))
 
 
 def without_markup(text: str) -> str:
-    """Applies the rules that reach across spaces."""
+    """Remove HTML and uuencoded lines, and decode entities: the rules that can span spaces."""
     text = _UUENCODED_LINE.sub(" ", text)
     if "&" in text:  # much quicker than the pattern's own search
         text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
@@ -83,23 +83,25 @@ def without_markup(text: str) -> str:
 
 
 def terms_by_line(text: str, stop_words: frozenset[str]) -> Iterator[list[str]]:
-    """Applies the other rules, none of which reaches across a space."""
+    """Yield the terms of each line, by the rules that never span a space."""
     terms: list[str] = []
-    lines = _DEBRIS.sub("|", fold(text)) + "\n"
+    lines = _NON_WORDS.sub("|", fold(text)) + "\n"
     # Without concurrent=False, `regex` gives up the GIL at every match, and must wait for it again.
     for run, character, unspaced in _RUN.findall(lines, concurrent=False):
         if run:
-            if run not in stop_words:  # asked before the split, so "won't" goes and "won" stays
-                terms += [w for w in run.split("'") if _is_word(w) and _fits(w, stop_words)]
+            if run not in stop_words:  # checked before the split, so "won't" goes and "won" stays
+                terms += [w for w in run.split("'") if _is_word(w) and _is_allowed(w, stop_words)]
         elif character or unspaced:
             pairs = map("".join, pairwise(_CHARACTER.findall(unspaced, concurrent=False)))
-            terms += (p for p in ([character] if character else pairs) if _fits(p, stop_words))
+            terms += (
+                p for p in ([character] if character else pairs) if _is_allowed(p, stop_words)
+            )
         else:
             yield terms
             terms = []
 
 
-def _fits(term: str, stop_words: frozenset[str]) -> bool:
+def _is_allowed(term: str, stop_words: frozenset[str]) -> bool:
     return len(term) <= MAX_TERM_LENGTH and term not in stop_words
 
 

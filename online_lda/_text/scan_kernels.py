@@ -1,8 +1,8 @@
-"""The compiled steps from UTF-8 to counts. `analysis.count_terms` is the twin of them all together.
+"""The compiled steps from UTF-8 text to term counts: `cut`, `classify`, `expand` and `count`.
 
 A fragment is a part of a text whose terms do not depend on what is around it: an ASCII word, or a
-whole piece between spaces. These kernels cut fragments, and know the terms of the plainest ones.
-The others are left to the rules in `analysis.py`.
+whole piece between spaces. These kernels cut out fragments, and find the terms of the plainest
+ones. The others are left to `rules.py`, whose `count_terms` is the reference implementation.
 """
 
 import numpy as np
@@ -12,13 +12,14 @@ from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
 
-END_OF_TEXT = b" \xff "  # a fragment of its own, and one that no text has
+END_OF_TEXT = b" \xff "  # a fragment that marks the end of a text. UTF-8 never has this byte.
 END_TERM = 0  # the number of that fragment, which is its own term
-# What a fragment stands for: not known yet, no term, itself, or what the rules have listed for it.
+# A fragment's kind: not classified yet, not a term, a term itself, or a list of terms by the rules.
 UNSEEN, NO_TERM, ITSELF, LISTED = range(4)
 
-_OUTSIDE, _IN_WORD, _SUSPECT, _IN_PIECE = 0, 1, 2, 3  # a byte that is inside has an odd mark
-_CASE_BIT = 0x20  # which digits, apostrophes and hyphens have already
+# Each byte gets a mark, which is odd inside a fragment. A suspect byte's piece may need the rules.
+_OUTSIDE, _IN_WORD, _SUSPECT, _IN_PIECE = 0, 1, 2, 3
+_CASE_BIT = 0x20  # makes a letter lower case. Digits, apostrophes and hyphens have it already.
 _APOSTROPHE, _HYPHEN, _DOT, _COLON, _SEMICOLON, _SLASH, _PLUS, _AT, _ESCAPE = b"'-.:;/+@\x1b"
 _A, _W, _ZERO = b"aw0"
 _WWW, _QUOT, _NBSP = (int.from_bytes(sign) for sign in (b"www.", b"quot", b"nbsp"))
@@ -48,7 +49,7 @@ def _is_space(byte: np.uint8) -> bool:
 
 @inline
 def _mark_words(text: Bytes, marks: Bytes) -> None:
-    """Mark ASCII words, and bytes that hint at something else. It has no branch, to vectorise."""
+    """Mark the bytes of ASCII words, and suspect bytes. It has no branch, so that it vectorises."""
     for i in range(len(text) - 2):
         before, byte, after = text[i], text[i + 1], text[i + 2]
         joins = (byte == _APOSTROPHE) & _is_alphanumeric(before) & _is_alphanumeric(after)
@@ -61,7 +62,7 @@ def _mark_words(text: Bytes, marks: Bytes) -> None:
 
 @inline
 def _needs_the_rules(text: Bytes, first: int, end: int) -> bool:
-    """Whether a piece is beyond ASCII, or may hold an address or other debris."""
+    """Whether a piece is not ASCII, or may hold an address, base64 or another non-word."""
     has_dot, has_at_or_slash, base64_run, last_four = False, False, 0, 0
     for i in range(first, end):
         byte = text[u64(i)]
@@ -96,7 +97,7 @@ def _mark_pieces(text: Bytes, marks: Bytes) -> None:
 
 @kernel
 def cut(text: Bytes) -> Ints:
-    """(fragments, 2) where each starts and ends. Words are put in lower case, in place.
+    """(fragments, 2) each fragment's start and end. ASCII words become lower case, in place.
 
     `text` starts with a space, and has END_OF_TEXT after its last piece.
     """
@@ -116,7 +117,7 @@ def cut(text: Bytes) -> Ints:
 
 @inline
 def _kind(text: Bytes, first: int, end: int) -> int:
-    """What a fragment that is not a stop word stands for."""
+    """The kind of a fragment that is not a stop word: NO_TERM, ITSELF or LISTED."""
     plain, has_letter, digits, most_digits = True, False, 0, 0
     for i in range(first, end):
         byte = text[u64(i)]
@@ -131,16 +132,16 @@ def _kind(text: Bytes, first: int, end: int) -> int:
 
 @kernel
 def classify(text: Bytes, spans: Ints, fragments: Ints, kinds: Bytes) -> Ints:
-    """Fill in the `kinds` of plain fragments that were UNSEEN. Returns the other UNSEEN ones."""
-    hard, n = np.empty_like(fragments), 0
+    """Fill in the `kinds` of plain UNSEEN fragments. Returns the others, which need the rules."""
+    need_rules, n = np.empty_like(fragments), 0
     for i, f in enumerate(fragments):
         if kinds[u64(f)] == UNSEEN:
             kinds[f] = _kind(text, spans[i, 0], spans[i, 1])
-            hard[n] = f
+            need_rules[n] = f
             n += kinds[f] == LISTED
-    for f in hard[:n]:
-        kinds[f] = UNSEEN  # until it has its list
-    return hard[:n]
+    for f in need_rules[:n]:
+        kinds[f] = UNSEEN  # until the rules have listed its terms
+    return need_rules[:n]
 
 
 @kernel
@@ -164,7 +165,7 @@ def expand(fragments: Ints, kinds: Bytes, places: Ints, lists: Ints) -> Ints:
 def count(terms: Ints, n_texts: int, places: Ints) -> tuple[Ints, Ints, Floats]:
     """Each text's terms in order of appearance, with their counts, in CSR form.
 
-    `places` has room for every term. What it holds does not matter, because each place is checked.
+    `places` is work space with an element for every term. It need not be initialised.
     """
     starts, rows = np.zeros(n_texts + 1, np.int64), np.empty_like(terms)
     counts, text, first, n = np.zeros(len(terms), np.float32), 0, 0, 0

@@ -11,11 +11,15 @@ from online_lda._text.rules import fold
 
 StopWords = str | os.PathLike[str] | Iterable[str] | None
 
-_TELLING_HITS = 10
+_MIN_HITS = 10  # a language's stop words among the frequent words, for it to be reported
 
 
 def resolve_stop_words(given: StopWords) -> frozenset[str]:
-    """A string names lists, as in "en,de,my-words.txt". Any other iterable holds the words."""
+    """The case-folded stop words that `given` stands for.
+
+    A string names languages and files, as in "en,de,my-words.txt". A path names one file. Any other
+    iterable holds the words themselves.
+    """
     if given is None:
         return frozenset()
     if isinstance(given, os.PathLike):
@@ -30,14 +34,14 @@ def resolve_stop_words(given: StopWords) -> frozenset[str]:
 
 
 def missing_language(frequent_words: Iterable[str]) -> str | None:
-    """The language whose stop words are plainly among a model's most frequent words."""
+    """The language with the most stop words among `frequent_words`, or None if it has few."""
     import stopwordsiso
 
     words = set(frequent_words)
     languages = sorted(stopwordsiso.langs())
     hits = {language: len(words.intersection(_named_list(language))) for language in languages}
     language = max(hits, key=hits.__getitem__)
-    return language if hits[language] >= _TELLING_HITS else None
+    return language if hits[language] >= _MIN_HITS else None
 
 
 def _named_list(name: str) -> list[str]:
@@ -47,7 +51,7 @@ def _named_list(name: str) -> list[str]:
     if language in ("", "none"):
         return []
     if language in ("en", "english"):
-        # The English list of stopwordsiso has subjects in it: "computer", "research", "world".
+        # The English list of stopwordsiso has content words in it: "computer", "research", "world".
         return _split(files(__package__).joinpath("english.txt").read_text(encoding="utf-8"))
     if stopwordsiso.has_lang(language):
         return list(stopwordsiso.stopwords(language))

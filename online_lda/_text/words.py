@@ -25,7 +25,7 @@ SLACK = bytes(8)  # follows the last word, because words are read eight bytes at
 
 
 class Words(Struct, frozen=True):
-    """A list of strings."""
+    """A list of strings, stored as spans of one byte array."""
 
     data: Bytes  # UTF-8
     spans: Ints  # (words, 2) where each starts and ends
@@ -51,11 +51,11 @@ class Words(Struct, frozen=True):
         return _pack(self.data, self.spans)
 
     def trimmed(self) -> "Words":
-        """Without the data of the list that they were picked from."""
+        """A compact copy, without the bytes of the larger list that these words were taken from."""
         return Words.unpack(self.pack().tobytes())
 
     def keys(self) -> Keys:
-        """A hash of each word, never 0. Saved documents hold these, so it must not change."""
+        """Each word's key: a 32-bit hash, never 0. Snapshots store keys, so it must not change."""
         return _keys(self.data, self.spans)
 
     def strings(self) -> list[str]:
@@ -63,12 +63,12 @@ class Words(Struct, frozen=True):
 
 
 class WordTable:
-    """Numbers words from 0, in the order in which they are added. Twin: a dict."""
+    """A hash table that numbers words from 0, in the order in which they are added."""
 
     def __init__(self) -> None:
         self._seed = secrets.randbits(63)  # so that words cannot be chosen to collide
         self._data, self._spans = np.zeros(256, np.uint8), np.zeros((16, 2), np.int64)
-        self._used = np.zeros(2, np.int64)  # of the spans and of the data
+        self._used = np.zeros(2, np.int64)  # how many spans, and how many bytes of data, are in use
         # Open addressing. A cell has a word's first eight bytes, then its `_tag` and its number.
         self._cells = np.zeros((2 * len(self._spans), 2), np.uint64)
 
@@ -81,7 +81,7 @@ class WordTable:
 
     @property
     def words(self) -> Words:
-        """By number. Words that are added later leave this as it is."""
+        """All the words, in order of number. Adding more words does not change the result."""
         return Words(self._data, self._spans[: len(self)])
 
     def find(self, words: Words) -> Ints:
@@ -89,7 +89,7 @@ class WordTable:
         return _find(words.data, words.spans, self._cells, self._data, self._spans, self._seed)
 
     def add(self, words: Words) -> Ints:
-        """Each word's number, which may be a new one."""
+        """Add the words that the table lacks, and return every word's number."""
         numbers = self.find(words)
         while (needed := _add(words.data, words.spans, numbers, *self._state())) >= 0:
             self._data = with_room(self._data, self.n_bytes + needed + len(SLACK))
@@ -115,15 +115,15 @@ def _load_eight(_: Any, data: Any, place: Any) -> Any:
     return types.uint64(data, types.int64), generate
 
 
-_FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # masks, by how many
-_ODD = u64(0x9E3779B97F4A7C15)
+_FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # [n] masks n bytes
+_ODD = u64(0x9E3779B97F4A7C15)  # the hash's multiplier
 _IN_CELL = 11  # bytes. Only a longer word has to be compared with the table's copy.
 _AHEAD = 256  # words whose cells are fetched together, so that the waits for memory overlap
 
 
 @inline
 def _chunk(data: Bytes, first: int, end: int) -> u64:
-    """Up to eight bytes from `first` on, but none from `end` on."""
+    """The first eight bytes of `data[first:end]` as one integer, padded with zeros."""
     return u64(_load_eight(data, first) & _FIRST_BYTES[u64(min(end - first, 8))])
 
 
@@ -145,7 +145,7 @@ def _tag(data: Bytes, first: int, end: int) -> u64:
 
 @inline
 def _fill(cells: NDArray[u64], cell: u64, data: Bytes, first: int, end: int, number: int) -> None:
-    """The second half of a cell is never zero, which marks a free one."""
+    """Store a word and its number in a cell. The second half is zero only in a free cell."""
     cells[cell, 0] = _chunk(data, first, end)
     cells[cell, 1] = _tag(data, first, end) << u64(32) | u64(number + 1)
 
@@ -157,6 +157,7 @@ def _number_in(label: u64) -> int:
 
 @inline
 def _same_tail(text: Bytes, first: int, end: int, data: Bytes, other: int, other_end: int) -> bool:
+    """Whether two words have the same length, and the same bytes beyond those in a cell."""
     if end - first != other_end - other:
         return False
     difference = u64(0)
@@ -169,7 +170,7 @@ def _same_tail(text: Bytes, first: int, end: int, data: Bytes, other: int, other
 def _probe(
     text: Bytes, first: int, end: int, cell: u64, cells: NDArray[u64], data: Bytes, spans: Ints
 ) -> u64:
-    """From `cell` on, the one that has this word, or else the first free one."""
+    """Search from `cell` on for the cell that holds the word, or else the first free cell."""
     head, tag, last = _chunk(text, first, end), _tag(text, first, end), u64(len(cells) - 1)
     cell &= last
     while cells[cell, 1]:
@@ -187,7 +188,10 @@ def _probe(
 def _find(
     text: Bytes, wanted: Ints, cells: NDArray[u64], data: Bytes, spans: Ints, seed: int
 ) -> Ints:
-    """Most words are short and in their home cell. Those are settled without a branch."""
+    """Each wanted word's number, or -1.
+
+    Most words are short and in the cell that they hash to. Those are found without a branch.
+    """
     numbers, unsure = np.empty(len(wanted), np.int64), np.empty(_AHEAD, np.uint64)
     homes, heads = np.empty(_AHEAD, np.uint64), np.empty(_AHEAD, np.uint64)
     tags = np.empty(_AHEAD, np.uint64)
@@ -222,7 +226,10 @@ def _add(
     used: Ints,
     seed: int,
 ) -> int:
-    """Fill in the `numbers` that are -1. Returns -1, or the size of a word that has no room."""
+    """Add the words whose `numbers` are -1, and fill in their numbers.
+
+    Returns -1 when it is done, or the size of the next word if the table must grow first.
+    """
     for i in range(len(wanted)):
         if numbers[i] >= 0:
             continue
@@ -243,7 +250,7 @@ def _add(
 
 @kernel
 def _index(cells: NDArray[u64], data: Bytes, spans: Ints, seed: int) -> None:
-    """Enter distinct words in empty cells."""
+    """Insert all the words of `spans`, which are distinct, into an empty table of `cells`."""
     for number in range(len(spans)):
         first, end = spans[number, 0], spans[number, 1]
         cell = _probe(data, first, end, _hash(data, first, end, seed), cells, data, spans)
@@ -265,7 +272,7 @@ def _pack(data: Bytes, spans: Ints) -> Bytes:
 
 @kernel
 def _spans(packed: Bytes) -> Ints:
-    """Where each word of `_pack` starts and ends."""
+    """(words, 2) the start and end of each word in the output of `_pack`."""
     spans, n, first = np.empty((np.sum(packed == 0xFF), 2), np.int64), 0, 0
     for i in range(len(packed)):
         if packed[i] == 0xFF:

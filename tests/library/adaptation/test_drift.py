@@ -136,7 +136,7 @@ def test_without_forgetting_no_topic_in_use_is_replaced(caplog):
     assert all("turned to other words" in line for line in caplog.messages if "retired" in line)
 
 
-def test_a_topic_that_turns_to_other_words_gets_a_new_generation():
+def test_a_topic_that_drifts_to_other_words_gets_a_new_generation():
     lda = OnlineLDA(1, half_life_docs=None).fit(stream(10_000, {0: 1}))
     assert lda.model.generations == (0,)
     assert lda.partial_fit(stream(30_000, {1: 1})).model.generations == (1,)
@@ -157,7 +157,7 @@ def test_restarts_change_neither_the_topics_nor_their_generations(old, tmp_path)
 
 
 @pytest.mark.parametrize("settings", [{"batch_size": 7}, {"batch_size": 5000}, {"max_words": 90}])
-def test_the_model_stays_whole_through_births(settings):
+def test_the_model_stays_consistent_through_births(settings):
     lda = grown(**settings).partial_fit(stream(15_000, equally(range(10, 18)), 1), words=WORDS)
     topics = lda._learner.topics
     np.testing.assert_allclose(topics.totals, topics.stored.sum(0, dtype=float), rtol=1e-3)
@@ -173,6 +173,6 @@ def test_top_rows_match_a_stable_sort(n_rows, n_columns, seed):
     assert top_rows(table, n).tolist() == np.argsort(-table, 0, kind="stable")[:n].T.tolist()
 
 
-def test_seven_shared_top_words_make_a_repeat():
+def test_seven_shared_top_words_make_a_duplicate_topic():
     top = np.array([np.arange(first, first + 10) for first in (0, 4, 7, 50)])
     assert duplicate_topics(top).tolist() == [False, False, True, False]

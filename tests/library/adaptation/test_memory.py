@@ -79,7 +79,7 @@ def test_a_damaged_memory_costs_a_warning_and_no_topic(model, harm):
     assert_same_model(resumed.model, lda.model)
 
 
-def test_a_file_of_the_users_among_the_memories_stays(model):
+def test_a_users_own_file_among_the_memory_files_is_kept(model):
     (lda := OnlineLDA(5).fit(planted_texts(100))).save(model)
     (own := model / "memory" / "mine.safetensors").touch()
     lda.save(model)

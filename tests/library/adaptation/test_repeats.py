@@ -26,7 +26,7 @@ def grown():
 
 @pytest.mark.parametrize("n_docs", [300, 5256, 50_000])
 @pytest.mark.parametrize("flood", [lambda n: [SPAM] * n, alerts], ids=["copies", "near-copies"])
-def test_a_flood_is_counted_and_leaves_the_topics(grown, flood, n_docs):
+def test_a_flood_is_counted_and_leaves_the_topics_intact(grown, flood, n_docs):
     lda, before = copy.deepcopy(grown), grown.model
     after = lda.partial_fit(flood(n_docs)).partial_fit(planted_texts(1000, 1)).refine().model
     is_same = np.equal(before.generations, after.generations) & (topic_cosines(before, after) > 0.9)
@@ -35,7 +35,7 @@ def test_a_flood_is_counted_and_leaves_the_topics(grown, flood, n_docs):
     assert f"{21_000 + n_docs:,} documents learned" in repr(lda)
 
 
-def test_a_flood_among_other_documents_buys_at_most_one_topic():
+def test_a_flood_among_other_documents_takes_at_most_one_topic():
     texts = [text for honest in planted_texts(3000) for text in (honest, *[SPAM] * 9)]
     for model in OnlineLDA(10).fit(texts).refine().model, fit_batch(texts, 10):
         assert sum("insurance" in dict(top) for top in model.top_words()) <= 1

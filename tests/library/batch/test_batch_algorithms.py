@@ -29,7 +29,7 @@ def start(counts, alpha, eta, piece_docs=1, **options):
 
 
 def log_polya(counts, prior):
-    """Of each row's sequence of draws, with its Dirichlet integrated out."""
+    """The log probability of each row's sequence of draws, with its Dirichlet integrated out."""
     prior = np.broadcast_to(prior, counts.shape[1])
     terms = (gammaln(counts + prior) - gammaln(prior)).sum()
     return terms - (gammaln(counts.sum(axis=1) + prior.sum()) - gammaln(prior.sum())).sum()

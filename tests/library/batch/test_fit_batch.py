@@ -72,7 +72,7 @@ def test_rows_that_weigh_one_token_leave_alpha_alone(algorithm):
 
 
 @every_algorithm
-def test_odd_documents_leave_a_whole_model(algorithm):
+def test_odd_documents_leave_a_valid_model(algorithm):
     docs = [{"a": 1e9, "b": 0.25}, ["c"], None, {"d": 1e-5}, {"e": -1}, "!!!"]
     with pytest.warns(RuntimeWarning, match="1 rejected.*document 4"):
         fitted = fit_batch(iter(docs), 17, algorithm=algorithm, passes=6)

@@ -1,4 +1,4 @@
-"""The compiled code against its plain twins.
+"""The compiled code against its NumPy versions.
 
 Kernels work in float32 and their exp(digamma) is good to about 2e-5. The sweeps compound that,
 which is where the tolerances come from.

@@ -1,4 +1,4 @@
-"""Work that is shared between threads, and jobs that run behind the caller."""
+"""Work that is shared between threads, and jobs that run in the background."""
 
 import threading
 
@@ -17,20 +17,20 @@ def test_shared_work_covers_every_item_once(size, n_threads):
 
 @pytest.mark.parametrize("n_threads", [1, 2, 4])
 def test_overlapped_jobs_run_in_order(n_threads):
-    overlap, done = BackgroundJobs(n_threads), []
+    jobs, done = BackgroundJobs(n_threads), []
     for number in range(100):
-        overlap.start(lambda number=number: done.append(number))
-    overlap.wait()
+        jobs.start(lambda number=number: done.append(number))
+    jobs.wait()
     assert done == list(range(100))
 
 
 def test_no_job_runs_after_one_that_failed_and_every_wait_says_so():
-    overlap, all_started, done = BackgroundJobs(2), threading.Event(), []
+    jobs, all_started, done = BackgroundJobs(2), threading.Event(), []
     for job in (all_started.wait, lambda: 1 / 0, lambda: done.append("late")):
-        overlap.start(job)
+        jobs.start(job)
     all_started.set()
     for _ in range(2):
         with pytest.raises(ZeroDivisionError):
-            overlap.wait()
-    overlap._runner.shutdown()
+            jobs.wait()
+    jobs._runner.shutdown()
     assert not done

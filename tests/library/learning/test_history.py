@@ -38,7 +38,7 @@ def steady_history(rng, n_topics, n_batches):
 
 
 @pytest.mark.parametrize("n_topics", [5, 100, 500])
-def test_under_one_look_in_twenty_at_a_steady_stream_shows_a_rising_topic(n_topics):
+def test_under_one_check_in_twenty_of_a_steady_stream_shows_a_rising_topic(n_topics):
     looks = [
         h.trend().rising.any() for h in steady_history(np.random.default_rng(0), n_topics, 800)
     ]

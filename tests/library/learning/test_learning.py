@@ -106,7 +106,7 @@ def test_ctrl_c_within_a_step_takes_effect_after_it(monkeypatch):
     assert_same_model(lda.partial_fit(texts[256:]).model, OnlineLDA(5).fit(texts).model)
 
 
-def test_the_first_batch_teaches_exactly_its_tokens_and_is_left_unchanged():
+def test_the_first_batch_adds_exactly_its_tokens_and_is_left_unchanged():
     learner = Learner.create(Settings.create({"n_topics": 3}))
     learner.fix_vocabulary(WORDS)
     batch = Counts(
@@ -132,7 +132,7 @@ def test_fit_starts_afresh_and_passes_repeat():
     assert_same_model(lda.model, OnlineLDA(5).partial_fit(docs).partial_fit(iter(docs)).model)
 
 
-def test_text_tokens_and_counts_teach_the_same():
+def test_text_tokens_and_counts_give_the_same_model():
     tokens = planted_tokens(300)
     counts = [{word: doc.count(word) for word in doc} for doc in tokens]
     expected = OnlineLDA(5).fit(map(" ".join, tokens)).model
@@ -188,7 +188,7 @@ def test_one_documents_weight_is_capped():
     assert batch.counts[3:].sum() == pytest.approx(MAX_DOCUMENT_TOKENS)
 
 
-def test_a_huge_count_leaves_the_themes_standing():
+def test_a_huge_count_leaves_the_themes_intact():
     docs = planted_tokens(5000)
     assert recovery(OnlineLDA(5).fit([*docs, {WORDS[0]: 10**400}]).model).min() > 0.9
     clean, hit = (
@@ -286,6 +286,6 @@ def test_there_is_no_model_before_the_first_word():
 
 def test_a_learner_can_cross_to_another_process():
     lda = OnlineLDA(3, threads=2).fit(planted_texts(50))
-    twin = pickle.loads(pickle.dumps(lda))
+    unpickled = pickle.loads(pickle.dumps(lda))
     more = planted_texts(50, seed=1)
-    assert_same_model(twin.partial_fit(more).model, lda.partial_fit(more).model)
+    assert_same_model(unpickled.partial_fit(more).model, lda.partial_fit(more).model)

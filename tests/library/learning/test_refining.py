@@ -1,4 +1,4 @@
-"""Learning more from remembered documents."""
+"""Refinement: extra passes over the remembered documents."""
 
 import copy
 
@@ -37,7 +37,7 @@ def test_refining_is_repeatable_on_any_threads_and_needs_new_documents():
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["oil prices rose", "the team won the cup"]])
-def test_next_to_nothing_can_be_refined(texts):
+def test_a_tiny_corpus_can_be_refined(texts):
     lda = OnlineLDA(8).partial_fit(texts).refine()
     assert recovery(lda.partial_fit(planted_texts(3000)).refine().model).min() > 0.85
 

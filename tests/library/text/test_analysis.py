@@ -100,7 +100,7 @@ def test_stop_words_combine_languages_and_files(tmp_path):
     assert resolve_stop_words("none") == resolve_stop_words(None) == set()
 
 
-def test_english_stop_words_hold_no_subjects():
+def test_english_stop_words_include_no_content_words():
     assert ENGLISH.isdisjoint({"computer", "research", "world", "system", "fire", "bill", "won"})
 
 

@@ -60,18 +60,18 @@ def test_any_texts_give_the_terms_of_the_plain_rules(documents):
     assert_same_terms(SHARED, documents)
 
 
-def test_code_points_of_every_block_do():
+def test_code_points_of_every_block_give_the_terms_of_the_plain_rules():
     points = [chr(n) for n in range(sys.maxunicode + 1) if n < 0x3400 or 0xF900 <= n < 0x10000]
     points += map(chr, range(0x3400, sys.maxunicode, 97))  # long stretches of one kind
     assert_same_terms(SHARED, [f"ab{c}cd ef {c} {c}gh ij{c} kl" for c in points])
 
 
-def test_every_pair_of_ascii_characters_does():
+def test_every_pair_of_ascii_characters_gives_the_terms_of_the_plain_rules():
     pairs = [chr(n // 128) + chr(n % 128) for n in range(128 * 128)]
     assert_same_terms(SHARED, [f"ab{pair}cd 1{pair}2 {pair}" for pair in pairs])
 
 
-def test_what_it_remembers_is_bounded_and_forgetting_changes_nothing(monkeypatch):
+def test_the_cache_is_bounded_and_emptying_it_changes_no_term(monkeypatch):
     monkeypatch.setattr(analyzer, "_MAX_ENTRIES", 1000)
     monkeypatch.setattr(analyzer, "_SCAN_BYTES", 500)
     batcher = Batcher(STOP_WORDS)
@@ -80,7 +80,7 @@ def test_what_it_remembers_is_bounded_and_forgetting_changes_nothing(monkeypatch
         assert len(batcher._analyzer.terms) < 3000
 
 
-def test_documents_that_are_held_survive_the_forgetting_of_debris(monkeypatch):
+def test_held_documents_survive_when_the_cache_is_emptied(monkeypatch):
     monkeypatch.setattr(analyzer, "_MAX_ENTRIES", 100)
     batcher = Batcher(STOP_WORDS)
     batcher.add(["oil prices, oil", {"the": 2.0}])

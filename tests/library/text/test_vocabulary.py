@@ -39,7 +39,7 @@ def test_a_large_vocabulary_wants_three_documents_for_a_word():
     assert lda.model.words[1000:] == ("thrice",)
 
 
-def test_a_newcomer_inherits_nothing_and_survivors_keep_their_slots():
+def test_a_new_word_inherits_no_counts_and_other_words_keep_their_slots():
     lda = OnlineLDA(2, max_words=3, batch_size=4, tau0=1000, total_documents=15_000)
     columns = lda.fit([{"old": 400, "a": 1, "b": 1}]).model.words
     while "new" not in lda.model.words:
