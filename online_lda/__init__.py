@@ -1,4 +1,4 @@
-"""Latent Dirichlet allocation on an endless stream. The names in `__all__` are the public API."""
+"""Latent Dirichlet allocation for files and streams. The names in `__all__` are the public API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The array types that cross module boundaries, and arrays that grow."""
+"""Aliases for the NumPy array types, and two array operations that several folders use."""
 
 from typing import Any, TypeVar, cast
 
@@ -10,13 +10,13 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
-Keys = NDArray[np.uint32]  # of words: see `Words.keys`
+Keys = NDArray[np.uint32]  # 32-bit hashes of words: see `Words.keys`
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def with_room(array: _Array, size: int) -> _Array:
-    """The array, or if it is shorter than `size`, a copy that goes on with zeros to twice that."""
+    """Return the array if it has `size` rows, or else a copy padded with zeros to twice `size`."""
     if size <= len(array):
         return array
     larger = np.zeros((2 * size, *array.shape[1:]), array.dtype)
@@ -25,7 +25,7 @@ def with_room(array: _Array, size: int) -> _Array:
 
 
 def top_columns(scores: Floats | Doubles, n: int) -> Ints:
-    """The places of the `n` highest scores, highest first; among equals, the earlier first."""
+    """The indices of the `n` highest scores, highest first. Ties go to the earlier index."""
     if not 0 < n < len(scores):
         return np.argsort(-scores, kind="stable")[:n]
     best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])

@@ -23,7 +23,7 @@ class SettingError(LDAError, ValueError):
 
 
 class InputError(LDAError, ValueError):
-    """A document, or a whole collection of them, cannot be used."""
+    """A document, or a whole collection of documents, cannot be used."""
 
     def __init__(self, message: str, redacted: str | None = None) -> None:
         super().__init__(message)
@@ -39,8 +39,8 @@ class SnapshotError(LDAError):
 
 
 class LockedError(SnapshotError):
-    """Another process writes in the model folder."""
+    """Another process is writing to the model folder."""
 
 
 class DamagedSnapshotError(SnapshotError):
-    """A file is not the snapshot that was written, so an earlier one may stand in."""
+    """A snapshot file is corrupt, so the caller may fall back to an earlier snapshot."""

@@ -1,17 +1,19 @@
-"""Refuses a job that the machine cannot hold, before it starts."""
+"""Refuses, before it starts, a job that needs more RAM than the machine has."""
 
 import psutil
 
 from online_lda._errors import SettingError
 
-_COPIES_OF_TOPICS = 5  # the counts, and beside them beta or the candidates of a trial
+# Peak RAM, in (K, V) float32 tables: the counts, plus beta or the candidate topics of a trial.
+_COPIES_OF_TOPICS = 5
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
-    if n_bytes > (present := psutil.virtual_memory().total):
+    """Raise `SettingError` if `n_bytes` exceeds the RAM. `what` is a plural noun phrase."""
+    if n_bytes > (total := psutil.virtual_memory().total):
         raise SettingError(
             f"{what} need about {n_bytes / 2**30:,.1f} GiB, and this machine has "
-            f"{present / 2**30:,.1f} GiB. {remedy}."
+            f"{total / 2**30:,.1f} GiB. {remedy}."
         )
 
 

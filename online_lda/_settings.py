@@ -1,4 +1,4 @@
-"""The learner's settings: their defaults and limits, checked once."""
+"""The learner's settings, with their defaults, limits and validation."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -11,17 +11,18 @@ import numpy as np
 from online_lda._errors import SettingError
 from online_lda._text.stop_words import resolve_stop_words
 
-AUTO: Final = "auto"  # a prior that is learned
-_FIRST_ETA = 0.01
+AUTO: Final = "auto"  # the value of a prior that is to be learned
+_DEFAULT_ETA = 0.01  # also where a learned eta starts
 ALGORITHMS = ("em", "vb", "cvb0")
 MIN_WEIGHT = 0.01  # by default, the result of scoring a document leaves out lighter topics
-TOPIC_COUNTS, SAMPLE_DOCS = (10, 20, 50, 100, 200), 20_000  # the defaults for choosing K
+TOPIC_COUNTS = (10, 20, 50, 100, 200)  # the values of K that `choose_k` tries by default
+SAMPLE_DOCS = 20_000  # the size of the sample that `choose_k` draws by default
 
 DEFAULTS: Mapping[str, Any] = {
     "n_topics": 20,
     "algorithm": "em",
     "alpha": AUTO,
-    "eta": _FIRST_ETA,
+    "eta": _DEFAULT_ETA,
     "batch_size": 256,
     "kappa": 0.51,
     "tau0": 8.0,
@@ -33,6 +34,7 @@ DEFAULTS: Mapping[str, Any] = {
     "memory_docs": 65_536,
 }
 
+# The type, lowest and highest value of each numeric argument of the library.
 # The limits of the priors keep every product in the kernels inside float32's range.
 _RANGES: Mapping[str, tuple[type, float, float]] = {
     "n_topics": (int, 1, 100_000),
@@ -58,12 +60,12 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
     "min_weight": (float, 0, 1),
     "sample": (int, 50, 10**12),
 }
-_OPTIONAL = ("half_life_docs", "total_documents")
+_OPTIONAL = ("half_life_docs", "total_documents")  # these may also be None
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """Everything that decides what is learned from a given stream. Snapshots hold it whole."""
+    """The settings that decide what a stream's model becomes. Each snapshot stores them all."""
 
     n_topics: int
     algorithm: str
@@ -77,30 +79,31 @@ class Settings:
     max_words: int
     stop_words: tuple[str, ...]
     seed: int
-    memory_docs: int = DEFAULTS["memory_docs"]  # not every snapshot has it
+    memory_docs: int = DEFAULTS["memory_docs"]  # a default, because some snapshots lack it
 
     @classmethod
     def create(cls, given: Mapping[str, Any]) -> "Settings":
         """Check the settings that were given, and take the defaults for the rest."""
         values = {**DEFAULTS, **given}
         n_topics = check_number("n_topics", values["n_topics"])
-        settings = cls(**{name: _resolved(name, value, n_topics) for name, value in values.items()})
+        checked = {name: _check_setting(name, value, n_topics) for name, value in values.items()}
+        settings = cls(**checked)
         if settings.eta == AUTO and settings.algorithm != "vb":
             raise SettingError('eta can be learned only with the algorithm "vb". Give a number.')
         return settings
 
     def check(self) -> None:
-        """For settings that come from a file. Raises `SettingError`."""
+        """Validate settings that were read from a file. Raises `SettingError`."""
         self.create({name: getattr(self, name) for name in DEFAULTS} | {"stop_words": None})
 
     @property
     def is_textbook(self) -> bool:
-        """Hoffman, Blei and Bach's algorithm, which learns every document, and each only once."""
+        """Whether this is Hoffman, Blei and Bach's algorithm: every document is learned, once."""
         return self.algorithm == "vb" and self.half_life_docs is None
 
     @property
     def mean_alpha(self) -> float:
-        """Where a learned alpha starts. Many topics must not outweigh a short document."""
+        """The initial value of a learned alpha. It shrinks with K, to not swamp short documents."""
         return min(0.1, 3 / self.n_topics)
 
     @property
@@ -109,13 +112,17 @@ class Settings:
 
     @property
     def initial_eta(self) -> float:
-        return _FIRST_ETA if self.eta == AUTO else self.eta
+        return _DEFAULT_ETA if self.eta == AUTO else self.eta
 
     def amended(self, given: Mapping[str, Any]) -> "Settings":
-        """The settings with which a saved model goes on, given those asked for at the restart."""
+        """Apply the settings given at a restart to these saved ones.
+
+        Stop words can be added, and `half_life_docs` and `memory_docs` can change. Any other
+        difference raises `SettingError`.
+        """
         changes: dict[str, Any] = {}
         for name, value in given.items():
-            asked, saved = _resolved(name, value, self.n_topics), getattr(self, name)
+            asked, saved = _check_setting(name, value, self.n_topics), getattr(self, name)
             if name == "stop_words":
                 changes[name] = tuple(sorted({*saved, *asked}))
             elif name in ("half_life_docs", "memory_docs"):
@@ -127,7 +134,7 @@ class Settings:
 
 
 def check_number(name: str, value: object) -> Any:
-    """The number as a plain int or float, if it is in the range for `name`."""
+    """Return the value as a plain int or float. Raises `SettingError` if it is out of range."""
     kind, lowest, highest = _RANGES[name]
     right_kind = isinstance(value, Integral if kind is int else Real)
     if isinstance(value, bool) or not (right_kind and lowest <= cast(float, value) <= highest):
@@ -136,7 +143,8 @@ def check_number(name: str, value: object) -> Any:
     return kind(value)
 
 
-def _resolved(name: str, value: Any, n_topics: int) -> Any:
+def _check_setting(name: str, value: Any, n_topics: int) -> Any:
+    """Validate one setting, and convert it to the form that `Settings` stores."""
     if name == "algorithm":
         if value not in ALGORITHMS:
             raise SettingError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {value!r}.")
@@ -151,6 +159,7 @@ def _resolved(name: str, value: Any, n_topics: int) -> Any:
 
 
 def check_alpha(value: Any, n_topics: int) -> tuple[float, ...]:
+    """Validate one number or K numbers, and return K numbers. Raises `SettingError`."""
     if isinstance(value, str) or not np.iterable(value):
         return (check_number("alpha", value),) * n_topics
     value = list(value)

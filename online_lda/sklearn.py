@@ -34,10 +34,13 @@ except ImportError as error:
 
 __all__ = ["LatentDirichletAllocation"]
 
-_SMALLEST_PRIOR, _LEAST_PROBABILITY, _LARGEST_BATCH = 1e-6, 1e-20, 1_000_000
-_FEWEST_STEPS = 20  # in an iteration, which therefore reads a small corpus several times
-_MOST_REPEATS = 10
-_SCORING_BATCH = 1024
+# scikit-learn allows values beyond the learner's limits, so they are clipped to these.
+_SMALLEST_PRIOR, _LARGEST_BATCH = 1e-6, 1_000_000
+_LEAST_PROBABILITY = 1e-20  # assigned components may hold zeros, and scoring needs beta above zero
+# An iteration reads a small corpus several times to take this many steps, up to a limit.
+_FEWEST_STEPS = 20
+_MOST_PASSES_PER_ITERATION = 10
+_SCORING_BATCH = 1024  # documents
 
 
 class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # type: ignore[misc]
@@ -107,28 +110,34 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             (2, 3)
         """
         self._validate_params()
-        matrix = self._matrix(X, is_first=True)
+        matrix = self._checked_matrix(X, is_first=True)
         if not matrix.csr.nnz:
             raise InputError("X has no count above zero.")
-        corpus, plan = matrix.whole(), self._begin(matrix, self.learning_method == "online")
+        corpus = matrix.whole()
+        plan = self._create_learner(matrix, is_online=self.learning_method == "online")
         n_batches = max(-(-corpus.n_docs // plan.settings.batch_size), 1)
-        repeats = min(-(-_FEWEST_STEPS // n_batches), _MOST_REPEATS)
-        plan = replace(plan, passes=max(self.max_iter * repeats, 1))
-        fitting, before = BatchFit(self._learner, corpus, plan), np.inf
+        passes_per_iteration = min(-(-_FEWEST_STEPS // n_batches), _MOST_PASSES_PER_ITERATION)
+        plan = replace(plan, passes=max(self.max_iter * passes_per_iteration, 1))
+        fitting = BatchFit(self._learner, corpus, plan)
+        previous = np.inf
         for done in fitting.passes():
-            if done.number % repeats:
+            if done.number % passes_per_iteration:
                 continue
             self.n_iter_ += 1
-            line, change = f"iteration: {self.n_iter_} of max_iter: {self.max_iter}", np.inf
+            line = f"iteration: {self.n_iter_} of max_iter: {self.max_iter}"
+            change = np.inf
             if self.evaluate_every > 0 and self.n_iter_ % self.evaluate_every == 0:
-                now = _perplexity(self._learner.model(), matrix)
-                line, change, before = f"{line}, perplexity: {now:.4f}", abs(now - before), now
+                perplexity = _perplexity(self._learner.model(), matrix)
+                line += f", perplexity: {perplexity:.4f}"
+                change = abs(perplexity - previous)
+                previous = perplexity
             if self.verbose:
                 print(line)
             if change < self.perp_tol:
                 break
         fitting.finish()
-        self.bound_ = _perplexity(self._publish(matrix)._model, matrix)
+        self._set_fitted_attributes(matrix)
+        self.bound_ = _perplexity(self._model, matrix)
         return self
 
     def partial_fit(self, X: Any, y: object = None) -> Self:
@@ -149,13 +158,15 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             (2, 3)
         """
         self._validate_params()
-        matrix = self._matrix(X, is_first := not hasattr(self, "components_"))
+        is_first = not hasattr(self, "components_")
+        matrix = self._checked_matrix(X, is_first)
         if is_first:
-            self._begin(matrix, is_online=True)
+            self._create_learner(matrix, is_online=True)
         learner = self._learner
         for counts in matrix.rows(self.batch_size, skip_empty=True):
             step(learner, ArchiveBatch(counts), time.time())
-        return self._publish(matrix)
+        self._set_fitted_attributes(matrix)
+        return self
 
     def transform(self, X: Any, *, normalize: bool = True) -> Any:
         """Estimate each document's topic shares.
@@ -175,7 +186,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             (1, 2)
         """
         check_is_fitted(self)
-        csr = self._matrix(X).csr
+        csr = self._checked_matrix(X).csr
         shares = self._model.transform(csr)
         if not normalize:
             shares *= csr.sum(axis=1)[:, None] + self._model.alpha.sum()
@@ -202,7 +213,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             True
         """
         check_is_fitted(self)
-        return _elbo(self._model, self._matrix(X))
+        return _elbo(self._model, self._checked_matrix(X))
 
     def perplexity(self, X: Any, sub_sampling: bool = False) -> float:
         """Compute the documents' perplexity from the bound that `score` gives.
@@ -224,7 +235,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             True
         """
         check_is_fitted(self)
-        return _perplexity(self._model, self._matrix(X))
+        return _perplexity(self._model, self._checked_matrix(X))
 
     @property
     def components_(self) -> Any:
@@ -245,11 +256,11 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
 
     @cached_property
     def _model(self) -> TopicModel:
-        """Of components that were assigned. Fitting sets it itself."""
+        """A model built from assigned `components_`. Fitting sets this attribute directly."""
         sums = self.components_.sum(axis=1, dtype=np.float64)
         beta = np.maximum(self.components_ / sums[:, None], _LEAST_PROBABILITY).astype(np.float32)
         alpha = np.full(len(beta), max(self.doc_topic_prior_, _SMALLEST_PRIOR), np.float32)
-        return TopicModel(beta, alpha, _names(beta.shape[1]), (), sums / sums.sum())
+        return TopicModel(beta, alpha, _column_names(beta.shape[1]), (), sums / sums.sum())
 
     def _unnormalized_transform(self, X: Any) -> Any:
         return self.transform(X, normalize=False)
@@ -260,7 +271,8 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         sums = self.components_.sum(axis=1, keepdims=True)
         return np.exp(digamma(self.components_) - digamma(sums))
 
-    def _matrix(self, X: Any, is_first: bool = False) -> Matrix:
+    def _checked_matrix(self, X: Any, is_first: bool = False) -> Matrix:
+        """Validate `X` as scikit-learn does. A first matrix also fixes the columns and dtype."""
         kinds = [np.float64, np.float32]
         X = validate_data(self, X, reset=is_first, accept_sparse="csr", dtype=kinds)
         check_non_negative(X, type(self).__name__)
@@ -268,37 +280,43 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             self._dtype = X.dtype
         return Matrix.of(sp.csr_array(X))
 
-    def _begin(self, matrix: Matrix, is_online: bool) -> FitPlan:
+    def _create_learner(self, matrix: Matrix, is_online: bool) -> FitPlan:
+        """Create a learner from the estimator's parameters, and return the plan for fitting it."""
         self.random_state_ = check_random_state(self.random_state)
         is_seed = isinstance(self.random_state, Integral)
         given = {
             "algorithm": "online",
             "n_topics": self.n_components,
-            "alpha": _prior(self.doc_topic_prior),
-            "eta": _prior(self.topic_word_prior),
+            "alpha": _clipped_prior(self.doc_topic_prior),
+            "eta": _clipped_prior(self.topic_word_prior),
             "seed": self.random_state if is_seed else self.random_state_.randint(2**31),
             "max_words": matrix.n_columns,
             "stop_words": None,
             "half_life_docs": None,
         }
-        schedule = min(self.batch_size, _LARGEST_BATCH), self.learning_decay, self.learning_offset
-        given |= zip(("batch_size", "kappa", "tau0"), schedule, strict=True) if is_online else {}
+        if is_online:
+            given["batch_size"] = min(self.batch_size, _LARGEST_BATCH)
+            given["kappa"] = self.learning_decay
+            given["tau0"] = self.learning_offset
         plan = FitPlan.create(given)
         self._learner = Learner.create(plan.settings)
-        self._learner.fix_vocabulary(_names(matrix.n_columns))
+        self._learner.fix_vocabulary(_column_names(matrix.n_columns))
         self._learner.threads = effective_n_jobs(self.n_jobs)
-        self.topic_word_prior_, self.n_iter_, self._n_tokens = plan.settings.initial_eta, 0, 0.0
+        self.topic_word_prior_ = plan.settings.initial_eta
+        self.n_iter_ = 0
+        self._n_tokens = 0.0
         return plan
 
-    def _publish(self, learned: Matrix) -> Self:
+    def _set_fitted_attributes(self, learned: Matrix) -> None:
+        """Copy the learner's state into scikit-learn's attributes, after learning a matrix."""
         learner = self._learner
         self._n_tokens += float(learned.csr.data.sum(dtype=np.float64))
-        model, self.n_batch_iter_ = learner.model(), learner.updates + 1
+        model = learner.model()
+        self.n_batch_iter_ = learner.updates + 1
         sums = self._n_tokens * learner.topics.masses() + self.topic_word_prior_ * learned.n_columns
         self.components_ = model.beta * sums.astype(self._dtype)[:, None]
         self._model = model
         self.doc_topic_prior_ = self.doc_topic_prior or float(learner.alpha.mean())
-        return self
 
 
 def _elbo(model: TopicModel, matrix: Matrix) -> float:
@@ -316,9 +334,9 @@ def _perplexity(model: TopicModel, matrix: Matrix) -> float:
     return float(np.exp(-_elbo(model, matrix) / matrix.csr.data.sum(dtype=np.float64)))
 
 
-def _names(n_columns: int) -> list[str]:
+def _column_names(n_columns: int) -> list[str]:
     return list(map(str, range(n_columns)))
 
 
-def _prior(value: float | None) -> float | None:
+def _clipped_prior(value: float | None) -> float | None:
     return None if value is None else max(value, _SMALLEST_PRIOR)

@@ -1,4 +1,4 @@
-"""`choose_k`: compares numbers of topics."""
+"""`choose_k`: compares models with different numbers of topics."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Topics for a fixed archive, as a program asks for them."""
+"""`fit_batch`: fits a model to a fixed corpus."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -86,25 +86,25 @@ def fit_batch(
         >>> fit_batch(["oil prices rose", "oil prices fell", "the team won"], n_topics=2)
         <TopicModel: 2 topics, 6 words>
     """
-    arguments = locals()
-    names = [
-        "n_topics",
-        "algorithm",
-        "passes",
-        "burn_in",
-        "thin",
-        "alpha",
-        "eta",
-        "max_words",
-        "stop_words",
-        "seed",
-    ]
-    plan = FitPlan.create({name: arguments[name] for name in names})
+    plan = FitPlan.create(
+        {
+            "n_topics": n_topics,
+            "algorithm": algorithm,
+            "passes": passes,
+            "burn_in": burn_in,
+            "thin": thin,
+            "alpha": alpha,
+            "eta": eta,
+            "max_words": max_words,
+            "stop_words": stop_words,
+            "seed": seed,
+        }
+    )
     learner = Learner.create(plan.settings)
     learner.threads = check_number("threads", threads)
     with ExitStack() as stack:
         writer = None if save_to is None else stack.enter_context(open_store(save_to).writing())
-        documents, rejected = _read(docs, words, learner)
+        documents, rejected = _read_corpus(docs, words, learner)
         warn_of_rejected(rejected, stacklevel=2)
         fit = BatchFit.of_documents(learner, documents, plan)
         for done in fit.passes():
@@ -115,12 +115,12 @@ def fit_batch(
         return writer.publish(learner).model if writer else learner.model()
 
 
-def _read(
+def _read_corpus(
     docs: Documents, words: Iterable[str] | None, learner: Learner
 ) -> tuple[Batch | Counts, dict[int, str]]:
-    """Returns all the documents, and the reason for each rejected one.
+    """Read all the documents, and return them with the reason for each rejected one, by index.
 
-    The columns of a matrix become the learner's vocabulary.
+    It sets the learner's document counts, and makes a matrix's columns its vocabulary.
     """
     documents: Batch | Counts
     if is_matrix(docs, words):

@@ -1,4 +1,4 @@
-"""Keeps Ctrl-C out of the middle of a step, so that an interrupted learner can go on."""
+"""Delays Ctrl-C until a step has ended, so that an interrupted learner stays usable."""
 
 import signal
 import threading
@@ -9,7 +9,7 @@ from types import FrameType
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A SIGINT that arrives in the block reaches its handler at the end of it."""
+    """Hold back a SIGINT that arrives during the block, and deliver it when the block ends."""
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield  # nothing can raise KeyboardInterrupt here

@@ -1,4 +1,4 @@
-"""The learner as a program uses it: documents in, a model out."""
+"""`OnlineLDA`: learns a model from a stream of documents."""
 
 import os
 import time
@@ -20,9 +20,7 @@ from online_lda._input.iterables import valid_documents, warn_of_rejected
 from online_lda._kernels.threads import BackgroundJobs
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import StreamBatch
-from online_lda._learning.refinement import (
-    Refinement,
-)
+from online_lda._learning.refinement import Refinement
 from online_lda._learning.step import step
 from online_lda._model.topic_model import TopicModel
 from online_lda._quality.birth_log import log_births
@@ -32,7 +30,7 @@ from online_lda._snapshots.stores import open_store
 from online_lda._text.stop_words import StopWords
 from online_lda._text.words import Words
 
-_AnyBatch = Batch | Counts  # over its own words, or by slot
+_AnyBatch = Batch | Counts  # a `Batch` has its own word list; `Counts` index vocabulary slots
 
 
 class OnlineLDA:
@@ -58,8 +56,8 @@ class OnlineLDA:
         tau0: The delay in that formula, 0 or more. A larger value makes the first steps smaller.
         half_life_docs: How fast a mature model forgets: a document's influence halves after this
             many further documents. None lets the step size decay towards zero.
-        total_documents: The corpus size D of the textbook update. Leave it as None unless you need
-            that update: D is then set in proportion to the vocabulary.
+        total_documents: The corpus size D. None sets D in proportion to the vocabulary. Give a
+            number only if you need the textbook update.
         max_words: The largest size of the vocabulary. RAM needed: 16 bytes * K * max_words.
         stop_words: The words to remove from texts. Give a string of ISO 639-1 language codes and
             file names, such as "en,de,my-words.txt"; a list of the words themselves; or None.
@@ -80,8 +78,8 @@ class OnlineLDA:
         (1, 2)
     """
 
-    _model: TopicModel | None  # kept until the next step
-    _steps: BackgroundJobs | None = None  # while it learns
+    _model: TopicModel | None  # cached until the next step
+    _steps: BackgroundJobs | None = None  # runs the steps; set only during `_learn`
 
     def __init__(
         self,
@@ -102,7 +100,8 @@ class OnlineLDA:
         memory_docs: int = DEFAULTS["memory_docs"],
     ) -> None:
         arguments = locals()
-        self._adopt(Learner.create(Settings.create({n: arguments[n] for n in DEFAULTS})), threads)
+        settings = Settings.create({name: arguments[name] for name in DEFAULTS})
+        self._set_learner(Learner.create(settings), threads)
 
     @classmethod
     def resume(cls, path: str | os.PathLike[str], *, threads: int = 1) -> Self:
@@ -124,8 +123,9 @@ class OnlineLDA:
             >>> OnlineLDA.resume("model").partial_fit(["the team won the cup"])
             <OnlineLDA: 2 topics, 6 words, 2 documents learned>
         """
-        lda, store = cls.__new__(cls), open_store(path)
-        lda._adopt(store.resume(store.read_newest()), threads)
+        store = open_store(path)
+        lda = cls.__new__(cls)
+        lda._set_learner(store.resume(store.read_newest()), threads)
         return lda
 
     def __repr__(self) -> str:
@@ -178,7 +178,8 @@ class OnlineLDA:
             >>> sorted(lda.model.words)
             ['gas', 'new york', 'oil', 'prices', 'rose']
         """
-        self._learn(*self._prepared(docs, words), passes=1)
+        docs, names = self._check_arguments(docs, words)
+        self._learn(docs, names, passes=1)
         return self
 
     def fit(self, docs: Documents, passes: int = 1, *, words: Iterable[str] | None = None) -> Self:
@@ -207,9 +208,9 @@ class OnlineLDA:
         passes = check_number("passes", passes)
         if passes > 1 and isinstance(docs, Iterator):
             raise InputError("docs can be read only once, and passes is above 1. Pass a list.")
-        prepared = self._prepared(docs, words)
-        self._adopt(Learner.create(self._learner.settings), self._learner.threads)
-        self._learn(*prepared, passes=passes)
+        docs, names = self._check_arguments(docs, words)
+        self._set_learner(Learner.create(self._learner.settings), self._learner.threads)
+        self._learn(docs, names, passes)
         faults = {**diagnose_stream(self._learner), **self._order_check.diagnose("fit_batch")}
         warn_of_faults(faults, stacklevel=2)
         return self
@@ -238,7 +239,8 @@ class OnlineLDA:
         if obstacle := Refinement.obstacle(learner, "memory_docs"):
             warnings.warn(obstacle, RuntimeWarning, stacklevel=2)
             return self
-        refinement, self._model = Refinement(learner), None
+        refinement = Refinement(learner)
+        self._model = None
         while not refinement.is_over:
             with uninterrupted():
                 log_births(refinement.advance(), learner)
@@ -268,18 +270,22 @@ class OnlineLDA:
             writer.publish(self._learner)
 
     def _finish_steps(self) -> None:
-        """A generator of documents may read or save the model while steps are under way."""
+        """Wait for background steps, since a generator of documents may read or save the model."""
         if self._steps:
             self._steps.wait()
 
-    def _adopt(self, learner: Learner, threads: int) -> None:
+    def _set_learner(self, learner: Learner, threads: int) -> None:
         learner.threads = check_number("threads", threads)
-        self._learner, self._order_check = learner, SortedInputCheck(learner)
+        self._learner = learner
+        self._order_check = SortedInputCheck(learner)
         self._batcher = Batcher(learner.settings.stop_words)
         self._model = None
 
-    def _prepared(self, docs: Documents, words: Iterable[str] | None) -> tuple[Any, Any]:
-        """Checked before anything is learned or forgotten."""
+    def _check_arguments(self, docs: Documents, words: Iterable[str] | None) -> tuple[Any, Any]:
+        """Validate the arguments, before anything is learned or discarded.
+
+        Returns the documents, as a `Matrix` if they are one, and the column names or None.
+        """
         if not is_matrix(docs, words):
             return docs, None
         matrix, known = Matrix.of(docs), self._learner.vocabulary.words
@@ -291,39 +297,42 @@ class OnlineLDA:
         return matrix, column_names(words, matrix.n_columns)
 
     def _learn(self, docs: Any, words: list[str] | None, passes: int) -> None:
+        """Take a step on each minibatch. With threads, the next one is prepared meanwhile."""
         rejected: dict[int, str] = {}
-        overlap = self._steps = BackgroundJobs(self._learner.threads)
+        steps = self._steps = BackgroundJobs(self._learner.threads)
         try:
             for number in range(passes):
-                overlap.wait()
+                steps.wait()
                 self._learner.is_later_pass = number > 0
                 if isinstance(docs, Matrix):
                     rejected, batches = docs.rejected, self._matrix_batches(docs, words)
                 else:
                     batches = self._document_batches(docs, rejected)
                 for batch in batches:
-                    overlap.start(partial(self._step, batch))
+                    steps.start(partial(self._step, batch))
         finally:
             self._steps = None
             with uninterrupted():
-                overlap.wait()
+                steps.wait()
                 self._learner.is_later_pass = False
         warn_of_rejected(rejected, stacklevel=3)
 
     @uninterrupted()
     def _step(self, batch: _AnyBatch) -> None:
-        learner, self._model = self._learner, None
-        arrived = StreamBatch(batch)
-        log_births(step(learner, arrived, time.time()).births, learner)
+        learner = self._learner
+        self._model = None
+        minibatch = StreamBatch(batch)
+        log_births(step(learner, minibatch, time.time()).births, learner)
         self._order_check.update()
-        learner.progress.documents.learned += arrived.counts.n_docs
+        learner.progress.documents.learned += minibatch.counts.n_docs
 
     def _document_batches(
         self, docs: Iterable[Document], rejected: dict[int, str]
     ) -> Iterator[_AnyBatch]:
+        """Group the documents into minibatches, and note the bad ones in `rejected`."""
         batcher, size = self._batcher, self._learner.settings.batch_size
         batcher.clear()  # an interrupted call may have left documents behind
-        rejected.clear()  # of the pass before
+        rejected.clear()  # each pass finds the same bad documents again
         documents = valid_documents(docs, rejected)
         while part := list(islice(documents, size - batcher.n_docs)):
             with uninterrupted():
@@ -336,10 +345,11 @@ class OnlineLDA:
         self._learner.progress.documents.rejected += len(rejected)
 
     def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[_AnyBatch]:
+        """Split a matrix into minibatches. A learner without words takes its columns for good."""
         if not self._learner.vocabulary.words:
             with uninterrupted():
                 self._learner.fix_vocabulary(words or list(map(str, range(matrix.n_columns))))
-        learner, tally = self._learner, self._learner.progress.documents
+        learner, document_counts = self._learner, self._learner.progress.documents
         batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
         if words is None and not learner.vocabulary.fixed:
             raise InputError("the model has its own vocabulary. Pass words= to name the columns.")
@@ -350,5 +360,5 @@ class OnlineLDA:
             names = Words.of(words)
             for columns, counts in map(Counts.compacted, batches):
                 yield Batch(names[columns], counts, from_text=False)
-        tally.rejected += len(matrix.rejected)
-        tally.empty += matrix.n_empty
+        document_counts.rejected += len(matrix.rejected)
+        document_counts.empty += matrix.n_empty

@@ -1,4 +1,4 @@
-"""`read_documents`: files and folders, read as the commands read them."""
+"""`read_documents`: reads files and folders as the commands do."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -74,27 +74,33 @@ def read_documents(
     """
     if format.lower() not in FORMATS:
         raise SettingError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
-    if not (fields := _names(text_field)):
+    if not (fields := _field_names(text_field)):
         raise SettingError("text_field is empty.")
     options = FileOptions(
         format.lower(), encoding, fields, Path(vocabulary) if vocabulary else None
     )
     patterns = [strip] if isinstance(strip, str) else list(strip)
-    times = [time_field] if time_field else TIME_FIELDS
-    parser = MessageParser(options.format, fields, id_field, patterns, times, _names(keep))
+    parser = MessageParser(
+        options.format,
+        text_fields=fields,
+        id_field=id_field,
+        strip=patterns,
+        time_fields=[time_field] if time_field else TIME_FIELDS,
+        keep=_field_names(keep),
+    )
     if Path(path).is_fifo():
         raise InputError(f"{path} is a pipe, which can be read only once. Save it as a file.")
     check_readable(Path(path), options)
     return _Documents(Path(path).absolute(), options, parser)
 
 
-def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+def _field_names(given: str | Iterable[str]) -> tuple[str, ...]:
     return split_names([given] if isinstance(given, str) else given)
 
 
 @dataclass(frozen=True, slots=True)
 class _Documents:
-    """Each iteration reads the file again, so it can be used for several passes."""
+    """The records of a file or folder. Each iteration reads them again from the start."""
 
     path: Path
     options: FileOptions

@@ -1,4 +1,4 @@
-"""Reading a model once, or following it as its trainer publishes."""
+"""`load` reads a saved model once, and `SnapshotReader` follows it as a trainer updates it."""
 
 from online_lda._model.topic_model import TopicModel
 from online_lda._snapshots.follower import SnapshotFollower

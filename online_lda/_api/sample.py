@@ -1,4 +1,4 @@
-"""Draws documents by LDA's generative process."""
+"""`sample`: draws synthetic documents from LDA's generative process."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from online_lda._errors import SettingError
 from online_lda._ram import require_memory
 from online_lda._settings import check_alpha, check_number
 
+# Estimates of peak RAM, for each token and for each element of theta and beta.
 _BYTES_PER_TOKEN, _BYTES_PER_CELL = 48, 24
 
 
@@ -77,7 +78,7 @@ def sample(
     """
     n_docs, length = check_number("n_docs", n_docs), check_number("length", length)
     rng = np.random.default_rng(check_number("seed", seed))
-    topics = None if beta is None else _topics(beta)
+    topics = None if beta is None else _check_beta(beta)
     if topics is not None:
         n_topics, n_words = topics.shape
     n_topics, n_words = check_number("n_topics", n_topics), check_number("n_words", n_words)
@@ -95,7 +96,8 @@ def sample(
     return Sample(sp.csr_array(entries, shape=(n_docs, n_words)), theta, topics)
 
 
-def _topics(beta: ArrayLike) -> Doubles:
+def _check_beta(beta: ArrayLike) -> Doubles:
+    """Validate the user's `beta`, and return it with its rows normalised in float64."""
     topics = np.asarray(beta)
     is_table = topics.ndim == 2 and topics.size and topics.dtype.kind in "iuf"
     if not (is_table and topics.min() >= 0 and np.allclose(topics.sum(axis=1), 1, atol=1e-3)):

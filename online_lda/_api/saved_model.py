@@ -1,4 +1,4 @@
-"""`SavedModel`: what the commands `info`, `topics`, `snapshots` and `report` do."""
+"""`SavedModel`: the Python form of the commands `info`, `topics`, `snapshots` and `report`."""
 
 import os
 from pathlib import Path
@@ -100,7 +100,7 @@ class SavedModel:
             [(1, 3), (2, 5)]
         """
         store = open_store(self._path)
-        return [_summary(store, number, place) for number, place in store.retained().items()]
+        return [_snapshot_row(store, number, place) for number, place in store.retained().items()]
 
     def diff(self, old: int | None = None, new: int | None = None) -> dict[str, Any]:
         """Compare each topic in two snapshots, like `online-lda snapshots diff --json`.
@@ -141,7 +141,7 @@ class SavedModel:
                 f"snapshots {old} and {new} are of different models, whose topics have nothing in "
                 "common but their ids."
             )
-        return {"old": old, "new": new, "topics": _changes(before, after)}
+        return {"old": old, "new": new, "topics": _topic_changes(before, after)}
 
     def roll_back(self, number: int, *, replay: bool = False) -> dict[str, int]:
         """Make an earlier snapshot the newest again, like `online-lda snapshots rollback`.
@@ -205,15 +205,15 @@ class SavedModel:
             >>> Path("report.html").exists()
             True
         """
-        from online_lda._report.corpus import summarise_corpus  # the report is slow to import
+        # These are imported here because the report's modules are slow to load.
+        from online_lda._report.corpus import Dates, summarise_corpus
         from online_lda._report.report import Report
 
         snapshot, corpus = self._read(), None
         model = snapshot.model()
         if docs is not None:
-            corpus = summarise_corpus(
-                model, docs, "required" if by or time_format else "optional", by, time_format
-            )
+            dates: Dates = "required" if by or time_format else "optional"
+            corpus = summarise_corpus(model, docs, dates, by, time_format)
         report = Report(open_source(self._path).short_name)
         Path(path).write_bytes(report.page(snapshot, model, corpus))
 
@@ -221,7 +221,8 @@ class SavedModel:
         return read_snapshot(self._path, self._number, self._token)
 
 
-def _summary(store: SnapshotStore, number: int, place: str) -> dict[str, Any]:
+def _snapshot_row(store: SnapshotStore, number: int, place: str) -> dict[str, Any]:
+    """One row of `SavedModel.snapshots`."""
     row = {"snapshot": number, "path": place, "error": None}
     try:
         snapshot = store.read_retained(place)
@@ -237,7 +238,8 @@ def _summary(store: SnapshotStore, number: int, place: str) -> dict[str, Any]:
     }
 
 
-def _changes(before: Snapshot, after: Snapshot) -> list[dict[str, Any]]:
+def _topic_changes(before: Snapshot, after: Snapshot) -> list[dict[str, Any]]:
+    """The `topics` of `SavedModel.diff`."""
     old, new = before.model(), after.model()
     tops = ([[word for word, _ in top] for top in model.top_words()] for model in (old, new))
     return [

@@ -1,4 +1,4 @@
-"""`trends`: the topics' shares by the dates of documents."""
+"""`trends`: the topics' shares over time, by the documents' dates."""
 
 from typing import Any
 

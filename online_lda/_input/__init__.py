@@ -1,1 +1,1 @@
-"""From files and record bytes to checked documents. Nothing here imports numba."""
+"""Turns files and the bytes of records into checked documents. Nothing here imports numba."""

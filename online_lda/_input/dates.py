@@ -1,4 +1,4 @@
-"""Dates as people and programs write them. docs/report.md states the rules."""
+"""Parses dates in the many forms that people and programs write: docs/reference/input.md#dates."""
 
 import re
 import warnings
@@ -11,39 +11,42 @@ from dateutil import parser
 
 from online_lda._errors import InputError, SettingError
 
-_LONGEST = 100  # characters
+_LONGEST = 100  # characters; a longer value is refused without being parsed
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e\+?\d\d?)?", re.ASCII | re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?)(?: ?[-/.月월] ?(\d\d?)(?![\d:])|[月월]?$)")
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _HAS_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
-_AFTER_THE_YEAR = re.compile(r"(?<=/\d{4}):\d\d:.*| \(.*\)$")  # in web logs, and from JavaScript
-_SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = date(1899, 12, 30), range(10_000, 80_000)
+# Endings to drop before parsing: a web log's time after the year, and JavaScript's "(zone name)".
+_IGNORED_ENDING = re.compile(r"(?<=/\d{4}):\d\d:.*| \(.*\)$")
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_SPREADSHEET_DAYS = range(10_000, 80_000)  # since that epoch: from 1927 to 2119
 _LEAST_SECONDS, _MOST_SECONDS = 1e8, 1e10  # since 1970: from 1973 to 2286
 
 
 class ParsedDate(NamedTuple):
-    """A date under each order of day and month. The two differ only for the likes of 3/4/2020."""
+    """A date read both day first and month first. The two differ only for forms like 3/4/2020."""
 
     day_first: date | None
     month_first: date | None
     precision: str = "day"  # or "month" or "year"
-    year_first: date | None = None  # what the likes of 21-03-25 could be too
+    year_first: date | None = None  # a third reading, for forms like 21-03-25
 
 
 def read_date(value: object, format: str | None = None) -> ParsedDate:
-    """The day as it is written, whatever its time zone. Raises `InputError`."""
+    """Parse a date, keeping the day as written whatever its time zone. Raises `InputError`."""
     text = " ".join(str(value).split())
     with suppress(ValueError, OverflowError, OSError):
         if len(text) <= _LONGEST:
-            dated = _formatted(text, format) if format else _guessed(text)
-            if (dated.day_first or dated.month_first) != date.min:  # what programs write for none
-                return dated
+            parsed = _parse_with_format(text, format) if format else _parse_any_format(text)
+            # Programs write 0001-01-01 for a missing date.
+            if (parsed.day_first or parsed.month_first) != date.min:
+                return parsed
     wanted = f"a date of the form {format}" if format else "a date"
     raise InputError(f"{text[:40]!r} is not {wanted}")
 
 
 def check_time_format(format: str) -> str:
-    """A format is good if it reads back the year that it wrote. Raises `SettingError`."""
+    """Return the format if it can read back a year that it wrote. Raises `SettingError`."""
     moment = datetime(2021, 3, 25, tzinfo=UTC)
     with suppress(ValueError, re.error):
         if datetime.strptime(moment.strftime(format), format).year == moment.year:
@@ -51,40 +54,45 @@ def check_time_format(format: str) -> str:
     raise SettingError(f"{format!r} is not a format with a year, such as %d/%m/%Y or %m/%d/%y")
 
 
-def _formatted(text: str, format: str) -> ParsedDate:
-    """A format may leave out the time of day. Dates with the year first may be among the others."""
+def _parse_with_format(text: str, format: str) -> ParsedDate:
+    """Parse with a `strptime` format, which may omit the time of day.
+
+    A date with the year first is accepted even if the format has another order.
+    """
     try:
         moment = datetime.strptime(text, format)
     except ValueError as error:
         rest = str(error).partition("unconverted data remains: ")[2]
         if _YEAR_FIRST.match(text) and not format.startswith("%Y"):
-            return _guessed(text)
+            return _parse_any_format(text)
         if not rest.startswith((" ", "T", ",")):
             raise
         moment = datetime.strptime(text.removesuffix(rest), format)
-    has = partial(re.search, string=format)
-    precision = "day" if has("%[djcxuwaA]") else "month" if has("%[mbB]") else "year"
+    format_has = partial(re.search, string=format)
+    precision = "day" if format_has("%[djcxuwaA]") else "month" if format_has("%[mbB]") else "year"
     return ParsedDate(moment.date(), moment.date(), precision)
 
 
-def _guessed(text: str) -> ParsedDate:
+def _parse_any_format(text: str) -> ParsedDate:
+    """Parse a date whose format is not given. Raises `ValueError`."""
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"\d{4}\.\d\d", text):
-        return _from_number(text.removesuffix(".0"))
+        return _parse_number(text.removesuffix(".0"))
     if match := _YEAR_FIRST.match(text):
         day = date(int(match[1]), int(match[2]), int(match[3] or 1))
         return ParsedDate(day, day, "day" if match[3] else "month")
     if match := _YEAR_LAST.match(text):
-        return _either_way(int(match[1]), int(match[3]), match[4])
+        return _parse_year_last(int(match[1]), int(match[3]), match[4])
     if _HAS_MONTH.search(text) or re.fullmatch(r"\d\d?[-/.]\d{4}", text):
-        return _in_words(_AFTER_THE_YEAR.sub("", text))
-    return _plain(datetime.fromisoformat(text))
+        return _parse_with_dateutil(_IGNORED_ENDING.sub("", text))
+    return _from_datetime(datetime.fromisoformat(text))
 
 
-def _plain(moment: datetime) -> ParsedDate:
+def _from_datetime(moment: datetime) -> ParsedDate:
     return ParsedDate(moment.date(), moment.date())
 
 
-def _from_number(text: str) -> ParsedDate:
+def _parse_number(text: str) -> ParsedDate:
+    """Parse a year, digits such as 20210325, a spreadsheet's day number, or a Unix time."""
     number = float(text)
     if len(text) == 4 and text.isdecimal():
         return ParsedDate(date(int(text), 1, 1), date(int(text), 1, 1), "year")
@@ -94,19 +102,20 @@ def _from_number(text: str) -> ParsedDate:
     if int(number) in _SPREADSHEET_DAYS:
         day = _SPREADSHEET_EPOCH + timedelta(int(number))
         return ParsedDate(day, day)
-    for unit in 1, 1e3, 1e6, 1e9:
+    for unit in 1, 1e3, 1e6, 1e9:  # seconds, milliseconds, microseconds, nanoseconds
         if _LEAST_SECONDS <= number / unit < _MOST_SECONDS:
-            return _plain(datetime.fromtimestamp(number / unit, UTC))
+            return _from_datetime(datetime.fromtimestamp(number / unit, UTC))
     raise ValueError(text)
 
 
 @lru_cache(4096)
-def _either_way(first: int, second: int, year: str) -> ParsedDate:
-    whole = int(year) if len(year) == 4 else datetime.strptime(year, "%y").year
+def _parse_year_last(first: int, second: int, year: str) -> ParsedDate:
+    """Parse a date such as 3/4/2020 under each order of its parts that gives a valid day."""
+    full_year = int(year) if len(year) == 4 else datetime.strptime(year, "%y").year
     readings: list[date | None] = [None, None]
     for index, (day, month) in enumerate([(first, second), (second, first)]):
         with suppress(ValueError):
-            readings[index] = date(whole, month, day)
+            readings[index] = date(full_year, month, day)
     if not any(readings):
         raise ValueError(year)
     if len(year) == 2:
@@ -117,9 +126,12 @@ def _either_way(first: int, second: int, year: str) -> ParsedDate:
 
 
 @lru_cache(4096)
-def _in_words(text: str) -> ParsedDate:
-    """dateutil fills in what is missing, which shows as a difference between two defaults."""
-    with warnings.catch_warnings(action="ignore"):  # of time zones that it does not know
+def _parse_with_dateutil(text: str) -> ParsedDate:
+    """Parse a date with a month's name, or a month and year alone, using dateutil.
+
+    dateutil fills in missing parts from a default, so parsing with two defaults reveals them.
+    """
+    with warnings.catch_warnings(action="ignore"):  # dateutil warns of unknown time zones
         one, other = (
             parser.parse(text, default=datetime(year, 1, day), ignoretz=True).date()
             for year, day in ((2000, 1), (2004, 15))

@@ -1,4 +1,4 @@
-"""What users call a document, and the checks on it."""
+"""The forms that a document may take, and their validation."""
 
 import sys
 from collections import Counter
@@ -15,18 +15,18 @@ CheckedDocument = str | Mapping[str, float]  # text, or words that each have a p
 MAX_TOKEN_LENGTH = 1024
 # The kernels work in float32. A smaller count is taken as zero, and a larger one as the limit.
 MIN_COUNT, MAX_COUNT = 1e-6, 1e12
-_GOOD_COUNTS = "counts are finite and not negative"
+_COUNT_RULE = "counts are finite and not negative"
 
 
 def check_document(document: Document) -> CheckedDocument:
-    """Raises `InputError`."""
+    """Validate a document, and return it as text or as word counts. Raises `InputError`."""
     if document is None or isinstance(document, str):
         return document or ""
     if isinstance(document, Mapping):
         check_words(list(document))
         for word, count in document.items():
             if not (isinstance(count, float | int | Real) and 0 <= cast(float, count) < inf):
-                raise InputError(bad_count(word, count), redacted=_GOOD_COUNTS)
+                raise InputError(bad_count(word, count), redacted=_COUNT_RULE)
         return {word: min(n, MAX_COUNT) for word, n in document.items() if n >= MIN_COUNT}
     if isinstance(document, bytes | bytearray) or not isinstance(document, Iterable):
         if is_missing(document):
@@ -41,17 +41,19 @@ def check_document(document: Document) -> CheckedDocument:
 
 
 def is_missing(value: object) -> bool:
-    """As a column of pandas has it. Its own marks can exist only once it has been imported."""
+    """Whether the value is NaN or pandas' NA or NaT, which exist only once pandas is imported."""
     if pandas := sys.modules.get("pandas"):
         return pandas.isna(value) is True
     return isinstance(value, float) and isnan(value)
 
 
 def bad_count(word: str, count: object) -> str:
-    return f"the count of {word[:40]!r} is {count!r:.40}; {_GOOD_COUNTS}"
+    """The error message for a count that is negative, not finite or not a number."""
+    return f"the count of {word[:40]!r} is {count!r:.40}; {_COUNT_RULE}"
 
 
 def check_words(words: list[Any]) -> None:
+    """Raise `InputError` unless every token is a valid Unicode string within the length limit."""
     try:
         "".join(words).encode()
     except (TypeError, UnicodeEncodeError):

@@ -1,4 +1,4 @@
-"""What the user has said about the files that are to be read."""
+"""The user's options for reading files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class FileOptions:
-    """What the user has said about the files."""
+    """The values of --format, --encoding, --text-field (as `columns`) and --vocabulary."""
 
     format: str = "auto"
     encoding: str = "utf-8"

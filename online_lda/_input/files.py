@@ -19,22 +19,25 @@ from online_lda._input.text_files import as_bytes, is_unicode, read_pieces
 
 FORMATS = tuple({**DECODERS, **FILE_FORMATS})  # the values of --format
 
-# Read line by line these would train without complaint, on the wrong thing.
+# These are refused, because reading them as lines of text would silently train on rubbish.
 _UNREADABLE = ".xls .xlsx .ods .doc .docx .pdf .parquet .zip .tar .tgz".split()  # noqa: SIM905
 _VOCABULARY = re.compile(r"(?:^|\.)vocab(?:\.|$)")
 
 
 def read_entries(path: Path | None, options: FileOptions) -> Iterator[Entry]:
-    """The records of a file or folder, or with no path of standard input. Raises `InputError`."""
+    """Yield the records of a file, a folder, or standard input if `path` is None.
+
+    Raises `InputError` if the reading cannot go on.
+    """
     if path and os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises on a long path)
-        return _folder(path, options)
-    return _file(InputFile(path, options))
+        return _read_folder(path, options)
+    return _read_file(InputFile(path, options))
 
 
 def check_readable(path: Path, options: FileOptions) -> None:
-    """Raises `InputError` unless the start of the file or folder can be read."""
+    """Raise `InputError` unless the start of the file or folder can be read."""
     preview = InputFile(path, options, is_preview=True)
-    next(_folder(path, options) if path.is_dir() else _file(preview), None)
+    next(_read_folder(path, options) if path.is_dir() else _read_file(preview), None)
 
 
 def file_stream_name(path: Path) -> str:
@@ -42,12 +45,12 @@ def file_stream_name(path: Path) -> str:
     return os.fsencode(path.resolve()).decode(errors="backslashreplace")
 
 
-def _file(file: InputFile) -> Iterator[Entry]:
-    yield from _format(file).read(file)
+def _read_file(file: InputFile) -> Iterator[Entry]:
+    yield from _choose_format(file).read(file)
 
 
-def _format(file: InputFile) -> FileFormat:
-    """From the option, the file's name, or else its first lines."""
+def _choose_format(file: InputFile) -> FileFormat:
+    """Choose the file's format from --format, or else its name, or else its first lines."""
     if file.options.format != "auto":  # if it names only a decoder, each line is a record
         return FILE_FORMATS.get(file.options.format, FILE_FORMATS["text"])
     if named := _format_by_name(file.plain_name):
@@ -66,23 +69,27 @@ def _format_by_name(name: str) -> FileFormat | None:
     return None
 
 
-def _folder(folder: Path, options: FileOptions) -> Iterator[Entry]:
-    """Each file is one document, unless its name or --format says that it holds records."""
-    numbers, empty = count(1), True
+def _read_folder(folder: Path, options: FileOptions) -> Iterator[Entry]:
+    """Read each file as one document, unless its name or the options say that it holds records."""
+    numbers = count(1)
+    is_empty = True
     for path in _files_in(folder):
-        empty, name = False, plain_name(path)
+        is_empty = False
+        name = plain_name(path)
         has_records = _format_by_name(name) or (options.names_fields and not Path(name).suffix)
         if options.format == "text" or (options.format == "auto" and not has_records):
-            yield _whole(next(numbers), path, path.relative_to(folder), options.encoding)
+            yield _read_whole_file(next(numbers), path, path.relative_to(folder), options.encoding)
         else:
-            for entry in _file(InputFile(path, options)):
+            for entry in _read_file(InputFile(path, options)):
                 yield replace(entry, number=next(numbers))
-    if empty:
+    if is_empty:
         raise InputError(f"the folder {folder} has no files.")
 
 
-def _whole(number: int, path: Path, relative: Path, encoding: str) -> Entry:
-    pieces, size, name = [], 0, os.fsencode(relative).decode(errors="backslashreplace")
+def _read_whole_file(number: int, path: Path, relative: Path, encoding: str) -> Entry:
+    """Read a whole file as one document, whose id is its `relative` path."""
+    name = os.fsencode(relative).decode(errors="backslashreplace")
+    pieces, size = [], 0
     for piece in read_pieces(path, encoding):
         pieces.append(piece)
         if (size := size + len(piece)) > MAX_RECORD_BYTES:
@@ -91,26 +98,27 @@ def _whole(number: int, path: Path, relative: Path, encoding: str) -> Entry:
     if path.suffix.lower() in _UNREADABLE:
         return Entry(number, as_bytes(text), problem=f"{name}: {path.suffix} is not read")
     if "\0" in text or not is_unicode(text):
-        problem = f"{name} is not {encoding} text; if it is in another, pass --encoding"
+        problem = f"{name} is not {encoding} text; if it has another encoding, pass --encoding"
         return Entry(number, as_bytes(text), problem=problem)
     return Entry.of(number, Message(text, name), f"{name}\n{text}")
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    """In order of name, with 2 before 10. Hidden ones, and links to folders, are left out."""
+    """Walk the folder in name order, without hidden files, vocabularies and links to folders."""
 
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot read {error.filename}: {error.strerror}.")
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = _in_order(folders)
+        folders[:] = _sorted_names(folders)
         formats = (_format_by_name(plain_name(Path(name))) for name in names)
         if any(format and format.has_vocabulary for format in formats):
             names = [name for name in names if not _VOCABULARY.search(name)]
-        paths = (Path(parent, name) for name in _in_order(names))
+        paths = (Path(parent, name) for name in _sorted_names(names))
         yield from (path for path in paths if path.is_file())
 
 
-def _in_order(names: list[str]) -> list[str]:
+def _sorted_names(names: list[str]) -> list[str]:
+    """Sort the names with 2 before 10, and drop the hidden ones."""
     shown = (name for name in names if not name.startswith("."))
     return sorted(shown, key=lambda n: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), n), n))

@@ -1,4 +1,4 @@
-"""The collections of documents that programs pass as `docs`."""
+"""Validates the iterables of documents that Python callers pass as `docs`."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +20,7 @@ _PARSER = MessageParser(time_fields=TIME_FIELDS)
 
 
 def valid_documents(docs: _Docs, rejected: dict[int, str]) -> Iterator[CheckedDocument]:
-    """Skips each bad document, and notes the reason in `rejected` under its index."""
+    """Yield the good documents, and note each bad one's reason in `rejected` under its index."""
     for index, doc in enumerate(docs):
         try:
             yield checked_item(doc)
@@ -29,7 +29,7 @@ def valid_documents(docs: _Docs, rejected: dict[int, str]) -> Iterator[CheckedDo
 
 
 def all_documents(docs: _Docs) -> Iterator[CheckedDocument]:
-    """Raises `InputError` at the first bad document."""
+    """Yield every document, checked. Raises `InputError` at the first bad one."""
     for index, doc in enumerate(docs):
         try:
             yield checked_item(doc)
@@ -38,7 +38,7 @@ def all_documents(docs: _Docs) -> Iterator[CheckedDocument]:
 
 
 def checked_item(doc: Document | ParsedRecord) -> CheckedDocument:
-    """The document of one item of `docs`. Raises `InputError`."""
+    """Return the checked document of one item of `docs`. Raises `InputError`."""
     if not isinstance(doc, ParsedRecord):
         return check_document(doc)
     if doc.error:
@@ -54,22 +54,32 @@ def warn_of_rejected(rejected: Mapping[int, str], stacklevel: int) -> None:
 
 
 def as_record(index: int, doc: Document | ParsedRecord, problem: str | None = None) -> ParsedRecord:
-    """One item of `docs` as a record. A dict of fields is parsed as its JSON would be."""
+    """Wrap one item of `docs` as a record. A dict of fields is parsed as its JSON would be."""
     if isinstance(doc, ParsedRecord):
         return doc
     value, message = None, None
     if isinstance(doc, Mapping) and _has_document_field(doc):
         try:
-            value = msgspec.json.encode(dict(doc), enc_hook=_plain)
+            value = msgspec.json.encode(dict(doc), enc_hook=_to_json_value)
         except (TypeError, ValueError, RecursionError) as error:
             problem = f"the record cannot be written as JSON ({error})"
     else:
         message = Message(doc)
-    return _PARSER.parse(Record(value, None, "documents", index, None, "/", message, problem))
+    record = Record(
+        value=value,
+        key=None,
+        stream="documents",
+        number=index,
+        after=None,
+        separator="/",
+        message=message,
+        problem=problem,
+    )
+    return _PARSER.parse(record)
 
 
 def _has_document_field(doc: Mapping[str, object]) -> bool:
-    """Tells {"text": "..."} from word counts, in which "text" could only have a number."""
+    """Whether a mapping is a record like {"text": "..."}. In word counts, "text" has a number."""
     return any(
         isinstance(name, str)
         and fold_name(name) in ("text", "tokens", "counts")
@@ -78,8 +88,8 @@ def _has_document_field(doc: Mapping[str, object]) -> bool:
     )
 
 
-def _plain(value: object) -> object:
-    """For the values of NumPy and pandas, which JSON lacks."""
+def _to_json_value(value: object) -> object:
+    """Convert a NumPy or pandas value, which JSON cannot encode, to a plain one."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     return None if is_missing(value) else str(value)

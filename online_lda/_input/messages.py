@@ -16,7 +16,7 @@ from online_lda._input.records import MAX_RECORD_BYTES, TOO_LARGE, Message, Reco
 TIME_FIELDS = ("date", "timestamp", "datetime", "created_at", "created", "published", "time")
 
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
-_STRIP_SECONDS = 2.0
+_STRIP_SECONDS = 2.0  # for one pattern on one text, so that a runaway regex costs only one record
 
 
 class ParsedRecord(msgspec.Struct, frozen=True, gc=False):
@@ -58,11 +58,15 @@ class MessageParser:
         keep: Sequence[str] = (),
     ) -> None:
         # The reader of a file format such as CSV hands each row over as JSON.
-        self._decode, self._id = DECODERS.get(format, DECODERS["auto"]), Field(id_field)
-        self._fields, self._is_standard = [*map(Field, text_fields)], [*text_fields] == ["text"]
-        self._times, self._kept = [*map(Field, time_fields)], [*map(Field, keep)]
+        self._decode = DECODERS.get(format, DECODERS["auto"])
+        self._id_field = Field(id_field)
+        self._text_fields = [Field(name) for name in text_fields]
+        self._is_standard = list(text_fields) == ["text"]  # then "tokens" and "counts" also serve
+        self._time_fields = [Field(name) for name in time_fields]
+        self._kept_fields = [Field(name) for name in keep]
         self._patterns = [_compiled(pattern) for pattern in strip]
-        # The fields that no record has had so far. One that is alone is missed at once.
+        # The named fields that no record has had so far, which may be misspelt. A single text field
+        # is not tracked, because a record without it is rejected.
         self.unseen = dict.fromkeys([*(text_fields if len(text_fields) > 1 else ()), *keep])
         usual_times = {*time_fields} in (set(), {*TIME_FIELDS})
         has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
@@ -70,16 +74,16 @@ class MessageParser:
         self.has_no_options = not (has_other_fields or strip or has_other_decoder)
 
     def parse(self, record: Record) -> ParsedRecord:
-        """Never raises for a bad record: the result has the reason, and the id if there is one."""
+        """Parse and check a record. For a bad one, the result has the reason and any id."""
         try:
             message = self.message(record)
             return ParsedRecord(record, self, message, check_document(message.document))
         except InputError as error:
-            message = record.message or self._message(None, self.fields(record.value))
+            message = record.message or self._build_message(None, self.fields(record.value))
             return ParsedRecord(record, self, message, "", str(error), error.redacted)
 
     def message(self, record: Record) -> Message:
-        """The record's message, whose document is not checked yet. Raises `InputError`."""
+        """Extract the record's message, without checking its document. Raises `InputError`."""
         if record.problem:
             raise InputError(record.problem)
         if message := record.message:  # the file's reader has already extracted it
@@ -87,79 +91,90 @@ class MessageParser:
             return Message(self._stripped(message.document), message.id) if is_text else message
         content = self._content(record.value)
         if isinstance(content, dict):
-            document = self._standard(content) if self._is_standard else self._joined(content)
-            return self._message(document, content)
+            if self._is_standard:
+                document = self._standard_document(content)
+            else:
+                document = self._joined_text(content)
+            return self._build_message(document, content)
         return Message(self._stripped(content) if content else None)
 
     def fields(self, value: bytes | None) -> dict[str, Any]:
-        """All of a record's fields. There are none if it is plain text or cannot be decoded."""
+        """Decode all of a record's fields. Plain text and undecodable records have none."""
         with suppress(InputError):
             if isinstance(content := self._content(value), dict):
                 return content
         return {}
 
     def _content(self, value: bytes | None) -> str | dict[str, Any]:
+        """Decode a record's bytes into plain text or fields. A tombstone is an empty text."""
         if value is None:
             return ""
         if len(value) > MAX_RECORD_BYTES:
             raise InputError(TOO_LARGE)
         return self._decode(value)
 
-    def _message(self, document: Any, fields: dict[str, Any]) -> Message:
-        name, *_ = self._id.find(fields) or [None]
-        name = str(name) if type(name) in (str, int) and name != "" else None
-        if not (self._times or self._kept):
-            return Message(document, name)
-        times = (value for field in self._times for value in field.find(fields))
+    def _build_message(self, document: Any, fields: dict[str, Any]) -> Message:
+        """Build a message from a document and the record's id, date and kept fields."""
+        raw_id, *_ = self._id_field.find(fields) or [None]
+        doc_id = str(raw_id) if type(raw_id) in (str, int) and raw_id != "" else None
+        if not (self._time_fields or self._kept_fields):
+            return Message(document, doc_id)
+        times = (value for field in self._time_fields for value in field.find(fields))
         time = next((value for value in times if value is not None and value != ""), None)
         kept = {}
-        for field in self._kept:
+        for field in self._kept_fields:
             if values := field.find(fields):
                 self.unseen.pop(field.name, None)
                 kept[field.name] = values if field.is_plural else values[0]
-        return Message(document, name, time, kept)
+        return Message(document, doc_id, time, kept)
 
-    def _standard(self, fields: dict[str, Any]) -> Any:
+    def _standard_document(self, fields: dict[str, Any]) -> Any:
+        """Take the document from whichever of "text", "tokens" and "counts" the record has."""
         filled = [name for name in _KINDS if fields.get(name) is not None]
         if len(filled) > 1:
             raise InputError(f'the record has both "{filled[0]}" and "{filled[1]}"; send one')
         if not filled:
-            return self._joined(fields) if fields.keys().isdisjoint(_KINDS) else None
-        (kind, noun), document = _KINDS[filled[0]], fields[filled[0]]
+            return self._joined_text(fields) if fields.keys().isdisjoint(_KINDS) else None
+        kind, noun = _KINDS[filled[0]]
+        document = fields[filled[0]]
         if not isinstance(document, kind):
             raise InputError(f'"{filled[0]}" is not {noun}')
         return self._stripped(document) if isinstance(document, str) else document
 
-    def _joined(self, fields: dict[str, Any]) -> str | None:
-        """The fields that the user named are the document, whatever else the record has.
+    def _joined_text(self, fields: dict[str, Any]) -> str | None:
+        """Join the texts of the fields that the user named, ignoring the record's other fields.
 
-        Among several, one that holds a number is left out, as the analysis would leave it out.
+        If several are named, one that holds a number is skipped, as tokenisation would drop it.
         """
-        found = {field.name: values for field in self._fields if (values := field.find(fields))}
+        found = {
+            field.name: values for field in self._text_fields if (values := field.find(fields))
+        }
         if not found:
-            reason = f'no field named "{self._fields[0].name}"; name it with --text-field'
+            reason = f'no field named "{self._text_fields[0].name}"; name it with --text-field'
             raise InputError(f"{reason} (found: {list_names(fields)})", redacted=reason)
+        is_only_field = len(self._text_fields) == 1
         parts = []
         for name, values in found.items():
             self.unseen.pop(name, None)
             for part in (part for v in values for part in (v if isinstance(v, list) else [v])):
                 if isinstance(part, str):
                     parts.append(self._stripped(part))
-                elif part is not None and (len(self._fields) == 1 or isinstance(part, dict | list)):
+                elif part is not None and (is_only_field or isinstance(part, dict | list)):
                     raise InputError(f'"{name}" is not a string')
         return "\n".join(parts) or None
 
     def _stripped(self, text: str) -> str:
+        """Remove the matches of the --strip patterns. Raises `InputError` on a timeout."""
         try:
             for pattern in self._patterns:
-                text = pattern.sub(_gap, text.replace("\r\n", "\n"), timeout=_STRIP_SECONDS)
+                text = pattern.sub(_replacement, text.replace("\r\n", "\n"), timeout=_STRIP_SECONDS)
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text
 
 
-def _gap(match: regex.Match[str]) -> str:
-    """A pattern that can match nothing must not put a space between every two letters."""
+def _replacement(match: regex.Match[str]) -> str:
+    """Replace a match by a space, but an empty match by nothing, so that words stay whole."""
     return " " if match[0] else ""
 
 

@@ -1,18 +1,18 @@
-"""How much of its input a model has consumed. It is saved with the model, in the same file."""
+"""How much of its input a model has consumed. A snapshot stores this with the topics."""
 
 from msgspec import Struct, field
 
 
 class Position(Struct, frozen=True, gc=False):
-    """A place in one stream: a file, or one partition of a topic."""
+    """A position in one stream, which is a file or one partition of a Kafka topic."""
 
     offset: int  # of the next record
-    identity: str = ""  # tells this stream from another one that has taken its name
+    identity: str = ""  # detects that another file or Kafka topic has taken the same name
     pass_number: int = 1
 
 
 class DocumentCounts(Struct):
-    """Every record that was consumed is in exactly one of these."""
+    """The number of records with each outcome. Every consumed record is counted exactly once."""
 
     learned: int = 0
     empty: int = 0
@@ -29,12 +29,15 @@ class DocumentCounts(Struct):
 
 
 class Progress(Struct):
+    """The records consumed so far, and the position that has been reached in each stream."""
+
     documents: DocumentCounts = field(default_factory=DocumentCounts)
     positions: dict[str, Position] = {}
-    gaps: int = 0  # that were skipped in a partition
-    skipped_offsets: int = 0  # in those of them whose size is known
+    gaps: int = 0  # how many runs of missing offsets were skipped in partitions
+    skipped_offsets: int = 0  # the total size of the gaps whose size is known
 
     def advance(self, more: "Progress") -> None:
+        """Add later progress: its counts are summed, and its positions replace these."""
         self.documents.add(more.documents)
         self.positions.update(more.positions)
         self.gaps += more.gaps

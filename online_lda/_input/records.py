@@ -21,7 +21,7 @@ class Message(msgspec.Struct, frozen=True):
     kept: dict[str, Any] | None = None  # the fields that the user wants copied into the result
 
     def encode(self) -> bytes:
-        """The JSON record that a parser with default settings reads as this message."""
+        """Encode the message as a JSON record that a default `MessageParser` reads back."""
         kind = _KINDS.get(type(self.document), "text")
         time = {} if self.time is None else {"time": self.time}
         return msgspec.json.encode({"id": self.id, kind: self.document, **time})
@@ -30,14 +30,15 @@ class Message(msgspec.Struct, frozen=True):
 class Entry(msgspec.Struct, frozen=True, gc=False):
     """One record of a file, as the reader of the file's format yields it."""
 
-    number: int  # its first line, or its place among the file's documents
+    number: int  # its first line's number, or its number among the file's documents
     value: bytes  # parsed later, unless the reader has set `message` or `problem`
     message: Message | None = None
     problem: str | None = None  # why it is rejected
-    original: bytes | None = None  # as the file has it, where `value` is in another form
+    original: bytes | None = None  # the file's own bytes, if `value` is in another form
 
     @classmethod
     def of(cls, number: int, message: Message, original: str | None = None) -> "Entry":
+        """An entry for a message that the reader has already extracted."""
         return cls(number, message.encode(), message, None, original.encode() if original else None)
 
 
@@ -48,7 +49,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     key: bytes | None
     stream: str  # a file's path, or "topic/partition"
     number: int  # its offset in a partition, or its line in a file
-    after: Position | None  # where the stream goes on after this record, if it can be replayed
+    after: Position | None  # the position after this record; None if the stream cannot be replayed
     separator: str = ":"  # between the stream and the number, in `place`
     message: Message | None = None  # these two are as in `Entry`
     problem: str | None = None
@@ -57,10 +58,12 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     def of(
         cls, entry: Entry, stream: str, after: Position | None, separator: str = ":"
     ) -> "Record":
-        number, message, problem = entry.number, entry.message, entry.problem
-        return cls(entry.value, None, stream, number, after, separator, message, problem)
+        """The record for a file's entry. It has no key."""
+        return cls(
+            entry.value, None, stream, entry.number, after, separator, entry.message, entry.problem
+        )
 
     @property
     def place(self) -> str:
-        """Where the record is, for people: "docs/3/1207" or "news.jsonl:18"."""
+        """The record's location as users see it: "docs/3/1207" or "news.jsonl:18"."""
         return f"{self.stream}{self.separator}{self.number}"

@@ -1,4 +1,4 @@
-"""The text of a file, plain or compressed, in pieces of bounded size."""
+"""Reads the text of a plain or compressed file, in pieces of bounded size."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,17 +8,17 @@ from xopen import xopen
 from online_lda._errors import InputError
 from online_lda._input.records import MAX_RECORD_BYTES
 
-_PIECE = 2**20  # characters
+_PIECE = 2**20  # the most characters read at once, so that an endless line cannot fill the RAM
 
 
 def read_pieces(path: Path | None, encoding: str) -> Iterator[str]:
-    """Lines, or parts of long ones, from standard input if there is no path.
+    """Yield a file's lines, or parts of long ones. A `path` of None means standard input.
 
-    Bytes that do not decode come through as surrogates, so that a reader can reject one record.
+    Bytes that do not decode become surrogates, so that a reader can reject just that record.
     """
     name = path or "standard input"
     try:
-        # A reader of our own: Python aborts at exit if a waiting thread holds that of sys.stdin.
+        # Not sys.stdin: Python aborts at exit if a waiting thread holds the lock of its buffer.
         file = path or open(0, "rb", closefd=False)  # noqa: SIM115
         with xopen(file, "rt", threads=0, encoding=encoding, errors="surrogateescape") as text:
             if first := text.readline(_PIECE).removeprefix("\ufeff"):
@@ -34,7 +34,7 @@ def read_pieces(path: Path | None, encoding: str) -> Iterator[str]:
 
 
 def lines(pieces: Iterable[str]) -> Iterator[str]:
-    """With their line breaks. One that is too long is cut past the limit, to be rejected alone."""
+    """Join pieces into lines, with their breaks. An oversized line is cut, but stays oversized."""
     line = ""
     for piece in pieces:
         if len(line) <= MAX_RECORD_BYTES:
@@ -47,12 +47,12 @@ def lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def numbered_lines(text: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, each with its number."""
+    """Yield the lines that are not blank, each with its line number from 1."""
     return ((number, line) for number, line in enumerate(text, 1) if not line.isspace())
 
 
 def require_decodable(pieces: Iterable[str], name: object, encoding: str) -> Iterator[str]:
-    """For formats in which no record stands alone: the first bytes that do not decode end it."""
+    """Pass the pieces on, but raise `InputError` at bad bytes: some formats cannot skip them."""
     number = 1
     for piece in pieces:
         if not is_unicode(piece) or (number == 1 and "\0" in piece):
@@ -65,11 +65,12 @@ def require_decodable(pieces: Iterable[str], name: object, encoding: str) -> Ite
 
 
 def is_unicode(text: str) -> bool:
+    """Whether the text is free of surrogates, which stand for bytes that did not decode."""
     return text.isascii() or len(text.encode(errors="ignore").decode()) == len(text)
 
 
 def as_bytes(text: str) -> bytes:
-    """UTF-8, with the bytes that did not decode as they were."""
+    """Encode the text as UTF-8, restoring the original bytes wherever decoding had failed."""
     try:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:  # a few encodings can spell half of a surrogate pair

@@ -1,5 +1,6 @@
-"""The interface between the library and `online_lda_workers`. It is not public.
+"""The private interface through which `online_lda_workers` uses the library.
 
-The service may import only these modules and the public API, which import-linter enforces. They
-hold no code. There are several so that a command imports only what it needs: numba is slow to load.
+The service may import only these modules and the public API, which import-linter enforces. The
+modules only re-export names. They are split so that a command imports only what it needs, because
+numba is slow to load.
 """

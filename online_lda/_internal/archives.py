@@ -1,4 +1,4 @@
-"""Fitting a fixed archive, and choosing the number of topics."""
+"""Names for fitting a fixed corpus, and for choosing the number of topics."""
 
 from online_lda._batch.batch_fit import BatchFit, FitPass
 from online_lda._corpus.archive import Archive

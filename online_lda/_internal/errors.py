@@ -1,4 +1,4 @@
-"""The errors that the service catches or raises by kind. It does not import numba."""
+"""The error classes that the service catches or raises. This module does not import numba."""
 
 from online_lda._errors import InputError, LockedError, NotReadyError, SettingError
 

@@ -1,4 +1,4 @@
-"""Saved models: their stores, their descriptions, and scoring."""
+"""Names for reading, writing and describing saved models, and for scoring with them."""
 
 from online_lda._model.topic_model import score_records
 from online_lda._quality.diagnosis import worse_than_word_frequencies

@@ -1,4 +1,4 @@
-"""Reading and parsing records, positions in a stream, and results. It does not import numba."""
+"""Names for records, stream positions and scoring results. This module does not import numba."""
 
 from online_lda._input.dates import check_time_format
 from online_lda._input.fields import split_names

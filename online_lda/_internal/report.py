@@ -1,4 +1,4 @@
-"""Trends by date, and the HTML report."""
+"""Names for trends by date, and for the HTML report."""
 
 from online_lda._report.corpus import Dates, corpus_trends, summarise_corpus
 from online_lda._report.page import report_page

@@ -1,4 +1,4 @@
-"""The learner's settings and their defaults. It does not import numba."""
+"""The learner's settings and their defaults. This module does not import numba."""
 
 from online_lda._batch.plan import BATCH_ALGORITHMS, FitPlan
 from online_lda._settings import (

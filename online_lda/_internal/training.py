@@ -1,4 +1,4 @@
-"""The learner, its step and its health."""
+"""Names for training on a stream: the learner, its step, and checks of its health."""
 
 from online_lda._adaptation.generations import Birth
 from online_lda._corpus.batches import Batch, Batcher

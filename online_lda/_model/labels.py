@@ -1,4 +1,4 @@
-"""Short names for topics."""
+"""Makes a topic's default label from its most distinctive words."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,11 @@ import numpy as np
 from online_lda._arrays import Floats, top_columns
 
 _LABEL_WORDS = 3
-_CHOSEN_FROM = 20
+_TOP_WORDS_CONSIDERED = 20  # top words: more would let rare words into a label
 
 
 def distinctive_words(topic: Floats, overall: Floats, words: Sequence[str]) -> str:
-    """The top words that add most to a topic's divergence from the whole stream."""
-    top = top_columns(topic, _CHOSEN_FROM)
+    """Join the top words that add most to the topic's KL divergence from `overall`, both (V,)."""
+    top = top_columns(topic, _TOP_WORDS_CONSIDERED)
     gains = topic[top] * np.log(topic[top] / overall[top])
     return " ".join(words[w] for w in top[top_columns(gains, _LABEL_WORDS)])

@@ -1,4 +1,4 @@
-"""Turns the scores of records into their results."""
+"""Builds a `Result` for each record from its topic weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from online_lda._model.scorer import Scores
 
 
 class ResultBuilder(NamedTuple):
-    """Adds to the scores what a result says of their model."""
+    """Combines scores with the model's id, snapshot number, generations and labels."""
 
     model_id: str
     snapshot: int | None
@@ -21,18 +21,27 @@ class ResultBuilder(NamedTuple):
     min_weight: float  # lighter topics are left out
 
     def results(self, records: Sequence[ParsedRecord], scores: Scores) -> list[Result]:
-        found = []
+        results = []
         columns = self._topics(scores.weights), scores.known.tolist(), scores.unknown.tolist()
         for item, topics, n_known, n_unknown in zip(records, *columns, strict=True):
             status: Status = "rejected" if item.error else "ok" if n_known else "no_evidence"
-            origin = self.model_id, self.snapshot, item.record.place
-            evidence = topics if n_known else [], round(n_known), round(n_unknown)
-            found.append(
-                Result(item.id, status, *origin, *evidence, item.error, item.message.kept or None)
+            result = Result(
+                id=item.id,
+                status=status,
+                model_id=self.model_id,
+                snapshot=self.snapshot,
+                source=item.record.place,
+                topics=topics if n_known else [],
+                known_tokens=round(n_known),
+                unknown_tokens=round(n_unknown),
+                error=item.error,
+                fields=item.message.kept or None,
             )
-        return found
+            results.append(result)
+        return results
 
     def _topics(self, weights: Doubles) -> list[list[TopicWeight]]:
+        """List each document's topics that reach `min_weight`, heaviest first."""
         documents, topics = np.nonzero(weights >= self.min_weight)
         chosen = weights[documents, topics]
         order = np.argsort(-chosen, kind="stable")

@@ -1,4 +1,4 @@
-"""The result of scoring one record: the same for the library, `score` and the HTTP API."""
+"""The result of scoring one record, shared by the library, the `score` command and the HTTP API."""
 
 from typing import Any, Literal
 
@@ -8,6 +8,8 @@ Status = Literal["ok", "no_evidence", "rejected"]
 
 
 class TopicWeight(Struct, gc=False):
+    """One topic's share of a document."""
+
     topic: int
     generation: int
     label: str
@@ -15,7 +17,7 @@ class TopicWeight(Struct, gc=False):
 
 
 class Result(Struct, omit_defaults=True):
-    """A document's topics, by falling weight. Only a result that is ok has any."""
+    """A document's topics, heaviest first. The list is empty unless the status is "ok"."""
 
     id: str
     status: Status

@@ -24,43 +24,48 @@ _BATCH_DOCS = 512
 
 
 class Encoded(NamedTuple):
-    """A batch of documents, with and without the words that the model lacks."""
+    """A batch's word counts in two forms: without and with the words that the model lacks."""
 
-    known: Counts  # by the model's columns
-    whole: Counts  # over the batch's own words
+    known: Counts  # indexed by the model's columns
+    whole: Counts  # indexed by the batch's own words
 
 
 class Scores(NamedTuple):
+    """The topic weights of a batch of documents, and how many tokens they are based on."""
+
     weights: Doubles  # (documents, K) the posterior mean of the topic shares
-    known: Doubles  # (documents,) tokens
-    unknown: Doubles
+    known: Doubles  # (documents,) tokens whose word the model has
+    unknown: Doubles  # (documents,) the other tokens
 
 
 class Scorer:
-    """Threads may share it: each gets its own text analyser."""
+    """Turns documents into topic weights. Threads may share it: each gets its own text analyser."""
 
     def __init__(
         self, beta: Floats, alpha: Floats, words: Sequence[str], stop_words: frozenset[str]
     ) -> None:
-        self._by_topic, self.alpha, self._words, self._stop_words = beta, alpha, words, stop_words
+        self._beta_by_topic = beta  # (K, V)
+        self.alpha = alpha
+        self._words = words
+        self._stop_words = stop_words
         self._per_thread = threading.local()
 
     @cached_property
     def beta(self) -> WordWeights:
-        """With a row for each word, as the kernels read it."""
-        return WordWeights.of(np.ascontiguousarray(self._by_topic.T))
+        """The topics transposed to (V, K), which is how the kernels read them."""
+        return WordWeights.of(np.ascontiguousarray(self._beta_by_topic.T))
 
     @cached_property
     def columns(self) -> WordTable:
-        """Finds each word's column of the model."""
+        """The table that maps each word to its column in the model."""
         table = WordTable()
         table.add(Words.of(self._words))
         return table
 
     def warm_up(self, earlier: "Scorer | None") -> None:
-        """Build the tables now, and take over the analysers of the model that this one replaces."""
+        """Build the lookup tables in advance, and reuse the `earlier` model's text analysers."""
         if earlier and earlier._stop_words == self._stop_words:
-            self._per_thread = earlier._per_thread  # their caches know the stream's words by now
+            self._per_thread = earlier._per_thread  # their caches hold the stream's words
         _ = self.beta, self.columns
 
     def weights(self, known: Counts) -> Doubles:
@@ -73,7 +78,7 @@ class Scorer:
         return Scores(self.weights(batch.known), n_known, n_unknown)
 
     def encode(self, documents: Sequence[CheckedDocument]) -> Encoded:
-        """One batch, of one document at least."""
+        """Count the words of one batch, which must have at least one document."""
         if not hasattr(self._per_thread, "batcher"):
             self._per_thread.batcher = Batcher(self._stop_words, keep_empty=True)
         batcher: Batcher = self._per_thread.batcher
@@ -83,7 +88,7 @@ class Scorer:
         return Encoded(batch.counts.renumbered(self.columns.find(batch.words)), batch.counts)
 
     def batches(self, docs: Documents, words: Iterable[str] | None) -> Iterator[Encoded]:
-        """All of `docs`, a batch at a time. Raises `InputError` at a bad document."""
+        """Encode all of `docs`, a batch at a time. Raises `InputError` at a bad document."""
         if is_matrix(docs, words):
             matrix = Matrix.of(docs)
             for index, reason in matrix.rejected.items():
@@ -97,12 +102,13 @@ class Scorer:
     def scored_records(
         self, docs: Documents, words: Iterable[str] | None = None
     ) -> Iterator[tuple[list[ParsedRecord], Scores]]:
-        """All of `docs` as records, a batch at a time. A bad document is scored as an empty one."""
+        """Yield each batch's records and scores. A bad document is scored as an empty one."""
         if is_matrix(docs, words):
-            matrix, rows = Matrix.of(docs), count()
+            matrix = Matrix.of(docs)
+            row_numbers = count()
             for batch in self._matrix_batches(matrix, words):
-                own = islice(rows, batch.known.n_docs)
-                yield [as_record(i, None, matrix.rejected.get(i)) for i in own], self.scores(batch)
+                rows = islice(row_numbers, batch.known.n_docs)
+                yield [as_record(i, None, matrix.rejected.get(i)) for i in rows], self.scores(batch)
             return
         records = (as_record(index, doc) for index, doc in enumerate(docs))
         while part := list(islice(records, _BATCH_DOCS)):

@@ -1,4 +1,4 @@
-"""A trained model: topics to read, and documents to score against them."""
+"""`TopicModel`: the immutable model that users inspect and score documents with."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -20,17 +20,20 @@ from online_lda._model.results import Result
 from online_lda._model.scorer import Scorer
 from online_lda._settings import MIN_WEIGHT, check_number
 
+# For pyLDAvis: the corpus size to assume without documents, and a floor on a topic's share.
 _NOMINAL_TOKENS, _LEAST_SHARE = 1e6, 1e-9
 
 
 class Inference(NamedTuple):
-    """One document's posterior."""
+    """One document's posterior, as `TopicModel.infer` returns it."""
 
-    gamma: Doubles  # (K,) alpha plus its expected tokens in each topic
-    phi: dict[str, Doubles]  # for each of its known words, (K,) probabilities of each topic
+    gamma: Doubles  # (K,) alpha plus the document's expected tokens in each topic
+    phi: dict[str, Doubles]  # each known word's (K,) topic probabilities
 
 
 class Provenance(NamedTuple):
+    """Where a model came from, and the labels that the user gave its topics there."""
+
     model_id: str = ""
     snapshot: int | None = None
     user_labels: Mapping[int, str] = {}
@@ -62,8 +65,10 @@ class TopicModel:
         origin: Provenance = Provenance(),  # noqa: B008
     ) -> None:
         self._beta, self._alpha, self._shares = beta, alpha, shares
-        self._words, self._generations = tuple(words), tuple(generations) or (0,) * len(alpha)
-        self._stop_words, self._origin = frozenset(stop_words), origin
+        self._words = tuple(words)
+        self._generations = tuple(generations) or (0,) * len(alpha)
+        self._stop_words = frozenset(stop_words)
+        self._origin = origin
         self._scorer = Scorer(beta, alpha, self._words, self._stop_words)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -265,10 +270,10 @@ class TopicModel:
         beta = self._beta / self._beta.sum(axis=1, keepdims=True, dtype=np.float64)
         return {
             "topic_term_dists": beta,
-            # It only adds the documents up, so one stands for all.
+            # pyLDAvis only sums over the documents, so one combined document is enough.
             "doc_topic_dists": tokens[None] / tokens.sum(),
             "doc_lengths": tokens.sum(keepdims=True),
-            # It writes the words into a script as they are, where "</script>" would end that.
+            # pyLDAvis writes the words unescaped into a script, which "</script>" would end.
             "vocab": [word.replace("<", "＜") for word in self._words],
             "term_frequency": tokens @ beta,
             "sort_topics": False,
@@ -281,15 +286,15 @@ class TopicModel:
         )
 
     def _warm_up(self, earlier: "TopicModel | None") -> None:
-        """Do the work now that the first caller would otherwise wait for."""
+        """Build the lookup tables and labels in advance, so that no caller waits for them."""
         self._scorer.warm_up(earlier._scorer if earlier else None)
         _ = self._labels
 
     @cached_property
     def _labels(self) -> tuple[str, ...]:
-        own, overall = self._origin.user_labels, self._word_frequencies
+        user_labels, overall = self._origin.user_labels, self._word_frequencies
         return tuple(
-            own.get(k) or distinctive_words(topic, overall, self._words)
+            user_labels.get(k) or distinctive_words(topic, overall, self._words)
             for k, topic in enumerate(self._beta)
         )
 
@@ -302,7 +307,7 @@ class TopicModel:
 def score_records(
     model: TopicModel, records: Sequence[ParsedRecord], min_weight: float
 ) -> list[Result]:
-    """Like `TopicModel.score` for one batch, without the cost of turning results into dicts."""
+    """Score one batch like `TopicModel.score`, but skip the cost of making dicts of the results."""
     if not records:
         return []
     scores = model._scorer.scores(model._scorer.encode([record.document for record in records]))

@@ -1,1 +1,1 @@
-"""How good a model is: evaluation, health on a stream, warnings and choosing K."""
+"""Measures of a model's quality: evaluation, health on a stream, warnings and choosing K."""

@@ -1,4 +1,4 @@
-"""Logs births and retirements, which the mathematics only reports."""
+"""Logs the births and retirements of topics, because the learning step itself never logs."""
 
 import logging
 from collections.abc import Iterable

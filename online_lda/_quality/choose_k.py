@@ -1,4 +1,4 @@
-"""Models with different numbers of topics, measured on the same documents."""
+"""Fits models with different numbers of topics to one sample, and measures each."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -16,12 +16,14 @@ from online_lda._quality import evaluation
 from online_lda._ram import require_memory_for_topics
 from online_lda._text.words import Words, WordTable
 
-_HELD_OUT, _MOST_HELD_OUT, _FEWEST_DOCUMENTS = 0.1, 5000, 50
-_PIECE_DOCS = 1024
+_HELD_OUT_FRACTION = 0.1  # of the sample; more steadies the perplexity, but leaves less to fit
+_MOST_HELD_OUT = 5000  # documents
+_FEWEST_DOCUMENTS = 50
+_PIECE_DOCS = 1024  # co-occurrences are counted this many documents at a time, to bound RAM
 
 
 class Quality(NamedTuple):
-    """The quality of one model, on the held-out part of the sample."""
+    """The measures of one model. Perplexity is on the held-out documents, and NPMI on them all."""
 
     n_topics: int
     perplexity: float
@@ -32,15 +34,16 @@ class Quality(NamedTuple):
 
 
 def draw_sample(batches: Iterable[Batch], n_docs: int, seed: int) -> tuple[Batch, int]:
-    """A uniform sample in a random order: the documents that draw the lowest numbers.
+    """Draw a uniform sample in random order, and return it with the total number of documents.
 
-    Also returns how many documents there were.
+    Each document draws a random number, and the `n_docs` lowest are kept. Discarding the others
+    along the way keeps RAM in proportion to the sample.
     """
     rng, table = np.random.default_rng(seed), WordTable()
     parts, draws = list[Counts](), [np.zeros(0)]
     n_all = n_texts = 0
 
-    def lowest() -> tuple[Words, Counts, Doubles]:
+    def keep_lowest() -> tuple[Words, Counts, Doubles]:
         numbers = np.concatenate(draws)
         kept = np.argsort(numbers)[:n_docs]
         words, counts = Counts.stacked(parts).taken(kept).compacted()
@@ -52,14 +55,16 @@ def draw_sample(batches: Iterable[Batch], n_docs: int, seed: int) -> tuple[Batch
         n_all += batch.counts.n_docs
         n_texts += batch.counts.n_docs * batch.from_text
         if sum(map(len, draws)) > 2 * n_docs:
-            words, counts, numbers = lowest()
+            words, counts, numbers = keep_lowest()
             table, draws = WordTable(), [numbers]
             parts = [counts.renumbered(table.add(words))]
-    return Batch(*lowest()[:2], 2 * n_texts > n_all), n_all
+    words, counts, _ = keep_lowest()
+    is_mostly_text = 2 * n_texts > n_all
+    return Batch(words, counts, is_mostly_text), n_all
 
 
 class TopicCountSearch:
-    """Draws one sample from the documents, on which a model can then be fitted for each plan."""
+    """Draws one sample of the documents, on which `measure` fits a model for each plan."""
 
     def __init__(self, plans: Sequence[FitPlan], batches: Iterable[Batch], n_docs: int) -> None:
         for plan in plans:  # before any document is read
@@ -67,13 +72,15 @@ class TopicCountSearch:
         self._sample, self.n_documents = draw_sample(batches, n_docs, plans[0].settings.seed)
         self.n_sampled = n = self._sample.counts.n_docs
         if n < _FEWEST_DOCUMENTS:
-            raise InputError(f"{n} documents are too few to compare on. Give {_FEWEST_DOCUMENTS}.")
-        self.n_held_out = min(round(_HELD_OUT * n), _MOST_HELD_OUT)
+            raise InputError(
+                f"{n} documents are too few to compare on. Give at least {_FEWEST_DOCUMENTS}."
+            )
+        self.n_held_out = min(round(_HELD_OUT_FRACTION * n), _MOST_HELD_OUT)
 
     def measure(
         self, plan: FitPlan, threads: int, progress: Callable[[FitPass], object] = lambda done: None
     ) -> tuple[Quality, Learner]:
-        """Fits a new learner to the sample, by the algorithm that all the documents would get.
+        """Fit a new learner to the sample, by the algorithm that the whole corpus would get.
 
         The vocabulary does not depend on K, so the perplexities of different plans are comparable.
         """
@@ -90,10 +97,17 @@ class TopicCountSearch:
         model = learner.model()
         known = sample.counts.renumbered(model._scorer.columns.find(sample.words))
         test = known.taken(held_out)
-        found = evaluation.evaluate_counts(model, [(test, test)])
-        together = evaluation.Cooccurrence(evaluation.top_words(model.beta), len(model.words))
-        for piece in known.pieces(_PIECE_DOCS):  # pairs meet too seldom in the held-out ones alone
-            together.add(piece.without_empty())
-        npmi, n_unused = float(together.npmi().mean()), int(learner.topic_info.unused.sum())
-        figures = found.perplexity, npmi, found.diversity, n_unused, found.duplicates
-        return Quality(plan.settings.n_topics, *figures), learner
+        measures = evaluation.evaluate_counts(model, [(test, test)])
+        cooccurrence = evaluation.Cooccurrence(evaluation.top_words(model.beta), len(model.words))
+        # NPMI uses the whole sample, because word pairs are too rare in the held-out part alone.
+        for piece in known.pieces(_PIECE_DOCS):
+            cooccurrence.add(piece.without_empty())
+        quality = Quality(
+            n_topics=plan.settings.n_topics,
+            perplexity=measures.perplexity,
+            npmi=float(cooccurrence.npmi().mean()),
+            diversity=measures.diversity,
+            unused=int(learner.topic_info.unused.sum()),
+            duplicates=measures.duplicates,
+        )
+        return quality, learner

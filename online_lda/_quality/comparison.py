@@ -1,4 +1,4 @@
-"""How far each topic has moved between two models."""
+"""Measures how far each topic has moved between two models."""
 
 import numpy as np
 
@@ -7,13 +7,13 @@ from online_lda._model.topic_model import TopicModel
 
 
 def topic_cosines(old: TopicModel, new: TopicModel) -> Doubles:
-    """(K,) between each topic's two distributions. A word that a model lacks counts as zero."""
+    """(K,) the cosine similarity of each topic in two models. A missing word has probability 0."""
     columns = {word: column for column, word in enumerate(old.words)}
     in_old = np.array([columns.get(word, -1) for word in new.words], np.int64)
     shared = in_old >= 0
-    found = np.empty(len(new.beta))
+    cosines = np.empty(len(new.beta))
     for topic, (before, after) in enumerate(zip(old.beta, new.beta, strict=True)):
         product = np.einsum("w,w,w", before[in_old], after, shared, dtype=np.float32)
         norms = np.einsum("w,w", before, before) * np.einsum("w,w", after, after)
-        found[topic] = min(product / np.sqrt(norms), 1)
-    return found
+        cosines[topic] = min(product / np.sqrt(norms), 1)
+    return cosines

@@ -1,4 +1,4 @@
-"""Tells when a model is bad. docs/evaluation.md#warnings states the tests."""
+"""Detects a poor model, and words the warning. See docs/guides/fitting.md#warnings."""
 
 import warnings
 from collections.abc import Mapping
@@ -25,42 +25,49 @@ from online_lda._inference.word_weights import WordWeights
 from online_lda._learning.learner import Learner
 from online_lda._text.stop_words import missing_language
 
-SAMPLE_DOCS = 512
-_FREQUENT_WORDS = 100
-_FEWEST_DOCS = 64  # to say anything
-_HELD_OUT_ONE_IN = 8  # at most, of the documents that the topics stand on
-_STANDARD_ERRORS, _LEAST_LOSS = 2.0, 0.005  # the second in nats a token
-_MOST_LED, _EQUAL_SHARES_LED = 0.5, 2.5  # by one topic; the second matters below five topics
+SAMPLE_DOCS = 512  # the most that a check scores; more would be surer, and slower
+_FREQUENT_WORDS = 100  # how many are searched for another language's stop words
+_FEWEST_DOCS = 64  # with fewer, a check reports nothing
+# Of the documents that the topics are based on, at most one in this many is held out.
+_HELD_OUT_ONE_IN = 8
+# To be a fault, the topics must lose to word frequencies by both of these margins.
+_STANDARD_ERRORS = 2.0
+_LEAST_LOSS = 0.005  # nats per token
+# To be a fault, one topic must lead in more documents than both of these limits allow.
+_MOST_LED = 0.5  # a fraction of the documents
+_EQUAL_SHARES_LED = 2.5  # a multiple of 1 / K, which is the higher limit below five topics
 
 
 class Fault(StrEnum):
+    """The kinds of poor model. The values label the metric `model_fault`."""
+
     WORSE_THAN_WORD_FREQUENCIES = "worse_than_word_frequencies"
     ONE_TOPIC_LEADS = "one_topic_leads"
     SORTED_INPUT = "sorted_input"
 
 
-Faults = Mapping[Fault, str]  # what to tell the user
+Faults = Mapping[Fault, str]  # the warning for each fault that was found
 
 
 def diagnose_stream(learner: Learner) -> Faults:
-    """From the remembered documents."""
+    """Check a stream's model for faults, using its remembered documents."""
     if not learner.is_ready:
         return {}
     memory, fitter, settings = learner.memory, learner.fitter(), learner.settings
     recent = memory.positions(learner.recent_since)
-    n_weighed = effective_documents(int(np.median(learner.topic_info.ages)), settings)
-    distinct = len(np.unique(memory.fingerprints(recent))) / max(len(recent), 1)
-    n_weighed = min(n_weighed, distinct * learner.documents_stepped)
-    latest = recent[len(recent) - min(_n_held_out(n_weighed), len(recent)) :]
+    n_effective = effective_documents(int(np.median(learner.topic_info.ages)), settings)
+    distinct_fraction = len(np.unique(memory.fingerprints(recent))) / max(len(recent), 1)
+    n_effective = min(n_effective, distinct_fraction * learner.documents_stepped)
+    latest = recent[len(recent) - min(_n_held_out(n_effective), len(recent)) :]
     spread = recent[:: len(recent) // SAMPLE_DOCS + 1]
     return {
-        **_check_predictions(learner, fitter.documents(latest), n_weighed),
+        **_check_predictions(learner, fitter.documents(latest), n_effective),
         **_check_leaders(learner, fitter.documents(spread)),
     }
 
 
 def diagnose_archive(learner: Learner, by_slot: Counts) -> Faults:
-    """For a learner that was fitted to these documents."""
+    """Check a model for faults, using the corpus that it was fitted to."""
     order = np.random.default_rng(0).permutation(by_slot.n_docs)
     held_out = by_slot.taken(order[: _n_held_out(by_slot.n_docs)])
     return {
@@ -81,6 +88,7 @@ def warn_of_faults(faults: Faults, stacklevel: int) -> None:
 
 
 def worse_than_word_frequencies(perplexity: float, unigram_perplexity: float) -> str:
+    """The warning for topics that predict worse than a unigram model."""
     return (
         "the topics predict documents worse than word frequencies alone do (perplexity "
         f"{perplexity:,.0f} against {unigram_perplexity:,.0f}). Use fewer topics or more "
@@ -89,7 +97,10 @@ def worse_than_word_frequencies(perplexity: float, unigram_perplexity: float) ->
 
 
 class SortedInputCheck:
-    """The first of a learner's recent and coming documents, to compare with its last."""
+    """Detects input that is sorted by subject, by comparing its first documents with its last.
+
+    The first documents are the learner's recent ones, if it has any, followed by the next to come.
+    """
 
     def __init__(self, learner: Learner) -> None:
         self._learner, self._first = learner, NO_DOCUMENTS
@@ -97,23 +108,21 @@ class SortedInputCheck:
         self.update()
 
     def update(self) -> None:
-        """Call it after each step."""
+        """Collect the first documents before the memory drops them. Call this after each step."""
         memory = self._learner.memory
         if self._first.n_docs < min(memory.n_since(self._start), WINDOW_DOCS):
             self._first = memory.documents(memory.positions(self._start)[:WINDOW_DOCS])
 
     def diagnose(self, remedy: str) -> Faults:
+        """Report a fault if the subjects differ. `remedy` names the batch fit to recommend."""
         memory = self._learner.memory
         n_docs = min(self._first.n_docs, (memory.clock - self._start) // 3)
         if n_docs < _FEWEST_DOCS:
             return {}
         first = self._first.rows[: self._first.starts[n_docs]].astype(np.uint32)
-        if (
-            subject_difference(
-                document_frequencies(first), document_frequencies(memory.keys(n_docs, 0))
-            )
-            < CHANGED_ABOVE
-        ):
+        last = memory.keys(n_docs, 0)
+        difference = subject_difference(document_frequencies(first), document_frequencies(last))
+        if difference < CHANGED_ABOVE:
             return {}
         return {
             Fault.SORTED_INPUT: "the latest documents are on other subjects than earlier ones, as "
@@ -122,33 +131,40 @@ class SortedInputCheck:
         }
 
 
-def _n_held_out(n_weighed: float) -> int:
-    return int(min(n_weighed // _HELD_OUT_ONE_IN, SAMPLE_DOCS))
+def _n_held_out(n_effective: float) -> int:
+    return int(min(n_effective // _HELD_OUT_ONE_IN, SAMPLE_DOCS))
 
 
-def _check_predictions(learner: Learner, learned: Counts, n_weighed: float) -> Faults:
-    """Completes learned documents, after taking their expected counts out of the topics."""
+def _check_predictions(learner: Learner, learned: Counts, n_effective: float) -> Faults:
+    """Test whether the topics predict worse than word frequencies, by document completion.
+
+    The documents have been learned, so their expected counts are first subtracted from the topics.
+    `n_effective` is the number of documents that the topics are based on.
+    """
     if learned.n_docs * _HELD_OUT_ONE_IN < _FEWEST_DOCS or learner.settings.n_topics == 1:
         return {}
     topics, n_words = learner.topics, learner.vocabulary.n_active
-    own = learner.fitter().posterior(learner.as_candidate(), learned).expected_counts()
-    slots, held_out = learned.compacted()  # in the order of `own`
+    expected = learner.fitter().posterior(learner.as_candidate(), learned).expected_counts()
+    slots, held_out = learned.compacted()  # in the order of `expected`
     counts = topics.counts(slots)
-    taken = np.minimum(learner.corpus_size() / n_weighed * own.dense(), counts)
-    sums = topics.lambda_sums(learner.eta, n_words) - taken.sum(axis=0)
-    table = (counts - taken + learner.eta).astype(np.float32)
-    beta, (shown, hidden) = WordWeights.of(table, 0, 1 / sums), TokenSplitter().split(held_out)
+    removed = np.minimum(learner.corpus_size() / n_effective * expected.dense(), counts)
+    sums = topics.lambda_sums(learner.eta, n_words) - removed.sum(axis=0)
+    table = (counts - removed + learner.eta).astype(np.float32)
+    beta = WordWeights.of(table, 0, 1 / sums)
+    shown, hidden = TokenSplitter().split(held_out)
     with_topics = completion_log_likelihoods(beta, learner.alpha, shown, hidden)
-    without = log_likelihoods(beta, np.tile(sums / sums.sum(), (hidden.n_docs, 1)), hidden)
-    gains = with_topics - without
-    error = gains.std() * np.sqrt(len(gains))
-    if -gains.sum() <= max(_STANDARD_ERRORS * error, _LEAST_LOSS * hidden.n_tokens):
+    without_topics = log_likelihoods(beta, np.tile(sums / sums.sum(), (hidden.n_docs, 1)), hidden)
+    gains = with_topics - without_topics
+    standard_error = gains.std() * np.sqrt(len(gains))
+    if -gains.sum() <= max(_STANDARD_ERRORS * standard_error, _LEAST_LOSS * hidden.n_tokens):
         return {}
-    ours, theirs = (exp(-each.sum() / hidden.n_tokens) for each in (with_topics, without))
-    return {Fault.WORSE_THAN_WORD_FREQUENCIES: worse_than_word_frequencies(ours, theirs)}
+    perplexity = exp(-with_topics.sum() / hidden.n_tokens)
+    unigram = exp(-without_topics.sum() / hidden.n_tokens)
+    return {Fault.WORSE_THAN_WORD_FREQUENCIES: worse_than_word_frequencies(perplexity, unigram)}
 
 
 def _check_leaders(learner: Learner, sample: Counts) -> Faults:
+    """Test whether one topic has the largest weight in too many of the documents."""
     if sample.n_docs < _FEWEST_DOCS:
         return {}
     leaders = topic_weights(sample, learner.beta(), learner.alpha).argmax(axis=1)

@@ -1,4 +1,4 @@
-"""How good a model is, on documents that it has not learned. docs/evaluation.md has the methods."""
+"""Measures a model on held-out documents. See docs/guides/fitting.md#evaluate-a-model."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -86,14 +86,14 @@ def evaluate(
 
 
 def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]]) -> Evaluation:
-    """Each batch is by the model's columns, beside the same batch with its unknown words too."""
+    """Evaluate on pairs of counts: a batch's known words by model column, and all its words."""
     top, unigram = top_words(model.beta), np.log(model._word_frequencies)
-    together, splitter = Cooccurrence(top, len(model.words)), TokenSplitter()
+    cooccurrence, splitter = Cooccurrence(top, len(model.words)), TokenSplitter()
     likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
     for counts, whole in batches:
         n_known += counts.n_tokens
         n_unknown += whole.n_tokens - counts.n_tokens
-        together.add(counts.without_empty())
+        cooccurrence.add(counts.without_empty())
         shown, hidden = splitter.split(counts)
         likelihood += float(
             completion_log_likelihoods(model._scorer.beta, model.alpha, shown, hidden).sum()
@@ -105,7 +105,7 @@ def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]])
             f"too little to evaluate on: the model knows {n_known:,.0f} of the documents' "
             f"{n_known + n_unknown:,.0f} tokens."
         )
-    npmi = together.npmi()
+    npmi = cooccurrence.npmi()
     return Evaluation(
         perplexity=float(np.exp(-likelihood / n_hidden)),
         unigram_perplexity=float(np.exp(-unigram_likelihood / n_hidden)),
@@ -113,30 +113,31 @@ def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]])
         topic_npmi=tuple(npmi.tolist()),
         diversity=diversity(top),
         duplicates=duplicates(top),
-        documents=together.n_docs,
+        documents=cooccurrence.n_docs,
         known_tokens=n_known,
         unknown_tokens=max(n_unknown, 0.0),
     )
 
 
 def top_words(beta: Floats) -> Ints:
-    """(K, TOP_WORDS) columns."""
+    """(K, TOP_WORDS) the columns of each topic's most probable words."""
     return np.array([top_columns(topic, TOP_WORDS) for topic in beta])
 
 
 class Cooccurrence:
-    """Counts the documents that have each of a topic's top words, and each pair of them."""
+    """Counts the documents that contain each of a topic's top words, and each pair of those."""
 
     def __init__(self, top: Ints, n_words: int) -> None:
         watched = np.unique(top)
-        self._place = np.full(n_words, -1)
-        self._place[watched] = np.arange(len(watched))
-        self._top, self._n_watched = self._place[top], len(watched)
+        self._watched_index = np.full(n_words, -1)
+        self._watched_index[watched] = np.arange(len(watched))
+        self._top = self._watched_index[top]
+        self._n_watched = len(watched)
         self._joint = np.zeros((*top.shape, top.shape[1]), np.int64)  # (K, top words, top words)
         self.n_docs = 0
 
     def add(self, batch: Counts) -> None:
-        watched = batch.renumbered(self._place)
+        watched = batch.renumbered(self._watched_index)
         present = np.zeros((self._n_watched, batch.n_docs), bool)
         present[watched.rows, watched.document_numbers()] = True
         bits = np.packbits(present, axis=1)[self._top]
@@ -144,19 +145,22 @@ class Cooccurrence:
         self.n_docs += batch.n_docs
 
     def npmi(self) -> Doubles:
-        """(K,) the mean over pairs of normalised pointwise mutual information (Bouma 2009)."""
+        """(K,) each topic's normalised pointwise mutual information (Bouma 2009), over pairs."""
         i, j = np.triu_indices(self._top.shape[1], 1)
         p = self._joint / self.n_docs
         both = p[:, i, j]
         with np.errstate(divide="ignore", invalid="ignore"):
             values = np.log(both / (p[:, i, i] * p[:, j, j])) / -np.log(both)
-        limits = np.select([both == 0, both == 1], [-1.0, 1.0], values)
-        return np.asarray(limits.sum(axis=1) / max(len(i), 1))
+        # The formula is undefined for a pair in no document or in all, so those take its limits.
+        values = np.select([both == 0, both == 1], [-1.0, 1.0], values)
+        return np.asarray(values.sum(axis=1) / max(len(i), 1))
 
 
 def diversity(top: Ints) -> float:
+    """The fraction of all the topics' top words that are distinct."""
     return len(np.unique(top)) / top.size
 
 
 def duplicates(top: Ints) -> int:
+    """The number of topics that share most of their top words with an earlier topic."""
     return int(duplicate_topics(top).sum())

@@ -1,4 +1,4 @@
-"""Whether a learner is doing well, judged on the documents that pass through it."""
+"""Measures a learner's quality during training, on the documents that pass through it."""
 
 from collections import deque
 from math import exp, nan
@@ -15,47 +15,57 @@ from online_lda._model.topic_model import TopicModel
 from online_lda._quality.comparison import topic_cosines
 from online_lda._quality.evaluation import Cooccurrence
 
-_SAMPLE_DOCS, _SAMPLE_ENTRIES = 32, 4000  # of a batch, at most
-_SAMPLE_HALF_LIFE, _UNKNOWN_HALF_LIFE = 200, 2000  # documents
+# The most of one batch that is scored, which bounds the cost. An entry is one word of a document.
+_SAMPLE_DOCS, _SAMPLE_ENTRIES = 32, 4000
+# In documents. Longer half-lives give steadier figures, which react later.
+_SAMPLE_HALF_LIFE, _UNKNOWN_HALF_LIFE = 200, 2000
+# The most that is kept for measuring NPMI, which bounds the RAM.
 _RECENT_DOCS, _RECENT_ENTRIES = 4096, 800_000
 
 
 class TopicHealth(NamedTuple):
+    """Measures of the topics themselves, as opposed to their predictions."""
+
     npmi: float  # the mean over topics, on the recent documents
     unused: int
     duplicates: int
-    shares: list[float]  # by topic, of the recent tokens
+    shares: list[float]  # each topic's fraction of the recent tokens
     generations: list[int]
 
 
 class StreamHealth:
-    """It only reads the learner, so how often it is asked has no effect on the model."""
+    """Running measures of a learner. They only read it, so measuring never changes the model."""
 
     def __init__(self, learner: Learner) -> None:
-        self._learner, self._splitter = learner, TokenSplitter()
-        self._held_out = np.zeros(3)  # fading sums: tokens, and their two log likelihoods
-        self._tokens = np.zeros(2)  # likewise: unknown ones, and all
+        self._learner = learner
+        self._splitter = TokenSplitter()
+        # Decaying sums: hidden tokens, and their log likelihoods with and without topics.
+        self._held_out = np.zeros(3)
+        self._tokens = np.zeros(2)  # decaying sums: unknown tokens, and all tokens
         self._recent: deque[Counts] = deque()
         self._n_docs = self._n_entries = 0
         self._last_saved = learner.model() if learner.is_ready else None
 
     @property
     def perplexities(self) -> tuple[float, float]:
-        """The model's, and the unigram baseline's, on the latest samples."""
+        """The model's and the unigram model's perplexity on the latest samples, or NaN if none."""
         n_tokens, model, unigram = self._held_out.tolist()
         return (exp(-model / n_tokens), exp(-unigram / n_tokens)) if n_tokens else (nan, nan)
 
     @property
     def unknown_ratio(self) -> float:
+        """The fraction of recent tokens that are outside the vocabulary, or NaN if none came."""
         unknown, total = self._tokens.tolist()
         return unknown / total if total else nan
 
     def observe(self, known: Counts, n_unknown: float) -> None:
-        """Take in a batch's known words, by slot, and the number of its other tokens."""
+        """Record a batch: its counts of known words by slot, and its number of unknown tokens."""
         self._tokens *= 2 ** (-known.n_docs / _UNKNOWN_HALF_LIFE)
         self._tokens += n_unknown, n_unknown + known.n_tokens
-        self._recent.append(part := known.first(_RECENT_DOCS, _RECENT_ENTRIES))
-        self._n_docs, self._n_entries = self._n_docs + part.n_docs, self._n_entries + len(part.rows)
+        part = known.first(_RECENT_DOCS, _RECENT_ENTRIES)
+        self._recent.append(part)
+        self._n_docs += part.n_docs
+        self._n_entries += len(part.rows)
         while len(self._recent) > 1 and (
             self._n_docs > _RECENT_DOCS or self._n_entries > _RECENT_ENTRIES
         ):
@@ -64,7 +74,7 @@ class StreamHealth:
             self._n_entries -= len(oldest.rows)
 
     def score(self, known: Counts) -> None:
-        """Score the first documents of a batch that has not been learned yet, like `evaluate`."""
+        """Measure perplexity, as `evaluate` does, on the start of a batch not yet learned."""
         known = cap_counts(known)[0]
         shown, hidden = self._splitter.split(known.first(_SAMPLE_DOCS, _SAMPLE_ENTRIES))
         if not len(hidden.rows):
@@ -77,17 +87,23 @@ class StreamHealth:
         self._held_out += hidden.n_tokens, model, unigram
 
     def of_topics(self) -> TopicHealth:
+        """Measure the current topics, with NPMI on the recently observed documents."""
         top, documents = self._learner.topics.top_slots(), Counts.stacked(self._recent)
         npmi = nan
         if len(documents.rows):
-            together = Cooccurrence(top, len(self._learner.vocabulary.words))
-            together.add(documents.without_empty())
-            npmi = float(together.npmi().mean())
-        info, n_duplicates = self._learner.topic_info, int(duplicate_topics(top).sum())
-        by_topic = info.shares.tolist(), info.generations.tolist()
-        return TopicHealth(npmi, int(info.unused.sum()), n_duplicates, *by_topic)
+            cooccurrence = Cooccurrence(top, len(self._learner.vocabulary.words))
+            cooccurrence.add(documents.without_empty())
+            npmi = float(cooccurrence.npmi().mean())
+        info = self._learner.topic_info
+        return TopicHealth(
+            npmi=npmi,
+            unused=int(info.unused.sum()),
+            duplicates=int(duplicate_topics(top).sum()),
+            shares=info.shares.tolist(),
+            generations=info.generations.tolist(),
+        )
 
     def movement(self, saved: TopicModel) -> float:
-        """1 - the topics' mean cosine with the model of the last call. At first it is NaN."""
+        """1 - the topics' mean cosine with the previously saved model, or NaN if there is none."""
         earlier, self._last_saved = self._last_saved, saved
         return float(1 - topic_cosines(earlier, saved).mean()) if earlier else nan

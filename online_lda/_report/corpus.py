@@ -1,4 +1,4 @@
-"""Scores a corpus with a model, for its trends by date and its best documents."""
+"""Scores a corpus to find its trends by date and each topic's best documents."""
 
 import logging
 from collections.abc import Iterator
@@ -17,17 +17,18 @@ from online_lda._report.trends import Trends
 
 log = logging.getLogger("online_lda")
 
-Dates = Literal["required", "optional", "ignored"]
+Dates = Literal["required", "optional", "ignored"]  # how a report treats the documents' dates
 
-_ENOUGH_UNDATED = 5000  # documents, which show that the dates are not being found
+# After this many documents without one usable date, fail at once instead of reading the rest.
+_ENOUGH_UNDATED = 5000
 
 
 def corpus_trends(
     model: TopicModel, docs: Documents, by: str | None, time_format: str | None
 ) -> Trends:
-    """Each topic's share in each period. Raises `InputError` if the dates cannot be used."""
+    """Compute each topic's share in each period. Raises `InputError` if the dates are unusable."""
     builder = TrendBuilder(by, time_format)
-    for records, scores in _scored(model, docs):
+    for records, scores in _scored_batches(model, docs):
         builder.add(records, scores)
         if not builder.n_dated and builder.n_missing + builder.n_unreadable >= _ENOUGH_UNDATED:
             builder.require_dates()
@@ -41,9 +42,11 @@ def summarise_corpus(
     by: str | None = None,
     time_format: str | None = None,
 ) -> CorpusSummary:
-    """Each topic's best documents, and the trends. Bad dates are an error only if "required"."""
-    builder, examples, n_documents = TrendBuilder(by, time_format), Examples(len(model.alpha)), 0
-    for records, scores in _scored(model, docs):
+    """Find each topic's best documents, and the trends. Bad dates raise only if "required"."""
+    builder = TrendBuilder(by, time_format)
+    examples = Examples(len(model.alpha))
+    n_documents = 0
+    for records, scores in _scored_batches(model, docs):
         builder.add(records, scores)
         examples.add([*map(_short_id, records)], [item.document for item in records], scores)
         n_documents += len(records)
@@ -60,19 +63,23 @@ def summarise_corpus(
 
 
 def _short_id(item: ParsedRecord) -> str:
-    """A report may be passed on, so it does not show the folders of a file's path."""
+    """The id to show. A report may be shared, so the folders in a file's path are left out."""
     return item.id if item.id != item.record.place else Path(item.id).name
 
 
-def _scored(model: TopicModel, docs: Documents) -> Iterator[tuple[list[ParsedRecord], Scores]]:
-    """Batches of the documents that have a known word. Raises `InputError` if there is none."""
-    n_read, n_used, n_rejected, first_reject = 0, 0, 0, ""
+def _scored_batches(
+    model: TopicModel, docs: Documents
+) -> Iterator[tuple[list[ParsedRecord], Scores]]:
+    """Yield the documents with a known word, in scored batches. Raises `InputError` if none has."""
+    n_read = n_used = n_rejected = 0
+    first_reject = ""
     for records, scores in model._scorer.scored_records(docs):
         for item in (item for item in records if item.error):
             first_reject = first_reject or f"{item.record.place}: {item.error}"
             n_rejected += 1
         (rows,) = scores.known.nonzero()
-        n_read, n_used = n_read + len(records), n_used + len(rows)
+        n_read += len(records)
+        n_used += len(rows)
         yield [records[row] for row in rows], Scores(*(part[rows] for part in scores))
     if not n_used:
         cause = f" {n_rejected:,} were rejected, such as {first_reject}." if n_rejected else ""
@@ -80,4 +87,4 @@ def _scored(model: TopicModel, docs: Documents) -> Iterator[tuple[list[ParsedRec
     if n_rejected:
         log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
     if n_blank := n_read - n_used - n_rejected:
-        log.info(f"left out {n_blank:,} of {n_read:,} records, which have no word that is known")
+        log.info(f"left out {n_blank:,} of {n_read:,} records, which have no known word")

@@ -10,13 +10,17 @@ _SCRIPTS = ("dom.js", "charts.js", "map.js", "search.js", "detail.js", "service.
 
 
 def report_page(content: bytes, is_served: bool = False) -> bytes:
-    """Users' text is only in `content`, where no "<" is left that could end its element."""
+    """Embed the JSON `content` in the page. A served page may also call its own server.
+
+    Users' text occurs only in `content`. Each "<" is escaped, so it cannot end the script element.
+    """
     before, after = _frame(is_served)
     return before + content.replace(b"<", b"\\u003c") + after
 
 
 @cache
 def _frame(is_served: bool) -> list[bytes]:
+    """The page's bytes before and after its content. Its policy allows only its own assets."""
     style = _asset("style.css")
     script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
     policy = (

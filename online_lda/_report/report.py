@@ -1,4 +1,4 @@
-"""Puts a model's report together."""
+"""Assembles a model's report from its map, content and page."""
 
 from online_lda._model.topic_model import TopicModel
 from online_lda._report.content import CorpusSummary, report_content
@@ -8,7 +8,7 @@ from online_lda._snapshots.snapshot import Snapshot
 
 
 class Report:
-    """Given one snapshot after another, it keeps each topic near its earlier place on the map."""
+    """Builds reports. Across successive snapshots, each topic stays near its place on the map."""
 
     def __init__(self, title: str) -> None:
         self._title = title
@@ -17,10 +17,10 @@ class Report:
     def content(
         self, snapshot: Snapshot, model: TopicModel, corpus: CorpusSummary | None = None
     ) -> bytes:
-        """All that the page shows, as JSON."""
+        """Build the JSON from which the page is drawn."""
         self._map = topic_map(model, snapshot.shares, self._map)
         return report_content(self._title, snapshot, model, self._map, corpus)
 
     def page(self, snapshot: Snapshot, model: TopicModel, corpus: CorpusSummary | None) -> bytes:
-        """The whole report, as one HTML file."""
+        """Build the whole report as one HTML file."""
         return report_page(self.content(snapshot, model, corpus))

@@ -1,4 +1,4 @@
-"""The map: a circle for each topic, with similar topics close together and none overlapping."""
+"""Lays out the topic map: a circle for each topic, with similar topics close and no overlaps."""
 
 from typing import NamedTuple
 
@@ -10,25 +10,29 @@ from scipy.spatial.distance import squareform
 from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._model.topic_model import TopicModel
 
-_WORDS = 8000  # the most frequent ones decide what is similar
-_NEIGHBOURS = 6
-_STEPS, _MOST_PAIR_STEPS = 300, 10**8
+_WORDS = 8000  # similarity uses only this many of the most frequent words, for speed
+_NEIGHBOURS = 6  # the topics that attract each topic in the embedding
+_STEPS = 300  # of gradient descent on the embedding
+_MOST_PAIR_STEPS = 10**8  # a limit on steps * K**2, which bounds the time for many topics
 _PACKING_STEPS = 300
 _GAP = 1.06  # between circles, as a factor on their radii
-_LEAST_SHARE = 0.12  # of an equal one, so that every circle can be seen
+_LEAST_SHARE = 0.12  # a circle is drawn for at least this fraction of 1 / K, to stay visible
 
 
 class TopicMap(NamedTuple):
+    """The position and size of each topic's circle."""
+
     places: Doubles  # (K, 2) within the square from -1 to 1
     radii: Doubles  # (K,) areas are in proportion to shares
     nearest: Ints  # (K, up to 6) the most similar topics
-    embedding: Floats  # (K, 2) before packing; starting from it keeps the next map familiar
+    embedding: Floats  # (K, 2) the positions before packing, from which the next map starts
 
 
 def topic_map(model: TopicModel, shares: Doubles, earlier: TopicMap | None = None) -> TopicMap:
+    """Lay out the topics. Given the `earlier` map, they stay near their earlier positions."""
     roots = np.sqrt(model.beta[:, top_columns(model._word_frequencies, _WORDS)])
     roots /= np.linalg.norm(roots, axis=1, keepdims=True)
-    distances = np.maximum(1 - roots @ roots.T, 0)  # Hellinger's, squared
+    distances = np.maximum(1 - roots @ roots.T, 0)  # squared Hellinger distances
     np.fill_diagonal(distances, np.inf)
     nearest = np.argsort(distances, axis=1)[:, : min(_NEIGHBOURS, len(roots) - 1)]
     is_warm = earlier is not None and len(earlier.radii) == len(roots)
@@ -42,7 +46,7 @@ def topic_map(model: TopicModel, shares: Doubles, earlier: TopicMap | None = Non
 
 
 def _ring(distances: Floats) -> Floats:
-    """The topics around a circle, in the order of a dendrogram's leaves."""
+    """Initial positions: the topics around a circle, in the order of a dendrogram's leaves."""
     n_topics = len(distances)
     pairs = squareform(distances, checks=False)
     order = leaves_list(linkage(pairs, "average")) if n_topics > 1 else [0]
@@ -51,7 +55,7 @@ def _ring(distances: Floats) -> Floats:
 
 
 def _embedded(nearest: Ints, start: Floats, n_steps: int) -> Floats:
-    """t-SNE's gradient (van der Maaten and Hinton 2008), with affinities by neighbours' ranks."""
+    """Embed in 2D by t-SNE (van der Maaten and Hinton 2008), with affinities by neighbour rank."""
     n_topics = len(start)
     affinity = np.zeros((n_topics, n_topics), np.float32)
     np.put_along_axis(affinity, nearest, 1 / np.arange(1, nearest.shape[1] + 1), axis=1)
@@ -68,7 +72,10 @@ def _embedded(nearest: Ints, start: Floats, n_steps: int) -> Floats:
 
 
 def _packed(points: Doubles, radii: Doubles) -> Doubles:
-    """Circles draw towards the centre and push each other away. At the end they make room."""
+    """Pack the circles: pull them towards the centre, and push overlapping pairs apart.
+
+    The last steps stop pulling, and spread the circles out while any still touch.
+    """
     points = points - points.mean(axis=0)
     points *= 1.1 / (np.sqrt((points**2).sum(axis=1).mean()) or 1)
     for step in range(_PACKING_STEPS):
@@ -79,8 +86,12 @@ def _packed(points: Doubles, radii: Doubles) -> Doubles:
         i, j = i[close], j[close]
         touching = np.any(_GAP * lengths[close] < radii[i] + radii[j])
         push = apart[close] * ((radii[i] + radii[j]) / lengths[close] - 1)[:, None]
-        lighter = (radii[j] / (radii[i] + radii[j]))[:, None]
-        np.add.at(points, i, push * lighter)
-        np.add.at(points, j, push * (lighter - 1))
-        points *= 0.994 if step < 0.6 * _PACKING_STEPS else 1.002 if touching else 1
+        # The smaller circle of a pair moves further.
+        part_of_i = (radii[j] / (radii[i] + radii[j]))[:, None]
+        np.add.at(points, i, push * part_of_i)
+        np.add.at(points, j, push * (part_of_i - 1))
+        if step < 0.6 * _PACKING_STEPS:
+            points *= 0.994
+        elif touching:
+            points *= 1.002
     return np.asarray(points)

@@ -1,4 +1,4 @@
-"""Reads the dates of scored documents, and accounts for the documents that have none."""
+"""Builds trends from scored records, and reports the records that lack a usable date."""
 
 import logging
 from collections.abc import Sequence
@@ -13,11 +13,14 @@ log = logging.getLogger("online_lda")
 
 
 class TrendBuilder:
+    """Reads each record's date, and adds the record's topic weights to that date's sums."""
+
     def __init__(self, by: str | None, time_format: str | None) -> None:
-        """Without `by` the periods suit the dates. Without `time_format` it is inferred."""
+        """With None, `by` is chosen from the dates' span and `time_format` is inferred."""
         if by not in (None, *PERIODS):
             raise SettingError(f"by must be one of {', '.join(PERIODS)}, not {by!r}.")
-        self._by, self._format = by, time_format and check_time_format(time_format)
+        self._by = by
+        self._format = time_format and check_time_format(time_format)
         self._shares = DailyShares()
         self.n_dated = self.n_missing = self.n_unreadable = 0
         self._first_missing: ParsedRecord | None = None
@@ -27,6 +30,7 @@ class TrendBuilder:
         self._shares.add(map(self._date, batch), scores.weights)
 
     def require_dates(self) -> None:
+        """Raise `InputError` if most dates so far are unreadable, or no record has one."""
         if self.n_unreadable > self.n_dated:
             raise InputError(
                 f"most dates cannot be read, such as {self._first_unreadable}. "
@@ -37,7 +41,7 @@ class TrendBuilder:
             raise InputError(f"no document has a date (found: {names}). Name it with --time-field.")
 
     def trends(self) -> Trends:
-        """Raises `InputError`."""
+        """Return the trends, and warn of records left out. Raises `InputError` for bad dates."""
         self.require_dates()
         trends = self._shares.trends(self._by)
         if self._first_missing:
@@ -52,13 +56,14 @@ class TrendBuilder:
 
     def _date(self, item: ParsedRecord) -> ParsedDate | None:
         if item.message.time is None:
-            self.n_missing, self._first_missing = self.n_missing + 1, self._first_missing or item
+            self.n_missing += 1
+            self._first_missing = self._first_missing or item
             return None
         try:
-            dated = read_date(item.message.time, self._format)
+            parsed = read_date(item.message.time, self._format)
         except InputError as error:
             self._first_unreadable = self._first_unreadable or f"{item.record.place}: {error}"
             self.n_unreadable += 1
             return None
         self.n_dated += 1
-        return dated
+        return parsed

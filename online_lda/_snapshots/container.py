@@ -1,4 +1,4 @@
-"""A safetensors file with a format version and a checksum. docs/snapshots.md specifies it."""
+"""Reads and writes safetensors files with a version and a checksum: docs/reference/snapshots.md."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -17,9 +17,9 @@ from online_lda._errors import DamagedSnapshotError, SnapshotError
 FORMAT_VERSION = 1
 
 Tensors = Mapping[str, NDArray[Any]]
-Require = Callable[..., NDArray[Any]]  # `required`, for the tensors of one file
+Require = Callable[..., NDArray[Any]]  # `required`, with one file's tensors and path filled in
 
-# NumPy's strings and floats are subclasses of Python's, which msgspec does not take for granted.
+# msgspec does not encode NumPy's strings and floats, although they are subclasses of Python's.
 to_json = msgspec.json.Encoder(
     enc_hook=lambda x: x.item() if isinstance(x, np.generic) else str(x)
 ).encode
@@ -27,24 +27,27 @@ to_json = msgspec.json.Encoder(
 
 def write(path: Path, tensors: Tensors, metadata: Mapping[str, str]) -> None:
     try:
-        save_file(dict(tensors), path, _sealed(tensors, metadata))
+        save_file(dict(tensors), path, _with_checksum(tensors, metadata))
     except SafetensorError as error:
         raise SnapshotError(f"cannot write {path}: {error}.") from None
 
 
 def as_bytes(tensors: Tensors, metadata: Mapping[str, str]) -> bytes:
-    return save(dict(tensors), _sealed(tensors, metadata))
+    return save(dict(tensors), _with_checksum(tensors, metadata))
 
 
 def read_metadata(path: Path) -> dict[str, str]:
-    """Quick, and unchecked. It is empty if the file cannot be read."""
+    """Read only the metadata, without verifying it. It is empty if the file cannot be read."""
     with suppress(SafetensorError, OSError), safe_open(path, "numpy") as file:
         return dict(file.metadata() or {})
     return {}
 
 
 def read(path: Path, name: object = None) -> tuple[Tensors, dict[str, str]]:
-    """Raises `DamagedSnapshotError` unless the contents are those that were written."""
+    """Read and verify a file. `name` replaces the path in error messages.
+
+    Raises `DamagedSnapshotError` unless the contents are exactly what was written.
+    """
     name = name or path
     try:
         path.open("rb").close()  # safetensors reports every failure to open as "no such file"
@@ -64,7 +67,10 @@ def read(path: Path, name: object = None) -> tuple[Tensors, dict[str, str]]:
 def required(
     tensors: Tensors, path: object, name: str, dtype: type, *shape: int | None
 ) -> NDArray[Any]:
-    """None stands for any length. The kernels do not check their indices, so shapes matter."""
+    """Return a finite tensor of this type and shape, or raise `DamagedSnapshotError`.
+
+    None in `shape` allows any length. Shapes matter because the kernels do not check their indices.
+    """
     tensor = tensors.get(name)
     if (
         tensor is None
@@ -96,7 +102,8 @@ def checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
     return digest.hexdigest()
 
 
-def _sealed(tensors: Tensors, metadata: Mapping[str, str]) -> dict[str, str]:
+def _with_checksum(tensors: Tensors, metadata: Mapping[str, str]) -> dict[str, str]:
+    """Add the format version and the checksum to the metadata."""
     metadata = {**metadata, "format_version": str(FORMAT_VERSION)}
     return {**metadata, "checksum": checksum(tensors, metadata)}
 

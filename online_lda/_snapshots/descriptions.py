@@ -1,4 +1,4 @@
-"""What the commands, the API and the report say of a snapshot."""
+"""Describes a snapshot and its topics, for the commands, the HTTP API and the report."""
 
 from typing import Any, TypedDict
 
@@ -11,11 +11,15 @@ from online_lda._snapshots.snapshot import Snapshot
 
 
 class Word(TypedDict):
+    """A word and its probability in a topic."""
+
     word: str
     probability: float
 
 
 class Topic(TypedDict):
+    """A topic's label, share of the stream, trend and top words."""
+
     topic: int
     generation: int
     label: str
@@ -28,6 +32,8 @@ class Topic(TypedDict):
 
 
 class Info(TypedDict):
+    """A snapshot's identity, size, settings and progress through its input."""
+
     snapshot: int
     created: str
     model_id: str

@@ -1,4 +1,4 @@
-"""Keeps the newest model of a location loaded, as its trainer publishes snapshots."""
+"""Keeps the newest model loaded while a trainer publishes snapshots."""
 
 import logging
 import threading
@@ -15,8 +15,8 @@ from online_lda._snapshots.stores.base import Location
 
 log = logging.getLogger("online_lda")
 
-_LOOK_EVERY_SECONDS = 1.0
-_GRACE_SECONDS = 0.025  # enough to load a small model
+_POLL_SECONDS = 1.0
+_GRACE_SECONDS = 0.025  # how long a caller waits for a new snapshot: enough to load a small model
 
 
 class LoadedSnapshot(NamedTuple):
@@ -25,7 +25,7 @@ class LoadedSnapshot(NamedTuple):
 
 
 class SnapshotFollower:
-    """Loads new snapshots in the background. If that fails, the last model stays.
+    """Loads new snapshots in the background, and keeps the previous model if loading fails.
 
     Given a `number`, it stays on that snapshot. Threads may share it.
     """
@@ -36,14 +36,14 @@ class SnapshotFollower:
         self._loaded: LoadedSnapshot | None = None
         self._loading = threading.Lock()
         self._watcher: threading.Thread | None = None
-        self._complaint = ""
+        self._last_error = ""  # kept so that a lasting failure is logged only once
 
     def latest(self) -> TopicModel:
-        """Only the first call waits for a load, and raises `LDAError` if there is no model yet.
+        """Return the newest model. Until one is loaded, a call waits for it or raises `LDAError`.
 
-        A later call that finds a new file gives it 25 ms, and then returns the earlier model.
+        A later call that finds a new file waits up to 25 ms, and then returns the previous model.
         """
-        is_idle = self._watcher and not (self._loading.locked() or self._complaint)
+        is_idle = self._watcher and not (self._loading.locked() or self._last_error)
         if is_idle and self._source.looks_changed():
             loader = threading.Thread(target=self._refresh, daemon=True)
             loader.start()
@@ -51,16 +51,16 @@ class SnapshotFollower:
         return self.current().model
 
     def current(self) -> LoadedSnapshot:
-        """Touches no file and no network, once there is a model."""
+        """Return what is loaded. After the first load, this touches no file and no network."""
         while self._loaded is None:
             with self._loading:
                 self._load()
         if not (self._number or (self._watcher and self._watcher.is_alive())):
-            self._watch()
+            self._start_watcher()
         return self._loaded
 
-    def _watch(self) -> None:
-        if self._watcher:  # it was lost in a fork, perhaps while it held the lock
+    def _start_watcher(self) -> None:
+        if self._watcher:  # a fork lost the earlier thread, which may have held the lock
             self._loading = threading.Lock()
         watcher = threading.Thread(target=_follow, args=(weakref.ref(self),), daemon=True)
         watcher.start()
@@ -73,21 +73,22 @@ class SnapshotFollower:
             self._loaded = LoadedSnapshot(snapshot, model)
 
     def _refresh(self) -> None:
+        """Load a new snapshot if there is one, and log a failure instead of raising it."""
         try:
             with self._loading:
                 self._load()
         except LDAError as error:
-            if str(error) != self._complaint:
+            if str(error) != self._last_error:
                 log.warning("keeping the last model: %s", error)
-            self._complaint = str(error)
+            self._last_error = str(error)
         else:
-            self._complaint = ""
+            self._last_error = ""
 
 
 def _follow(reference: weakref.ref[SnapshotFollower]) -> None:
-    """Ends once the follower has been dropped."""
+    """Poll for snapshots. The reference is weak, so this ends once the follower is dropped."""
     while True:
-        time.sleep(_LOOK_EVERY_SECONDS)
+        time.sleep(_POLL_SECONDS)
         if (follower := reference()) is None:
             return
         follower._refresh()

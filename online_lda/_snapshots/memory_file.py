@@ -1,6 +1,7 @@
-"""The file beside a snapshot: remembered documents, and what the learner is doing with them.
+"""Reads and writes a snapshot's memory file: the document memory, repeat counts and open trial.
 
-Readers never need it. A learner that lacks it goes on from the same topics with an empty memory.
+Readers never need this file. A learner that lacks it resumes with the same topics and an empty
+document memory.
 """
 
 import dataclasses
@@ -23,13 +24,13 @@ from online_lda._snapshots.snapshot import Header
 
 
 class _State(msgspec.Struct, frozen=True):
-    """The metadata under "state"."""
+    """The JSON under the metadata key "state"."""
 
     clock: int
     refined_at: int
     timing: Timing
     is_changing: bool
-    trial: tuple[Proposal, int] | None  # and the position at which it was opened
+    trial: tuple[Proposal, int] | None  # the open trial's proposal and starting position
 
 
 def write_memory(path: Path, learner: Learner, header: Header) -> None:
@@ -41,8 +42,8 @@ def write_memory(path: Path, learner: Learner, header: Header) -> None:
         challenger.is_changing,
         (trial.proposal, trial.since) if trial else None,
     )
-    tensors = _named("documents", learner.memory.contents()._asdict())
-    tensors |= _named("repeats", dataclasses.asdict(learner.limiter))
+    tensors = _with_prefix("documents", learner.memory.contents()._asdict())
+    tensors |= _with_prefix("repeats", dataclasses.asdict(learner.limiter))
     if trial:
         champion, topics = trial.champion, trial.champion.topics
         arrays: container.Tensors = {
@@ -53,13 +54,13 @@ def write_memory(path: Path, learner: Learner, header: Header) -> None:
             "ages": champion.ages,
             "keys": champion.keys,
         }
-        tensors |= _named("champion", arrays)
+        tensors |= _with_prefix("champion", arrays)
     metadata = {"of": _identity(learner, header), "state": container.to_json(state).decode()}
     container.write(path, tensors, metadata)
 
 
 def restore_memory(path: Path, learner: Learner, header: Header) -> None:
-    """Raises `DamagedSnapshotError`, and then has changed nothing."""
+    """Load the file into the learner. On `DamagedSnapshotError`, the learner is unchanged."""
     tensors, metadata = container.read(path)
     if metadata.get("of") != _identity(learner, header):
         raise DamagedSnapshotError(f"{path} belongs to another snapshot.")
@@ -69,20 +70,21 @@ def restore_memory(path: Path, learner: Learner, header: Header) -> None:
 
     try:
         state = msgspec.json.decode(metadata.get("state", ""), type=_State)
-        memory, limiter = _memory(tensor, state.clock), RepeatLimiter()
+        memory = _read_document_memory(tensor, state.clock)
+        limiter = RepeatLimiter()
         for name, array in dataclasses.asdict(limiter).items():
             getattr(limiter, name)[:] = tensor(f"repeats.{name}", array.dtype.type, *array.shape)
         challenger = Challenger(state.timing, is_changing=state.is_changing)
         if state.trial:
             proposal, since = state.trial
-            challenger.trial = OpenTrial(proposal, _champion(tensor, learner.topics), since)
+            challenger.trial = OpenTrial(proposal, _read_champion(tensor, learner.topics), since)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise DamagedSnapshotError(f"{path} is damaged: {error}.") from None
     learner.memory, learner.limiter, learner.challenger = memory, limiter, challenger
     learner.refined_at = state.refined_at
 
 
-def _memory(tensor: container.Require, clock: int) -> DocumentMemory:
+def _read_document_memory(tensor: container.Require, clock: int) -> DocumentMemory:
     positions = tensor("documents.positions", np.int64, None)
     starts = tensor("documents.starts", np.int64, len(positions) + 1)
     if starts[0] or np.any(np.diff(starts) < 0) or np.any(np.diff(positions, append=clock) <= 0):
@@ -92,7 +94,8 @@ def _memory(tensor: container.Require, clock: int) -> DocumentMemory:
     return DocumentMemory.of(Remembered(positions, starts, keys, counts), clock)
 
 
-def _champion(tensor: container.Require, like: TopicCounts) -> Candidate:
+def _read_champion(tensor: container.Require, like: TopicCounts) -> Candidate:
+    """Rebuild the open trial's champion, in a count table of the same shape as `like`."""
     keys, n_topics = tensor("champion.keys", np.uint32, None), like.stored.shape[1]
     if len(keys) > like.n_rows:
         raise ValueError("it has more words than its snapshot")
@@ -103,9 +106,10 @@ def _champion(tensor: container.Require, like: TopicCounts) -> Candidate:
     return Candidate(topics, alpha, tensor("champion.ages", np.int64, n_topics), keys)
 
 
-def _named(prefix: str, arrays: container.Tensors) -> dict[str, NDArray[Any]]:
+def _with_prefix(prefix: str, arrays: container.Tensors) -> dict[str, NDArray[Any]]:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def _identity(learner: Learner, header: Header) -> str:
+    """A string that ties a memory file to its own snapshot."""
     return f"{learner.model_id} {header.snapshot} {header.created.isoformat()}"

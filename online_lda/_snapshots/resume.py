@@ -1,4 +1,4 @@
-"""The part of a snapshot that only a learner needs, to go on exactly where it was."""
+"""Saves and restores the "resume.*" tensors, which let training continue bit for bit."""
 
 import dataclasses
 from typing import Any
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._inference.topic_counts import TopicCounts
+from online_lda._input.progress import Progress
 from online_lda._learning.history import ShareHistory
 from online_lda._learning.learner import Learner
 from online_lda._ram import require_memory_for_topics
@@ -19,7 +20,7 @@ from online_lda._text.words import Words
 
 
 class _State(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The JSON in the tensor "resume.state". Its floats come back exactly."""
+    """The JSON in the tensor "resume.state". Its floats survive the round trip exactly."""
 
     documents_stepped: int
     eta: float
@@ -29,7 +30,7 @@ class _State(msgspec.Struct, frozen=True, omit_defaults=True):
     frequency_of_all: float
     batches: int
     documents_repeated: int = 0
-    # A snapshot has one of these two.
+    # A snapshot has one of these two. Without `mean_length`, it is derived from `tokens_stepped`.
     mean_length: float = 0.0
     tokens_stepped: float = 0.0
 
@@ -47,7 +48,8 @@ def resume_tensors(learner: Learner) -> Tensors:
         frequency_of_all=vocabulary.documents,
         batches=vocabulary.batches,
     )
-    used, (candidates, claims) = slice(len(vocabulary.words)), vocabulary.candidates()
+    used = slice(len(vocabulary.words))
+    candidates, candidate_frequency = vocabulary.candidates()
     tensors: Tensors = {
         "state": np.frombuffer(to_json(state), np.uint8),
         "counts": topics.stored[used],
@@ -58,16 +60,23 @@ def resume_tensors(learner: Learner) -> Tensors:
         "frequency": vocabulary.frequency[used],
         "muted": vocabulary.muted[used],
         "candidates": candidates.pack(),
-        "candidate_frequency": claims,
+        "candidate_frequency": candidate_frequency,
+        # The file format stores the fields of `TopicInfo` under "lives".
         **{f"lives.{name}": array for name, array in _arrays(learner.topic_info).items()},
     }
     return {f"resume.{name}": tensor for name, tensor in tensors.items()}
 
 
 def restore_learner(
-    require: Require, settings: Settings, history: ShareHistory, **rest: Any
+    require: Require,
+    settings: Settings,
+    history: ShareHistory,
+    *,
+    model_id: str,
+    updates: int,
+    progress: Progress,
 ) -> Learner:
-    """It shares no array with the snapshot. Raises `ValueError` if the state makes no sense."""
+    """Rebuild the learner from copies of the tensors. Raises `ValueError` if they conflict."""
 
     def tensor(name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
         return require(f"resume.{name}", dtype, *shape)
@@ -117,7 +126,9 @@ def restore_learner(
         documents_stepped=state.documents_stepped,
         documents_repeated=state.documents_repeated,
         mean_length=state.mean_length or state.tokens_stepped / max(state.documents_stepped, 1),
-        **rest,
+        model_id=model_id,
+        updates=updates,
+        progress=progress,
     )
     learner.start_remembering()
     return learner

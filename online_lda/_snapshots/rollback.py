@@ -9,7 +9,10 @@ from online_lda._snapshots.stores.base import SnapshotStore
 
 
 def roll_back(store: SnapshotStore, number: int, replay: bool) -> Header:
-    """Unless it is to `replay` what came after that snapshot, the stream goes on where it is."""
+    """Publish snapshot `number` again, under a new number.
+
+    With `replay`, the input positions go back too. Without it, they stay those of the newest.
+    """
     retained = store.retained()  # a wrong path fails here, and is not made into a folder
     with store.writing(keep=len(retained) + 1) as writer:
         learner = store.resume(store.read_numbered(number))
@@ -26,7 +29,10 @@ def roll_back(store: SnapshotStore, number: int, replay: bool) -> Header:
 
 
 def _highest_generations(store: SnapshotStore, model_id: str) -> Ints:
-    """Those of the model's last whole snapshot. A generation must never get a second meaning."""
+    """(K,) the highest generation that each topic has had, from the newest undamaged snapshot.
+
+    A rolled-back model counts on from these, so that no generation gets a second meaning.
+    """
     for place in reversed(store.retained().values()):
         with suppress(DamagedSnapshotError):
             if (snapshot := store.read_retained(place)).model_id == model_id:

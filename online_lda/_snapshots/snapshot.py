@@ -1,4 +1,4 @@
-"""What a snapshot holds, and how a learner goes in and comes out."""
+"""Writes a learner to a snapshot file, and reads a model or a learner back from one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ from online_lda._snapshots.resume import restore_learner, resume_tensors
 
 
 class Header(msgspec.Struct, frozen=True):
-    """The metadata under "header"."""
+    """The JSON under the metadata key "header"."""
 
     snapshot: int
     created: datetime
@@ -38,12 +38,14 @@ class Header(msgspec.Struct, frozen=True):
 
 
 class Published(NamedTuple):
+    """The header and the model of a snapshot that has just been written."""
+
     header: Header
     model: TopicModel
 
 
 def write_snapshot(path: Path, learner: Learner, number: int) -> Published:
-    """Changes nothing in the learner."""
+    """Write the learner to `path` as snapshot `number`. The learner is not changed."""
     model, history = learner.model(), learner.history
     header = Header(number, datetime.now(UTC), learner.updates, learner.settings, learner.progress)
     tensors: container.Tensors = {
@@ -76,7 +78,7 @@ def _metadata(model_id: str, words: Sequence[str], header: Header) -> dict[str, 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """A file that has been read and checked."""
+    """The contents of a snapshot file that has been read and verified."""
 
     path: Path | str  # or a URL
     format_version: int
@@ -88,7 +90,9 @@ class Snapshot:
 
     @classmethod
     def read(cls, file: Path, name: str | None = None) -> "Snapshot":
-        tensors, metadata = container.read(file, path := name or file)
+        """Read and verify a file. `name`, such as a URL, replaces its path in messages."""
+        path = name or file
+        tensors, metadata = container.read(file, path)
         try:
             header = msgspec.json.decode(metadata["header"], type=Header)
             words = msgspec.json.decode(metadata["words"], type=list[str])
@@ -127,11 +131,12 @@ class Snapshot:
         )
 
     def for_readers(self, user_labels: dict[int, str]) -> "Snapshot":
-        """Without the resume state, which has the words that wait to enter the vocabulary."""
+        """A copy with these labels and no resume state, which would reveal the candidate words."""
         tensors = {name: t for name, t in self.tensors.items() if not name.startswith("resume.")}
         return replace(self, tensors=tensors, user_labels=user_labels)
 
     def as_bytes(self) -> bytes:
+        """Encode the snapshot, with its user labels, as the file that the HTTP API serves."""
         metadata = _metadata(self.model_id, self.words, self.header)
         labels = container.to_json(self.user_labels).decode()
         return container.as_bytes(self.tensors, metadata | {"labels": labels})
@@ -160,13 +165,19 @@ class Snapshot:
         return history
 
     def learner(self) -> Learner:
-        """The learner as it was saved, but for its memory, which `store.restore_learner` adds."""
+        """Rebuild the learner without its document memory, which `SnapshotStore.resume` adds."""
         if "resume.state" not in self.tensors:
             raise SnapshotError(f"{self.path} has no resume state. Use the trainer's own folder.")
         header = self.header
-        rest = {"model_id": self.model_id, "updates": header.updates, "progress": header.progress}
         try:
-            return restore_learner(self._require, header.settings, self.history(), **rest)
+            return restore_learner(
+                self._require,
+                header.settings,
+                self.history(),
+                model_id=self.model_id,
+                updates=header.updates,
+                progress=header.progress,
+            )
         except LDAError:
             raise
         except (ValueError, msgspec.DecodeError, RecursionError) as error:

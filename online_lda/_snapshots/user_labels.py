@@ -1,4 +1,4 @@
-"""The user's names for topics: labels.csv in the model folder."""
+"""Reads the user's names for topics from labels.csv in the model folder."""
 
 import re
 import warnings
@@ -16,12 +16,17 @@ from online_lda._input.records import Entry
 LABELS = "labels.csv"
 
 _COLUMNS = ("topic", "generation", "label")
-_GUARDED = re.compile("^'(?=[=+@-])")  # as `topics --csv` writes it
-_MAX_BYTES, _MAX_LENGTH = 2**22, 200
+# `topics --csv` puts an apostrophe before a label that a spreadsheet would take for a formula.
+_FORMULA_GUARD = re.compile("^'(?=[=+@-])")
+_MAX_BYTES = 2**22  # of the file
+_MAX_LENGTH = 200  # of a label, in characters
 
 
 def read_labels(folder: Path, generations: Sequence[int]) -> dict[int, str]:
-    """By topic, for these generations. A mistake in the file must not stop a scorer: it warns."""
+    """Return the labels that apply to these generations, by topic.
+
+    A mistake in the file gives only a warning, because it must not stop a scorer.
+    """
     file, labels = folder / LABELS, dict[int, str]()
     try:
         if file.stat().st_size > _MAX_BYTES:
@@ -35,7 +40,7 @@ def read_labels(folder: Path, generations: Sequence[int]) -> dict[int, str]:
         return {}
     for entry in entries:
         try:
-            topic, generation, label = _row(entry, len(generations))
+            topic, generation, label = _parse_row(entry, len(generations))
             if label and generation != generations[topic]:
                 raise InputError(f"topic {topic} is now in generation {generations[topic]}")
             if label and labels.setdefault(topic, label) != label:
@@ -45,7 +50,8 @@ def read_labels(folder: Path, generations: Sequence[int]) -> dict[int, str]:
     return labels
 
 
-def _row(entry: Entry, n_topics: int) -> tuple[int, int, str]:
+def _parse_row(entry: Entry, n_topics: int) -> tuple[int, int, str]:
+    """Return a row's topic, generation and label. Raises `InputError`."""
     if entry.problem:
         raise InputError(entry.problem)
     cells = msgspec.json.decode(entry.value)
@@ -56,7 +62,7 @@ def _row(entry: Entry, n_topics: int) -> tuple[int, int, str]:
         raise InputError(f"the topics go from 0 to {n_topics - 1}")
     if len(label) > _MAX_LENGTH:
         raise InputError(f"the label is longer than {_MAX_LENGTH} characters")
-    return int(topic), int(generation), _GUARDED.sub("", label)
+    return int(topic), int(generation), _FORMULA_GUARD.sub("", label)
 
 
 def _warn(message: str) -> None:

@@ -9,38 +9,38 @@ from online_lda._errors import InputError
 from online_lda._input.decoders.utf8 import decode_text
 
 MAX_NESTING = 200
-_NESTING = frozenset((dict, list))
+_CONTAINERS = frozenset((dict, list))
 _JSON = msgspec.json.Decoder(dict[str, Any], float_hook=float)
 _STRING_OR_NAN = regex.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _TOO_DEEP = f"the record's JSON is nested more than {MAX_NESTING} deep"
 
 
 def decode_json(record: bytes) -> str | dict[str, Any]:
-    """The record's fields, or an empty text if it is blank. Raises `InputError`."""
+    """Return the record's fields, or an empty text if it is blank. Raises `InputError`."""
     text = decode_text(record)
     return _json_object(text) if text else ""
 
 
 def decode_json_or_text(record: bytes) -> str | dict[str, Any]:
-    """A record that starts with "{" is JSON, and any other is plain text."""
+    """Decode a record that starts with "{" as JSON, and any other as plain text."""
     text = decode_text(record)
     return _json_object(text) if text[:1] == "{" else text
 
 
 def _json_object(text: str) -> dict[str, Any]:
     try:
-        fields = _parsed(text)
+        fields = _parse_allowing_nan(text)
     except msgspec.DecodeError as error:
         raise InputError(f"the record is not a valid JSON object ({error})") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    if not _NESTING.isdisjoint(map(type, fields.values())):
+    if not _CONTAINERS.isdisjoint(map(type, fields.values())):
         _check_nesting(fields)
     return fields
 
 
-def _parsed(text: str) -> dict[str, Any]:
-    """Python and pandas write NaN for a missing value, which JSON lacks. It is taken as null."""
+def _parse_allowing_nan(text: str) -> dict[str, Any]:
+    """Parse JSON, reading NaN and Infinity as null: Python and pandas write NaN for no value."""
     try:
         return _JSON.decode(text)
     except msgspec.DecodeError:
@@ -53,7 +53,7 @@ def _check_nesting(fields: dict[str, Any]) -> None:
     level: list[Any] = [fields]
     for _ in range(MAX_NESTING):
         children = (item.values() if type(item) is dict else item for item in level)
-        level = [child for own in children for child in own if type(child) in _NESTING]
+        level = [child for values in children for child in values if type(child) in _CONTAINERS]
         if not level:
             return
     raise InputError(_TOO_DEEP)

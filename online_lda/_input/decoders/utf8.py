@@ -4,11 +4,11 @@ import codecs
 
 from online_lda._errors import InputError
 
-_REGISTRY_HEADER = 5  # a schema registry's prefix: a zero byte and a schema's id
+_REGISTRY_HEADER = 5  # bytes in a schema registry's prefix: a zero, and the schema's id
 
 
 def decode_text(record: bytes) -> str:
-    """The record's UTF-8 text, without white space at its ends. Raises `InputError`."""
+    """Decode the record as UTF-8, and strip surrounding white space. Raises `InputError`."""
     if record[:1] == b"\0" and record[_REGISTRY_HEADER:].startswith(b"{"):
         record = record[_REGISTRY_HEADER:]
     if 0 in record:

@@ -13,10 +13,12 @@ from online_lda._input.records import Entry
 
 
 class FileFormat(NamedTuple):
+    """How to read a file format, and how to recognise it by a file's name or content."""
+
     read: Callable[[InputFile], Iterator[Entry]]
-    file_names: tuple[str, ...] = ()  # patterns, in lower case and without compression's suffix
+    file_names: tuple[str, ...] = ()  # glob patterns, in lower case and without ".gz" and the like
     recognises: Callable[[InputFile], bool] = lambda file: False  # from the first lines
-    has_vocabulary: bool = False  # a second file, which must not be read as documents
+    has_vocabulary: bool = False  # whether it has a word list, which a folder's reader must skip
 
 
 # Without --format, a file has the first format that matches its name, or else the first that

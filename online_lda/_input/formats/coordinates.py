@@ -1,4 +1,4 @@
-"""UCI bag-of-words and Matrix Market: on each line a row, a column and a count."""
+"""Reads UCI bag-of-words and Matrix Market files, whose lines have a row, a column and a count."""
 
 import re
 import sqlite3
@@ -15,8 +15,11 @@ from online_lda._input.input_file import InputFile
 from online_lda._input.records import Entry, Message
 from online_lda._input.text_files import lines, numbered_lines
 
-_MOST_EMPTY_DOCUMENTS = 10**6  # or as many as there are counts
-_OTHER_BANNER = re.compile(r"%%matrixmarket(?! matrix coordinate (real|integer|pattern) general)")
+# A tiny file must not claim endless empty documents. A larger file may have one for each count.
+_MOST_EMPTY_DOCUMENTS = 10**6
+_UNSUPPORTED_BANNER = re.compile(
+    r"%%matrixmarket(?! matrix coordinate (real|integer|pattern) general)"
+)
 
 _Numbered = Iterator[tuple[int, str]]
 
@@ -26,15 +29,15 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile) -> Iterator[Entry]:
-    words = read_vocabulary(file, counted=True)
+    words = read_vocabulary(file, size_is_known=True)
     if not file.is_preview:  # the first document is known only after the whole file is sorted
         yield from _read_sorted(lines(file.decoded_pieces()), file.name, words)
 
 
 def _read_sorted(text: Iterable[str], name: object, words: list[str]) -> Iterator[Entry]:
-    """Both formats give three sizes, and then a row, a column and a count on each line, from 1.
+    """Read the header's three sizes, and then the lines, whose rows and columns count from 1.
 
-    The lines may come in any order, so they are sorted in a temporary file.
+    The lines may come in any order, so they are sorted in a temporary SQLite database.
     """
     rows = _without_comments(numbered_lines(text), name)
     n_rows, n_columns, n_counts = sizes = _sizes(rows, name)
@@ -65,25 +68,29 @@ def _read_sorted(text: Iterable[str], name: object, words: list[str]) -> Iterato
 def _documents(
     triples: Iterable[tuple[int, int, float | None]], n_docs: int, words: list[str]
 ) -> Iterator[Entry]:
+    """Group sorted (document, word, count) triples into entries, including the empty documents."""
     last = 0
-    for number, own in groupby(triples, itemgetter(0)):
+    for number, document_triples in groupby(triples, itemgetter(0)):
         yield from (Entry.of(n, Message(None, str(n))) for n in range(last + 1, number))
-        counts, last = defaultdict[str, float](float), number
-        for _, word, count in own:  # SQLite has turned NaN into None
+        last = number
+        counts = defaultdict[str, float](float)
+        for _, word, count in document_triples:  # SQLite has turned NaN into None
             counts[words[word - 1]] += nan if count is None else count
         yield Entry.of(number, Message(dict(counts), str(number)))
     yield from (Entry.of(n, Message(None, str(n))) for n in range(last + 1, n_docs + 1))
 
 
 def _without_comments(rows: _Numbered, name: object) -> _Numbered:
+    """Skip comment lines. Raises `InputError` at the banner of an unsupported kind of matrix."""
     for number, line in rows:
         if not line.startswith("%"):
             yield number, line
-        elif _OTHER_BANNER.match(" ".join(line.lower().split())):
+        elif _UNSUPPORTED_BANNER.match(" ".join(line.lower().split())):
             raise InputError(f'{name} must be a "coordinate" matrix that is "general" and real.')
 
 
 def _sizes(rows: _Numbered, name: object) -> tuple[int, int, int]:
+    """Read the numbers of rows, columns and counts, which may be on one line or on three."""
     sizes: list[str] = []
     while len(sizes) < 3 and (row := next(rows, None)):
         sizes += row[1].split()
@@ -95,6 +102,7 @@ def _sizes(rows: _Numbered, name: object) -> tuple[int, int, int]:
 def _triples(
     rows: _Numbered, name: object, sizes: tuple[int, int, int]
 ) -> Iterator[tuple[int, int, float]]:
+    """Parse each line as (row, column, count). A line without a count has a count of 1."""
     for number, line in rows:
         try:
             row, column, *rest = line.split()

@@ -1,4 +1,4 @@
-"""CSV and TSV, as programs and spreadsheets save them. Each row becomes a JSON object."""
+"""Reads CSV and TSV as programs and spreadsheets save them. Each row becomes a JSON object."""
 
 import csv
 import re
@@ -16,22 +16,23 @@ from online_lda._input.input_file import InputFile
 from online_lda._input.records import MAX_RECORD_BYTES, TOO_LARGE, Entry
 
 _SEPARATORS = ",;\t|"
-_HEAD_LINES, _HEAD_CHARACTERS = 50, 2**20  # in which the header must come
-_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's
+_HEAD_LINES, _HEAD_CHARACTERS = 50, 2**20  # the header must lie within both limits
+_SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)  # Excel's line that declares the separator
 
 
 class _Row(NamedTuple):
-    line: int  # its first
+    line: int  # the number of its first line
     cells: list[str]
-    text: str
+    text: str  # as the file has it
 
     @property
     def width(self) -> int:
+        """The number of cells that are not blank."""
         return sum(1 for cell in self.cells if cell.strip())
 
 
 class _QuoteError(Exception):
-    """Its argument is the line."""
+    """A quote stays open for too long to recover from. The argument is its line number."""
 
 
 def recognises(file: InputFile) -> bool:
@@ -47,15 +48,15 @@ def read_tsv(file: InputFile) -> Iterator[Entry]:
 
 
 def _has_header(head: Sequence[str], columns: Sequence[str]) -> bool:
-    """Whether these first lines name the columns and more, in a way that sentences would not."""
+    """Whether these lines hold a header: the wanted columns among several cells, and not prose."""
     tabbed = (row for line in head for row in _rows([line], "\t"))
     others = (row for separator in _SEPARATORS for row in _rows(head[:1], separator))
     terse = (row for row in others if all(len(cell.split()) < 4 for cell in row.cells))
-    return any(len(row.cells) > 1 and _has(row, columns) for row in chain(tabbed, terse))
+    return any(len(row.cells) > 1 and _has_columns(row, columns) for row in chain(tabbed, terse))
 
 
 def _read(file: InputFile, likeliest: str) -> Iterator[Entry]:
-    """`likeliest` is the separator that the file's name suggests."""
+    """Read a table. `likeliest` is the separator that the file's name or --format suggests."""
     text = text_files.lines(file.decoded_pieces())
     try:
         yield from _entries(text, file.name, file.options.columns, likeliest)
@@ -68,30 +69,32 @@ def _read(file: InputFile, likeliest: str) -> Iterator[Entry]:
 def _entries(
     lines: Iterator[str], name: object, columns: Sequence[str], likeliest: str
 ) -> Iterator[Entry]:
+    """Find the separator and the header, and yield an entry for each row below the header."""
     head, size = list[str](), 0
     while len(head) < _HEAD_LINES and size < _HEAD_CHARACTERS and (line := next(lines, "")):
         head.append(line)
         size += len(line)
     separators = dict.fromkeys(likeliest + _SEPARATORS)
-    if head and (declared := _DECLARED.fullmatch(head[0])):
+    if head and (declared := _SEP_LINE.fullmatch(head[0])):
         head[0], separators = "\n", {declared[1]: None}
     readings = {separator: list(_rows(head, separator)) for separator in separators}
     if not any(row.width for row in readings[next(iter(separators))]):
         return
-    separator, header = _header(readings, name, columns)
+    separator, header = _find_header(readings, name, columns)
     names = [cell.strip() for cell in header.cells]
     while not names[-1]:
         names.pop()
-    repeat = header.text.strip("\n")
+    header_text = header.text.strip("\n")
     for column in columns:
         if (names.count(column) or [*map(fold_name, names)].count(fold_name(column))) > 1:
             raise InputError(f'{name} has several columns named "{column}". Rename all but one.')
     for row in _rows(chain(head, lines), separator, len(header.cells)):
-        if row.line > header.line and row.width and row.text.strip("\ufeff\n") != repeat:
+        if row.line > header.line and row.width and row.text.strip("\ufeff\n") != header_text:
             yield _entry(row, names, separator)
 
 
 def _entry(row: _Row, names: list[str], separator: str) -> Entry:
+    """Turn a row into a JSON object, or into a rejected entry if it is too long or too wide."""
     cells, text = row.cells, row.text.removesuffix("\n")
     if len(text) > MAX_RECORD_BYTES:
         return Entry(row.line, text.encode(), problem=TOO_LARGE)
@@ -101,31 +104,41 @@ def _entry(row: _Row, names: list[str], separator: str) -> Entry:
         problem = f"the row has {len(cells)} cells and the header {len(names)}; is a quote missing?"
         return Entry(row.line, text.encode(), problem=problem)
     fields = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-    if "text" in map(fold_name, names):  # beside it, these are numbers and not the document
+    # Beside a text column, "tokens" and "counts" hold numbers, and are not the document.
+    if "text" in map(fold_name, names):
         fields = {key: cell for key, cell in fields.items() if key not in ("tokens", "counts")}
     return Entry(row.line, msgspec.json.encode(fields), original=text.encode())
 
 
-def _header(
+def _find_header(
     readings: dict[str, list[_Row]], name: object, columns: Sequence[str]
 ) -> tuple[str, _Row]:
+    """Choose the separator and the header row, given the first rows under each separator.
+
+    If the columns are given as numbers, the file has no header, and one is made up.
+    """
     separator = max(readings, key=lambda s: sum(len(row.cells) > 1 for row in readings[s]))
     widest = max(readings[separator][:10], key=lambda row: row.width)
     if all(column.isdecimal() and len(column) < 6 for column in columns):
         width = max(len(row.cells) for row in readings[separator])
         return separator, _Row(0, [str(n + 1) for n in range(width)], "")
-    found = [(s, r) for s, rows in readings.items() for r in _openers(rows) if _has(r, columns)]
+    found = [
+        (candidate, row)
+        for candidate, rows in readings.items()
+        for row in _possible_headers(rows)
+        if _has_columns(row, columns)
+    ]
     if found:
         return max(found, key=lambda pair: pair[1].width)
-    missing = next((column for column in columns if not _has(widest, [column])), columns[0])
+    missing = next((column for column in columns if not _has_columns(widest, [column])), columns[0])
     raise InputError(
-        f'{name}: no column named "{missing}" (found: {list_names(widest.cells)}). Name the text with '
-        "--text-field, or give its number there if the file has no header."
+        f'{name}: no column named "{missing}" (found: {list_names(widest.cells)}). '
+        "Name the text with --text-field, or give its number there if the file has no header."
     )
 
 
-def _openers(rows: Iterable[_Row]) -> Iterator[_Row]:
-    """The rows that could be a header: above them is an empty row, or only narrower ones."""
+def _possible_headers(rows: Iterable[_Row]) -> Iterator[_Row]:
+    """Yield the rows that could be a header: only narrower rows lie above, up to an empty row."""
     widest = 0
     for row in rows:
         if row.width > widest or row.width == widest == 1:
@@ -133,23 +146,27 @@ def _openers(rows: Iterable[_Row]) -> Iterator[_Row]:
         widest = max(widest, row.width) if row.width else 0
 
 
-def _has(row: _Row, columns: Sequence[str]) -> bool:
+def _has_columns(row: _Row, columns: Sequence[str]) -> bool:
     return {*map(fold_name, columns)} <= {*map(fold_name, row.cells)}
 
 
 def _require_one_row(lines: list[str], n_cells: int) -> None:
+    """Raise `csv.Error` if each line has a whole row's tabs, so the lines are separate rows."""
     if all(line.count("\t") == n_cells - 1 for line in lines if line != "\n"):
         raise csv.Error
 
 
 def _rows(lines: Iterable[str], separator: str, n_cells: int = 0) -> Iterator[_Row]:
-    """A quote that is never properly closed was no quote, so it swallows no other row.
+    """Parse lines into rows, recovering from quotes that were meant as ordinary characters.
 
-    Nor was one around lines that each have a whole row's tabs, for many programs never quote TSV.
+    A quote that is never properly closed is taken literally, so it swallows no other row. So are
+    quotes around lines that each have a whole row's tabs, because many programs never quote TSV.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    lines, again, number = iter(lines), deque[str](), 1
-    credit = MAX_RECORD_BYTES  # of characters to read twice, which keeps the time linear
+    lines = iter(lines)
+    again = deque[str]()  # lines that a false quote swallowed, to be parsed again
+    number = 1
+    budget = MAX_RECORD_BYTES  # characters that may still be read twice; it keeps the time linear
 
     def supply(taken: list[str]) -> Iterator[str]:
         size = 0
@@ -165,7 +182,7 @@ def _rows(lines: Iterable[str], separator: str, n_cells: int = 0) -> Iterator[_R
             if separator == "\t" and min(len(taken), n_cells) > 1:
                 _require_one_row(taken, n_cells)
         except csv.Error:
-            if len(taken) > 1 and (credit := credit - sum(map(len, taken))) < 0:
+            if len(taken) > 1 and (budget := budget - sum(map(len, taken))) < 0:
                 raise _QuoteError(number) from None
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
@@ -173,4 +190,5 @@ def _rows(lines: Iterable[str], separator: str, n_cells: int = 0) -> Iterator[_R
         if cells is None:
             return
         yield _Row(number, cells, "".join(taken))
-        number, credit = number + len(taken), min(credit + 8 * len(taken[0]), MAX_RECORD_BYTES)
+        number += len(taken)
+        budget = min(budget + 8 * len(taken[0]), MAX_RECORD_BYTES)

@@ -1,4 +1,4 @@
-"""JSON Lines, a JSON array, or indented objects in a row. It reads one element at a time."""
+"""Reads JSON Lines, a JSON array, or a series of indented objects, one element at a time."""
 
 import json
 import re
@@ -10,13 +10,13 @@ from online_lda._input.input_file import InputFile
 from online_lda._input.records import MAX_RECORD_BYTES, TOO_LARGE, Entry, Message
 from online_lda._input.text_files import as_bytes, is_unicode
 
-# It only finds where an element ends. Whether that is a good record is for the decoder to say.
+# This lenient scanner only finds where an element ends. The record is validated when it is parsed.
 _SCAN = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
-_NO_SEPARATOR = re.compile(r"[^\s,]")
+_NOT_SEPARATOR = re.compile(r"[^\s,]")
 _ARRAY_OR_INDENTED = re.compile(r'\s*(?:\[\s*(?:$|[{\["\]])|\{\s*$)')
 _TOKENS = re.compile(r'\s*\[\s*(?:".*"\s*)?\]\s*')
 _LEAST_READ = 2**16  # characters
-_CUT_TOKEN = 16  # an error this near the end of the buffer may be the buffer's fault
+_END_MARGIN = 16  # characters; this near the buffer's end, a JSON token may have been cut in two
 
 
 def recognises(file: InputFile) -> bool:
@@ -33,7 +33,7 @@ def read(file: InputFile) -> Iterator[Entry]:
 
 
 def _spans_lines(file: InputFile) -> bool:
-    """Whether the file is other than one JSON object on each line."""
+    """Whether the file needs a JSON scanner, because it is not simply one record on each line."""
     first, suffix = file.first_line, file.suffix
     if _ARRAY_OR_INDENTED.match(first):
         return True
@@ -45,12 +45,18 @@ def _spans_lines(file: InputFile) -> bool:
 
 
 class _Buffer:
+    """A window on the file's text, from which JSON values are taken one at a time."""
+
     def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces, self.text, self.at, self._lines_before = pieces, "", 0, 0
+        self._pieces = pieces
+        self.text = ""
+        self.at = 0  # the index in `text` of the first unread character
+        self._lines_before = 0  # line breaks in the text that has been dropped
 
     def extend(self) -> bool:
-        """Drop what has been used and read as much again as is left, unless the file has ended."""
-        parts, wanted = [self.text[self.at :]], max(len(self.text) - self.at, _LEAST_READ)
+        """Drop the used text, and at least double the rest. Returns False at the file's end."""
+        parts = [self.text[self.at :]]
+        wanted = max(len(self.text) - self.at, _LEAST_READ)
         while wanted > 0 and (piece := next(self._pieces, "")):
             parts.append(piece)
             wanted -= len(piece)
@@ -59,24 +65,25 @@ class _Buffer:
             self.text, self.at = "".join(parts), 0
         return len(parts) > 1
 
-    def line(self, place: int) -> int:
-        return self._lines_before + self.text.count("\n", 0, place) + 1
+    def line(self, index: int) -> int:
+        """The file's line number at this index of `text`."""
+        return self._lines_before + self.text.count("\n", 0, index) + 1
 
     def peek(self) -> str:
-        """The next character that is no separator, or none at the end."""
+        """Skip white space and commas, and return the next character, or "" at the file's end."""
         while True:
-            found = _NO_SEPARATOR.search(self.text, self.at)
+            found = _NOT_SEPARATOR.search(self.text, self.at)
             self.at = found.start() if found else len(self.text)
             if found or not self.extend():
                 return self.text[self.at : self.at + 1]
 
     def take(self) -> tuple[object, str]:
-        """The next value, and its text. Raises `ValueError`."""
+        """Consume the next value, and return it with its text. Raises `ValueError`."""
         while True:
             try:
                 value, end = _SCAN(self.text, self.at)
             except json.JSONDecodeError as error:
-                cut = error.pos > len(self.text) - _CUT_TOKEN or "Unterminated" in error.msg
+                cut = error.pos > len(self.text) - _END_MARGIN or "Unterminated" in error.msg
                 if cut and len(self.text) - self.at > MAX_RECORD_BYTES:
                     raise ValueError(f"{TOO_LARGE}, from line {self.line(self.at):,}") from None
                 if not (cut and self.extend()):
@@ -84,24 +91,31 @@ class _Buffer:
             except RecursionError:
                 raise ValueError(f"it is nested too deeply, line {self.line(self.at):,}") from None
             else:
-                if end < len(self.text) - _CUT_TOKEN or not self.extend():
+                if end < len(self.text) - _END_MARGIN or not self.extend():
                     text, self.at = self.text[self.at : end], end
                     return value, text
 
 
 def _read_values(pieces: Iterator[str], name: object, unwrap: bool) -> Iterator[Entry]:
-    """Unless it is to `unwrap` them, the outermost arrays are records: lists of tokens."""
-    buffer, number, in_array = _Buffer(pieces), 0, False
+    """Yield an entry for each top-level value.
+
+    With `unwrap`, an outermost array is a list of records. Without it, each such array is one
+    record: a list of tokens.
+    """
+    buffer = _Buffer(pieces)
+    number = 0
+    in_array = False
     while mark := buffer.peek():
-        if unwrap and mark == "[]"[in_array]:
-            in_array, buffer.at = not in_array, buffer.at + 1
+        if unwrap and mark == ("]" if in_array else "["):
+            in_array = not in_array
+            buffer.at += 1
             continue
         number += 1
         try:
             value, text = buffer.take()
         except ValueError as error:
             raise InputError(
-                f"{name}: record {number:,} is not readable JSON ({error}). Mend it and run again."
+                f"{name}: record {number:,} is not readable JSON ({error}). Fix it and run again."
             ) from None
         yield json_entry(number, value, as_bytes(text))
     if in_array:
@@ -109,7 +123,7 @@ def _read_values(pieces: Iterator[str], name: object, unwrap: bool) -> Iterator[
 
 
 def json_entry(number: int, value: object, text: bytes) -> Entry:
-    """Of an element of an array, parsed and as it was written."""
+    """Make the entry for one element of a JSON array, given its parsed value and its text."""
     if isinstance(value, dict):
         return Entry(number, text)
     words = value if isinstance(value, list) else [value]

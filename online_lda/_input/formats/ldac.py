@@ -1,4 +1,4 @@
-"""LDA-C (Blei's format): on each line a document, as pairs of a word's number and its count."""
+"""Reads LDA-C (Blei's format): a document on each line, as pairs of word number and count."""
 
 import re
 from collections import defaultdict
@@ -14,13 +14,13 @@ _LINE = re.compile(r"\s*\d++(?:\s++\d++:[\d.]++)++\s*")
 
 
 def recognises(file: InputFile) -> bool:
-    """A line of just "0" is an empty document, and says nothing about the format."""
+    """Judge by the first line that is not "0", since an empty document shows no format."""
     return bool(_LINE.fullmatch(next((line for line in file.head if line.strip() != "0"), "")))
 
 
 def read(file: InputFile) -> Iterator[Entry]:
-    """Each line has the number of its pairs, and then word:count pairs. Words count from 0."""
-    words = read_vocabulary(file, counted=False)
+    """Read lines that have the number of pairs, and then word:count pairs. Words count from 0."""
+    words = read_vocabulary(file, size_is_known=False)
     for number, line in numbered_lines(lines(file.decoded_pieces())):
         try:
             if len(line) > MAX_RECORD_BYTES:
@@ -31,10 +31,11 @@ def read(file: InputFile) -> Iterator[Entry]:
 
 
 def _ldac_counts(line: str, words: list[str]) -> dict[str, float]:
-    (size, *pairs), counts = line.split(), defaultdict[str, float](float)
+    size, *pairs = line.split()
+    counts = defaultdict[str, float](float)
     try:
         if int(size) != len(pairs):
-            raise InputError(f"the line has {len(pairs)} pairs, which is not what it starts with")
+            raise InputError(f"the line has {len(pairs)} pairs, but starts with another number")
         for index, count in (pair.split(":") for pair in pairs):
             if not 0 <= int(index) < len(words):
                 raise InputError(f"a word's number is outside the vocabulary of {len(words):,}")

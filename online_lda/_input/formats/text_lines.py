@@ -1,4 +1,4 @@
-"""One record on each line."""
+"""Reads a file that has one record on each line."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,6 @@ from online_lda._input.text_files import as_bytes, lines
 
 
 def read(file: InputFile) -> Iterator[Entry]:
-    """A line that is not in the file's encoding is passed on, to be rejected alone."""
+    """Yield every line. One that does not decode is passed on too, for the parser to reject."""
     for number, line in enumerate(lines(file.pieces()), 1):
         yield Entry(number, as_bytes(line.removesuffix("\n")))

@@ -1,4 +1,4 @@
-"""The vocabulary file of a format that has numbers for its words."""
+"""Reads the vocabulary file of a format that gives its words as numbers."""
 
 from pathlib import Path
 
@@ -6,14 +6,14 @@ from online_lda._errors import InputError
 from online_lda._input.input_file import InputFile
 from online_lda._input.text_files import lines, read_pieces, require_decodable
 
-_MOST_VOCABULARY_CHARACTERS = 2**28
+_MOST_VOCABULARY_BYTES = 2**28  # of RAM, roughly, in case a corpus is given by mistake
 
 
-def read_vocabulary(file: InputFile, counted: bool) -> list[str]:
-    """The words by number, from --vocabulary or else from a file beside the corpus.
+def read_vocabulary(file: InputFile, size_is_known: bool) -> list[str]:
+    """Read the words in order, from --vocabulary or else from a file beside the corpus.
 
-    An empty line may or may not take up a number. That is refused, unless the corpus has `counted`
-    its words, in which case the count shows any mismatch.
+    An empty line is ambiguous, because it may or may not take up a number. It is refused unless
+    `size_is_known`: a corpus that states its number of words will reveal any mismatch.
     """
     corpus, stem, options = file.path, file.plain_name, file.options
     path = options.vocabulary
@@ -31,11 +31,11 @@ def read_vocabulary(file: InputFile, counted: bool) -> list[str]:
     words, size = list[str](), 0
     text = require_decodable(read_pieces(path, options.encoding), path, options.encoding)
     for n_before, line in enumerate(lines(text)):
-        size += len(line) + 64  # about what a string takes
-        if "\t" in line.strip() or size > _MOST_VOCABULARY_CHARACTERS:
+        size += len(line) + 64  # 64 bytes is about the overhead of a Python string
+        if "\t" in line.strip() or size > _MOST_VOCABULARY_BYTES:
             raise InputError(f"{path} is not a vocabulary with one word on each line.")
         if word := line.strip():
-            if len(words) < n_before and not counted:
+            if len(words) < n_before and not size_is_known:
                 raise InputError(f"{path}: line {n_before:,} is empty. Remove it, or put a word.")
             words.append(word)
     return words

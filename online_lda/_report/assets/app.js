@@ -31,7 +31,7 @@ function searchFor(word) {
   byId("search").scrollIntoView({ block: "nearest" });
 }
 
-// The topics to list, each with the figure beside it.
+// The topics that pass the filter and the search, each with the percentage to show beside it.
 function listed() {
   const query = byId("search").value.trim();
   const found = query ? state.index.search(query) : null;
@@ -108,8 +108,8 @@ function showContent(data) {
 function showResult(result) {
   state.result = result;
   const chips = (result?.topics ?? []).slice(0, 6).map((topic) => topicChip(topic, choose, ` ${percent(topic.weight)}`));
-  const excuse = html("span", { class: "quiet" }, result?.error ?? "The model knows none of these words.");
-  byId("verdict").replaceChildren(...(result && !chips.length ? [excuse] : chips));
+  const explanation = html("span", { class: "quiet" }, result?.error ?? "The model knows none of these words.");
+  byId("verdict").replaceChildren(...(result && !chips.length ? [explanation] : chips));
   drawChoice();
 }
 

@@ -1,14 +1,14 @@
-// Line charts.
+// Line charts and sparklines, drawn as SVG.
 
 const scale = (low, high, from, to) => (value) => from + ((to - from) * (value - low)) / (high - low || 1);
 
-// The line breaks where periods are missing. A step of no length shows a lone point as a dot.
-function trace(xs, ys, x, y, step = Infinity) {
+// An SVG path through the points, with a break where periods are missing. "h0" shows a lone point as a dot.
+function linePath(xs, ys, x, y, step = Infinity) {
   return xs.map((v, i) => `${i && v - xs[i - 1] <= step ? "L" : "M"}${x(v).toFixed(1)} ${y(ys[i]).toFixed(1)}h0`).join("");
 }
 
 function sparkline({ x: xs, step }, ys) {
-  const path = trace(xs, ys, scale(xs[0], xs.at(-1), 0, 48), scale(0, Math.max(...ys), 13, 1), step);
+  const path = linePath(xs, ys, scale(xs[0], xs.at(-1), 0, 48), scale(0, Math.max(...ys), 13, 1), step);
   return svg("svg", { class: "spark", "aria-hidden": true }, xs.length > 1 && svg("path", { class: "line", d: path }));
 }
 
@@ -29,7 +29,7 @@ function lineChart({ width, xs, step, lines, low, xLabel, yLabel, describe }) {
   const caption = html("p", { class: "quiet" });
   const dot = svg("circle", { r: 3.5 });
   const point = (i) => {
-    filled(dot, { cx: x(xs[i]), cy: y(lines[0][i]) }, []);
+    configure(dot, { cx: x(xs[i]), cy: y(lines[0][i]) }, []);
     caption.textContent = describe(i);
   };
   const nearest = (place) => xs.reduce((best, v, i) => (Math.abs(x(v) - place) < Math.abs(x(xs[best]) - place) ? i : best), 0);
@@ -45,7 +45,7 @@ function lineChart({ width, xs, step, lines, low, xLabel, yLabel, describe }) {
         svg("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, yLabel(tick)),
       ]),
       labelled.map(([i, anchor]) => svg("text", { x: x(xs[i]), y: height - 3, "text-anchor": anchor }, xLabel(i))),
-      lines.map((ys, n) => svg("path", { class: n ? "line second" : "line", d: trace(xs, ys, x, y, step) })),
+      lines.map((ys, n) => svg("path", { class: n ? "line second" : "line", d: linePath(xs, ys, x, y, step) })),
       (step && xs.length <= 60 ? xs : []).map((v, i) => svg("circle", { cx: x(v), cy: y(lines[0][i]), r: 1.8 })),
       dot),
     caption);
@@ -63,7 +63,7 @@ function learningCurve(width, { x, elbo, baseline }) {
   if (!x.length) return html("p", { class: "quiet" }, "This model has no measurements of its fit.");
   const gains = elbo.map((value, i) => value - baseline[i]);
   const best = Math.max(...gains);
-  const low = best > 0 ? Math.max(Math.min(...gains, 0), -best / 4) : Math.min(...gains); // the first steps would flatten the rest
+  const low = best > 0 ? Math.max(Math.min(...gains, 0), -best / 4) : Math.min(...gains); // clipped, or the poor first steps would flatten the curve
   return lineChart({
     width, xs: x, low, lines: [gains, x.map(() => 0)], xLabel: (i) => compact(x[i]), yLabel: shortest,
     describe: (i) => `After ${count(x[i])} documents the ELBO is ${elbo[i].toFixed(2)} nats per token: ` +

@@ -1,7 +1,8 @@
-// One topic: its words, its share over time, its neighbours and its documents.
+// The panel for the chosen topic: its words, its share over time, similar topics and its best documents.
 
 const WORDS_SHOWN = 20;
 
+// The topic's words by relevance (Sievert and Shirley 2014). A lambda of 1 ranks by probability alone.
 function relevantWords(data, topic, lambda) {
   return topic.words
     .map((w, i) => ({ text: data.words[w], p: topic.probabilities[i], overall: data.frequencies[w] }))
@@ -21,7 +22,7 @@ function showWords(data, topic, search) {
       html("span", { class: "number quiet" }, percent(p))))));
 }
 
-function story(topic) {
+function topicSummary(topic) {
   return [
     `Topic ${topic.topic}, generation ${topic.generation}, has ${percent(topic.share)} of the recent tokens.`,
     topic.rising && `It has risen from ${percent(topic.share_before)} to ${percent(topic.share_lately)}.`,
@@ -29,6 +30,7 @@ function story(topic) {
   ].filter(Boolean).join(" ");
 }
 
+// An excerpt of a document, with the topic's words highlighted.
 function example({ id, weight, text }, keywords) {
   const pieces = text.split(PIECES).filter(Boolean);
   const isKey = (piece, i) => [piece, piece + pieces[i + 1], pieces[i - 1] + piece].some((term) => keywords.has(fold(term)));
@@ -40,9 +42,9 @@ function example({ id, weight, text }, keywords) {
 
 function showDetail(data, topic, choose) {
   const { stream, dates } = data;
-  filled(byId("detail"), { style: hue(topic) }, []);
+  configure(byId("detail"), { style: hue(topic) }, []);
   byId("name").textContent = topic.label;
-  byId("about").replaceChildren(...badges(topic), story(topic));
+  byId("about").replaceChildren(...badges(topic), topicSummary(topic));
   const width = byId("more").clientWidth;
   const keywords = new Set(relevantWords(data, topic, 0.6).map((word) => fold(word.text)));
   const parts = [
@@ -61,7 +63,7 @@ function showDetail(data, topic, choose) {
     data.surveyed && [
       html("h3", {}, "Best documents", html("span", { class: "quiet" }, `of ${count(data.surveyed)}`)),
       ...topic.examples.map((document) => example(document, keywords)),
-      !topic.examples.length && html("p", { class: "quiet" }, "None has much of this topic."),
+      !topic.examples.length && html("p", { class: "quiet" }, "No document has much of this topic."),
     ],
   ];
   byId("more").replaceChildren(...parts.flat().filter(Boolean));

@@ -1,8 +1,9 @@
-// Elements and numbers. A string only ever becomes a text node, so users' words stay text.
+// Builds elements and formats numbers. A child string always becomes a text node, so users' words cannot inject HTML.
 
 const byId = (id) => document.getElementById(id);
 
-function filled(element, attributes, children) {
+// Sets an element's attributes, styles and event listeners, and appends its children.
+function configure(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
@@ -12,9 +13,9 @@ function filled(element, attributes, children) {
   return element;
 }
 
-const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
+const html = (tag, attributes, ...children) => configure(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  configure(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const count = (n) => n.toLocaleString("en");
 const compact = (n) => n.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });

@@ -1,18 +1,18 @@
-// The map of topics, with zoom and drag. Circles show as much of their labels as fits.
+// The map of topics, with zoom and drag. Each circle shows as much of its label as fits.
 
 class TopicMap {
   constructor(element, choose) {
-    Object.assign(this, { element, choose, topics: [], zoom: 1, centre: [0, 0], isLit: () => true });
+    Object.assign(this, { element, choose, topics: [], zoom: 1, centre: [0, 0], isHighlighted: () => true });
     byId("zoom-in").onclick = () => this.zoomBy(1.6, this.topics[this.chosen].circle);
     byId("zoom-out").onclick = () => this.zoomBy(1 / 1.6, this.centre);
     element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    element.onpointerdown = (event) => Object.assign(this, { grip: [event.clientX, event.clientY], dragged: false });
+    element.onpointerdown = (event) => Object.assign(this, { dragStart: [event.clientX, event.clientY], dragged: false });
     element.onpointermove = (event) => this.drag(event);
     new ResizeObserver(() => this.draw()).observe(element);
   }
 
-  show(topics, chosen, isLit) {
-    Object.assign(this, { topics, chosen, isLit });
+  show(topics, chosen, isHighlighted) {
+    Object.assign(this, { topics, chosen, isHighlighted });
     this.draw();
   }
 
@@ -39,12 +39,12 @@ class TopicMap {
   }
 
   drag(event) {
-    if (!event.buttons || !this.grip || this.zoom < 1.01) return;
-    const [moved, unit] = [[event.clientX - this.grip[0], event.clientY - this.grip[1]], this.unit];
+    if (!event.buttons || !this.dragStart || this.zoom < 1.01) return;
+    const [moved, unit] = [[event.clientX - this.dragStart[0], event.clientY - this.dragStart[1]], this.unit];
     if (!this.dragged && Math.hypot(...moved) < 5) return;
     this.element.setPointerCapture(event.pointerId);
     this.centre = this.centre.map((at, axis) => Math.min(Math.max(at - moved[axis] / unit, -1), 1));
-    Object.assign(this, { grip: [event.clientX, event.clientY], dragged: true });
+    Object.assign(this, { dragStart: [event.clientX, event.clientY], dragged: true });
     this.draw();
   }
 
@@ -60,7 +60,7 @@ class TopicMap {
   }
 
   bubble(topic, x, y, r) {
-    const classes = [...marksOf(topic), topic.topic === this.chosen ? "chosen" : "", this.isLit(topic) ? "" : "dim"];
+    const classes = [...marksOf(topic), topic.topic === this.chosen ? "chosen" : "", this.isHighlighted(topic) ? "" : "dim"];
     const onclick = () => this.dragged || this.choose(topic.topic);
     return svg("g", { class: classes.join(" "), style: hue(topic), transform: `translate(${x} ${y})`, onclick },
       svg("title", {}, `${topic.topic} ${topic.label}, ${percent(topic.share)}`),
@@ -69,6 +69,7 @@ class TopicMap {
   }
 }
 
+// The label's first words, cut to fit a circle of radius r, or else the topic's id. CJK characters count as wider.
 function captionIn(topic, r) {
   const size = Math.min(Math.max(r / 3.6, 9), 16);
   const room = (2 * r) / (0.58 * size); // characters across

@@ -2,13 +2,13 @@
 
 const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
 
-// Words, and in scripts without spaces each pair of characters, as the model has them.
+// A text is split much as the model splits it: into words, or into pairs of characters in scripts without spaces.
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}";
 const PIECES = new RegExp(`([${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+)`, "u");
 const isUnspaced = (piece) => new RegExp(`^[${UNSPACED}]$`, "u").test(piece);
 
 function termsOf(text) {
-  const parts = text.split(PIECES); // every second one is a piece
+  const parts = text.split(PIECES); // the odd indices hold the matches
   return parts.flatMap((part, i) => {
     if (i % 2 === 0 || !isUnspaced(part)) return i % 2 ? [part] : [];
     return parts[i + 1] === "" && isUnspaced(parts[i + 2]) ? [part + parts[i + 2]] : [];
@@ -20,7 +20,7 @@ class Index {
     this.data = data;
   }
 
-  // The word itself, or else the most frequent ones that start so.
+  // The indices of the words that equal the term, or else of the five most frequent words that start with it.
   wordsFor(term) {
     this.folded ??= this.data.words.map(fold);
     const where = (test) => this.folded.flatMap((word, w) => (test(word) ? [w] : []));
@@ -29,7 +29,8 @@ class Index {
     return where((word) => word.startsWith(term)).sort((a, b) => this.data.frequencies[b] - this.data.frequencies[a]).slice(0, 5);
   }
 
-  // `uses` has the part of the words' uses that falls in each topic.
+  // Returns the matched `words`, and `uses`, which maps each topic to its fraction of those words' tokens.
+  // `homes[w]` lists word w's main topics, as [topic, percent, topic, percent, ...].
   search(query) {
     const { topics, homes, frequencies } = this.data;
     const whole = fold(query).trim();

@@ -1,10 +1,10 @@
-// What only a served page does: follow new snapshots, and score a text. Paths are relative, for proxies.
+// Only for a served page: follows new snapshots, and scores a text. Paths are relative, so it works behind a proxy.
 
 const REFRESH_MS = 3000;
 
 class Service {
   constructor({ onContent, onResult }) {
-    Object.assign(this, { onContent, onResult, headers: {}, etag: "", asked: 0 });
+    Object.assign(this, { onContent, onResult, headers: {}, etag: "", lastRequest: 0 });
     byId("trial").hidden = false;
     byId("text").oninput = () => {
       clearTimeout(this.typing);
@@ -44,7 +44,7 @@ class Service {
   }
 
   async score() {
-    const [text, turn] = [byId("text").value, ++this.asked];
+    const [text, requestNumber] = [byId("text").value, ++this.lastRequest];
     let result = null;
     if (text.trim()) {
       const request = {
@@ -55,6 +55,6 @@ class Service {
       const answer = await fetch("v1/score", request).then((r) => r.json()).catch(() => ({ error: "The service does not answer." }));
       result = answer.results?.[0] ?? { topics: [], error: answer.error };
     }
-    if (turn === this.asked) this.onResult(result);
+    if (requestNumber === this.lastRequest) this.onResult(result); // a newer request makes this answer stale
   }
 }

@@ -10,7 +10,7 @@ from online_lda._snapshots.snapshot import Snapshot
 from online_lda._snapshots.stores import folder, service
 from online_lda._snapshots.stores.base import Location, SnapshotSource, SnapshotStore
 
-# By the scheme of the location's URL. Any other location is a path on this machine.
+# The source for each URL scheme. Any other location is a local path.
 STORES: dict[str, type[SnapshotSource]] = {
     "http": service.ServiceSource,
     "https": service.ServiceSource,
@@ -18,14 +18,14 @@ STORES: dict[str, type[SnapshotSource]] = {
 
 
 def open_source(location: Location, token: str | None = None) -> SnapshotSource:
-    """For reading. It touches no file and no network yet."""
+    """Open a location for reading. No file or network is touched until the first read."""
     is_url = isinstance(location, str) and "://" in location
     scheme = str(location).partition("://")[0].lower() if is_url else ""
     return STORES.get(scheme, folder.FolderStore)(location, token)
 
 
 def open_store(location: Location) -> SnapshotStore:
-    """For training, and for working with earlier snapshots."""
+    """Open a location that can also be written to, and that retains earlier snapshots."""
     if not isinstance(store := open_source(location), SnapshotStore):
         raise SnapshotError("a URL gives only the newest model, to read. Use the model's folder.")
     return store
@@ -34,7 +34,7 @@ def open_store(location: Location) -> SnapshotStore:
 def read_snapshot(
     location: Location, number: int | None = None, token: str | None = None
 ) -> Snapshot:
-    """The newest snapshot, or the one with this number, as readers get it."""
+    """Read the newest or a numbered snapshot, with the user's labels and no resume state."""
     number = None if number is None else check_number("snapshot", number)
     if (snapshot := open_source(location, token).read_if_changed(number)) is None:
         raise SnapshotError(f"{location} sent no snapshot. Is it online-lda serve?")

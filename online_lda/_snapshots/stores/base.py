@@ -1,4 +1,4 @@
-"""What readers and trainers ask of a place that holds snapshots."""
+"""The interfaces through which readers and trainers use a place that holds snapshots."""
 
 import os
 from abc import ABC, abstractmethod
@@ -11,11 +11,11 @@ from online_lda._snapshots.snapshot import Published, Snapshot
 
 Location = str | os.PathLike[str]
 
-KEEP = 5  # snapshots, by default
+KEEP = 5  # how many snapshots a store retains by default
 
 
 class SnapshotSource(ABC):
-    """A place that a model can be read from. For one thread at a time, except `looks_changed`."""
+    """A place that a model can be read from. Only `looks_changed` is thread-safe."""
 
     def __init__(self, location: Location, token: str | None = None) -> None:
         self.location, self._token = location, token
@@ -24,12 +24,12 @@ class SnapshotSource(ABC):
     @property
     @abstractmethod
     def short_name(self) -> str:
-        """For a title, which may be seen by people who should not see the whole path."""
+        """A name for the report's title, which does not reveal the whole path."""
 
     def read_if_changed(self, number: int | None = None) -> Snapshot | None:
-        """The newest snapshot, or the one with this number, unless the last call returned it.
+        """Read the newest or a numbered snapshot. Returns None if it is the same as last time.
 
-        It has the user's labels, and no resume state. Raises `LDAError`.
+        The snapshot has the user's labels, and no resume state. Raises `LDAError`.
         """
         if not (found := self._fetch(number, self._version)):
             return None
@@ -40,24 +40,24 @@ class SnapshotSource(ABC):
         return snapshot
 
     def looks_changed(self) -> bool:
-        """Whether there is a new snapshot, if that can be told without waiting for a network."""
+        """Whether a quick local check shows a new snapshot. A remote source always says no."""
         return False
 
     def has_labels_in(self, file: Path) -> bool:
-        """Whether this is the file of the model's labels, which no output may overwrite."""
+        """Whether `file` holds the model's user labels, so that no output may overwrite it."""
         return False
 
     @abstractmethod
     def _fetch(self, number: int | None, version: object) -> tuple[Snapshot, object] | None:
-        """A snapshot and its version, such as an ETag, or None if `version` is still current."""
+        """Return a snapshot and its version, such as an ETag, or None if `version` is current."""
 
 
 class SnapshotWriter(ABC):
-    """The exclusive right to publish in a store."""
+    """Publishes snapshots. A store has only one writer at a time."""
 
     @abstractmethod
     def publish(self, learner: Learner) -> Published:
-        """Once this returns, the snapshot survives a power cut. Until then the last one stands."""
+        """Save the learner atomically. Once this returns, the snapshot survives a power cut."""
 
 
 class SnapshotStore(SnapshotSource):
@@ -65,26 +65,26 @@ class SnapshotStore(SnapshotSource):
 
     @abstractmethod
     def writing(self, keep: int = KEEP) -> AbstractContextManager[SnapshotWriter]:
-        """Raises `LockedError` if there is another writer. `keep` snapshots are retained."""
+        """Become the writer, retaining `keep` snapshots. Raises `LockedError` if there is one."""
 
     @abstractmethod
     def has_model(self) -> bool: ...
 
     @abstractmethod
     def read_newest(self) -> Snapshot:
-        """The newest undamaged snapshot, with its resume state. Raises `NotReadyError` if none."""
+        """Read the newest undamaged snapshot, with resume state. Raises `NotReadyError` if none."""
 
     @abstractmethod
     def retained(self) -> dict[int, str]:
-        """Where each snapshot is, by number and oldest first. Raises `NotReadyError` if none."""
+        """Map each snapshot's number to its place, oldest first. Raises `NotReadyError` if none."""
 
     @abstractmethod
     def read_retained(self, place: str) -> Snapshot:
-        """The snapshot at a place that `retained` gave."""
+        """Read the snapshot at a place that `retained` gave."""
 
     @abstractmethod
     def resume(self, snapshot: Snapshot) -> Learner:
-        """The learner exactly as it was saved, with its remembered documents."""
+        """Rebuild the learner exactly as it was saved, with its remembered documents."""
 
     def read_numbered(self, number: int) -> Snapshot:
         places = self.retained()

@@ -1,4 +1,4 @@
-"""Fetches a snapshot from `online-lda serve`. This is the library's only HTTP, loaded on demand."""
+"""Fetches a snapshot from `online-lda serve`. It is the library's only HTTP, imported lazily."""
 
 import http.client
 import os
@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 15
 
 
 def download(url: str, token: str | None, etag: str | None) -> tuple[Snapshot, str | None] | None:
-    """The snapshot and its ETag, or None if it is still the one that has `etag`."""
+    """Return the snapshot and its ETag, or None if the server's ETag is still `etag`."""
     try:
         request = _request(url, token, etag)
         with (
@@ -60,9 +60,10 @@ def _request(url: str, token: str | None, etag: str | None) -> urllib.request.Re
 
 
 def _copy(response: http.client.HTTPResponse, file: BinaryIO) -> None:
-    most = psutil.virtual_memory().total // 2
+    """Copy the response to a file, refusing one that is cut short or too large to load."""
+    max_bytes = psutil.virtual_memory().total // 2
     while piece := response.read(2**20):
-        if file.tell() + (response.length or 0) > most:
+        if file.tell() + (response.length or 0) > max_bytes:
             raise SnapshotError("the snapshot is larger than half of this machine's memory.")
         file.write(piece)
     if response.length:

@@ -12,9 +12,9 @@ from online_lda._snapshots.snapshot import Snapshot
 from online_lda._snapshots.stores import folder_writer
 from online_lda._snapshots.stores.base import KEEP, Location, SnapshotStore, SnapshotWriter
 from online_lda._snapshots.stores.folder_layout import (
-    HISTORY,
     LATEST,
     MEMORY,
+    SNAPSHOTS,
     errors_as,
     file_name,
     folder_of,
@@ -25,7 +25,7 @@ from online_lda._snapshots.user_labels import LABELS, read_labels
 
 
 class FolderStore(SnapshotStore):
-    """The location is a model folder or, for reading, one snapshot file.
+    """The store for a local model folder or, for reading only, a single snapshot file.
 
     It tests paths with `os.path`, because `Path.is_file` raises on a path that is too long.
     """
@@ -57,7 +57,7 @@ class FolderStore(SnapshotStore):
             return Snapshot.read(path)
         with errors_as(f"cannot read {path}"):
             files = [file for file in (path / LATEST,) if file.exists()]
-            files += [file for _, file in reversed(numbered_files(path / HISTORY))]
+            files += [file for _, file in reversed(numbered_files(path / SNAPSHOTS))]
         if not files:
             cause = "has no snapshot yet" if path.is_dir() else "does not exist"
             raise NotReadyError(f"the model is not ready: {path} {cause}.")
@@ -72,11 +72,11 @@ class FolderStore(SnapshotStore):
                 message = f"{damage[0]} Using snapshot {snapshot.header.snapshot} instead."
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
             return snapshot
-        raise DamagedSnapshotError(f"{damage[0]} There is no whole snapshot before it.")
+        raise DamagedSnapshotError(f"{damage[0]} There is no undamaged snapshot before it.")
 
     def retained(self) -> dict[int, str]:
         with errors_as(f"cannot read {self.location}"):
-            files = numbered_files(self._path / HISTORY) if self._path.is_dir() else None
+            files = numbered_files(self._path / SNAPSHOTS) if self._path.is_dir() else None
         if not files:
             cause = "is not a model folder" if files is None else "has retained no snapshot"
             raise NotReadyError(f"{self.location} {cause}.")
@@ -111,7 +111,7 @@ class FolderStore(SnapshotStore):
         return snapshot.for_readers(labels), current
 
     def _current_version(self) -> object:
-        """It changes whenever reading the location could give another model."""
+        """A value that changes whenever the newest snapshot or the labels file changes."""
         path = self._absolute
         newest = path if os.path.isfile(path) else path / LATEST  # noqa: PTH113
         return _file_version(newest), _file_version(folder_of(path) / LABELS)

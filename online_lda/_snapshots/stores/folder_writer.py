@@ -16,9 +16,9 @@ from online_lda._snapshots.memory_file import write_memory
 from online_lda._snapshots.snapshot import Published, Snapshot, write_snapshot
 from online_lda._snapshots.stores.base import SnapshotWriter
 from online_lda._snapshots.stores.folder_layout import (
-    HISTORY,
     LATEST,
     MEMORY,
+    SNAPSHOTS,
     STAGING,
     errors_as,
     file_name,
@@ -33,13 +33,13 @@ class _FolderWriter(SnapshotWriter):
         self.folder, self._keep = folder, keep
 
     def publish(self, learner: Learner) -> Published:
-        staging, history = self.folder / STAGING, self.folder / HISTORY
+        staging, snapshots = self.folder / STAGING, self.folder / SNAPSHOTS
         memory = self.folder / MEMORY
         with errors_as(f"cannot save to {self.folder}"):
             number = self._last_number() + 1
             shutil.rmtree(staging, ignore_errors=True)  # what a crash left half written
             staging.mkdir()
-            history.mkdir(exist_ok=True)
+            snapshots.mkdir(exist_ok=True)
             memory.mkdir(exist_ok=True)
             try:
                 numbered, latest = staging / file_name(number), staging / LATEST
@@ -51,19 +51,19 @@ class _FolderWriter(SnapshotWriter):
                 _install(numbered, memory)  # first, so that no snapshot is ever without it
                 _link_or_copy(latest, numbered)
                 self._retire_labels(learner.model_id)
-                _install(numbered, history)
+                _install(numbered, snapshots)
                 _install(latest, self.folder)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
-            for _, file in numbered_files(self.folder / HISTORY)[: -self._keep]:
+            for _, file in numbered_files(self.folder / SNAPSHOTS)[: -self._keep]:
                 file.unlink()
             for _, file in numbered_files(memory):
-                if not (history / file.name).exists():
+                if not (snapshots / file.name).exists():
                     file.unlink()
         return published
 
     def _retire_labels(self, model_id: str) -> None:
-        """Another model has the same topic ids and generations, and must not get these labels."""
+        """Move labels.csv aside when another model takes over, since its topic ids would match."""
         labels = self.folder / LABELS
         if labels.exists() and (old := newest_id(self.folder)) not in (model_id, None):
             aside = labels.replace(labels.with_stem(f"labels-{self._last_number()}"))
@@ -71,10 +71,10 @@ class _FolderWriter(SnapshotWriter):
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _last_number(self) -> int:
-        """By file name, so that the number of a damaged snapshot is not used again."""
-        if history := numbered_files(self.folder / HISTORY):
-            return history[-1][0]
-        if (self.folder / LATEST).exists():  # it was copied here alone
+        """The highest number so far. File names decide, so a damaged snapshot's is not reused."""
+        if snapshots := numbered_files(self.folder / SNAPSHOTS):
+            return snapshots[-1][0]
+        if (self.folder / LATEST).exists():  # a snapshot was copied here without the numbered ones
             with suppress(DamagedSnapshotError):
                 return Snapshot.read(self.folder / LATEST).header.snapshot
         return 0
@@ -82,7 +82,7 @@ class _FolderWriter(SnapshotWriter):
 
 @contextmanager
 def writing(folder: Path, keep: int) -> Iterator[SnapshotWriter]:
-    """Make the folder if need be, and hold its lock. The system frees the lock after a crash."""
+    """Create the folder if need be, and hold its lock. The system frees the lock after a crash."""
     lock, holder = filelock.FileLock(folder / ".lock"), folder / ".lock-holder"
     with errors_as(f"cannot use {folder} as a model folder"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -99,14 +99,15 @@ def writing(folder: Path, keep: int) -> Iterator[SnapshotWriter]:
         lock.release()
 
 
-def _link_or_copy(file: Path, twin: Path) -> None:
+def _link_or_copy(file: Path, target: Path) -> None:
     try:
-        twin.hardlink_to(file)
+        target.hardlink_to(file)
     except OSError:  # some network and container file systems have no hard links
-        shutil.copyfile(file, twin)
+        shutil.copyfile(file, target)
 
 
 def _install(file: Path, folder: Path) -> None:
+    """Move a file into a folder atomically, and flush both to disk."""
     _sync(file)
     file.replace(folder / file.name)
     _sync(folder)

@@ -1,4 +1,4 @@
-"""The model of a running `online-lda serve`, given by its URL. It can only be read."""
+"""A read-only source for the model of a running `online-lda serve`, given by its URL."""
 
 from urllib.parse import urlsplit
 

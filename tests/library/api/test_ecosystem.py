@@ -1,4 +1,4 @@
-"""With scikit-learn and pyLDAvis."""
+"""The library works with scikit-learn and pyLDAvis."""
 
 import joblib
 import numpy as np
@@ -28,7 +28,7 @@ def test_it_passes_scikit_learns_checks():
 
 
 @pytest.mark.parametrize("method", ["batch", "online"])
-def test_it_has_what_scikit_learns_own_has(method):
+def test_it_has_the_attributes_of_scikit_learns_estimator(method):
     options = {"learning_method": method, "doc_topic_prior": 0.1, "topic_word_prior": 0.05}
     theirs = decomposition.LatentDirichletAllocation(5, max_iter=1, **options).fit(COUNTS[:50])
     ours = LatentDirichletAllocation(5, random_state=0, **options).fit(COUNTS)

@@ -1,4 +1,4 @@
-"""Files as people have them give the documents of a clean one."""
+"""Messy files, as people really have them, give the same documents as clean ones."""
 
 import bz2
 import csv
@@ -62,7 +62,7 @@ def test_lines_of_plain_and_compressed_files(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
-def test_a_truncated_archive_is_named(tmp_path, compress):
+def test_a_truncated_compressed_file_is_named_in_the_error(tmp_path, compress):
     with pytest.raises(LDAError, match=r"cannot read .*cut"):
         read(saved(tmp_path, "cut", compress(b"oil\n" * 1000)[:-12]))
 
@@ -164,7 +164,7 @@ def test_a_row_with_too_many_cells_is_rejected_alone(tmp_path):
     ],
     ids=range(10),
 )
-def test_what_cannot_be_read_is_named(tmp_path, name, text, message):
+def test_an_unreadable_file_gives_a_clear_error(tmp_path, name, text, message):
     with pytest.raises(LDAError, match=f"{name}.*{message}"):
         read(saved(tmp_path, name, text))
 
@@ -230,7 +230,7 @@ def market(matrix):
 def test_counts_with_a_vocabulary(tmp_path, name, vocabulary, text):
     saved(tmp_path, vocabulary, "\ufeffoil\r\ngas\r\ncoal\r\n\r\n")
     assert [bag or None for bag in read(saved(tmp_path, name, text))] == BAGS
-    if name not in ("a.dat", "by-column"):  # in a folder, only names tell
+    if name not in ("a.dat", "by-column"):  # in a folder, formats go by file name alone
         assert [bag or None for bag in read(tmp_path)] == BAGS
 
 
@@ -245,7 +245,7 @@ def test_counts_with_a_vocabulary(tmp_path, name, vocabulary, text):
         ("%%MatrixMarket matrix array real general\n", '"coordinate"'),
     ],
 )
-def test_wrong_coordinates_are_named(tmp_path, text, message):
+def test_wrong_coordinates_give_a_clear_error(tmp_path, text, message):
     words = saved(tmp_path, "words", "oil\ngas\ncoal")
     with pytest.raises(LDAError, match=message):
         read(saved(tmp_path, "a", text), format="uci", vocabulary=words)
@@ -271,7 +271,7 @@ def test_a_wrong_line_of_ldac_is_rejected_alone(tmp_path):
         ("a.txt", "", "%s\n", ""),
     ],
 )
-def test_memory_does_not_follow_the_size_of_the_file(tmp_path, name, start, row, end):
+def test_ram_does_not_grow_with_the_size_of_the_file(tmp_path, name, start, row, end):
     file = saved(tmp_path, name, start + row % ("oil " * 2500) * 4000 + end)
     tracemalloc.start()
     try:

@@ -126,7 +126,7 @@ def test_fields_are_joined_without_the_missing_ones(paths, text):
     ("path", "reason"),
     [("comments", "not a string"), ("year", "not a string"), ("x.y", "no field")],
 )
-def test_a_path_that_leads_to_no_text_is_named(path, reason):
+def test_a_path_that_leads_to_no_text_gives_a_clear_error(path, reason):
     with pytest.raises(LDAError, match=reason):
         message_of(MessageParser("auto", [path]), json.dumps(TICKET).encode())
 

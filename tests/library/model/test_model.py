@@ -79,7 +79,7 @@ def test_infer_agrees_with_the_exact_posterior_and_with_transform(model):
         (-planted_matrix(1), "document 0"),
     ],
 )
-def test_what_cannot_be_scored_is_named(model, docs, message):
+def test_unusable_documents_give_a_clear_error(model, docs, message):
     with pytest.raises(LDAError, match=message):
         model.transform(docs)
 
@@ -102,7 +102,7 @@ def test_reading_and_learning_do_not_affect_each_other():
     assert_same_model(lda.model, OnlineLDA(5).fit(first).partial_fit(second).model)
 
 
-def test_labels_pass_over_words_that_every_topic_has():
+def test_labels_skip_words_that_every_topic_has():
     beta = np.array(
         [[0.4, 0.3, 0.2, 0.07, 0.01, 0.01, 0.01], [0.4, 0.01, 0.01, 0.01, 0.3, 0.2, 0.07]]
     )

@@ -54,7 +54,7 @@ def test_completion_uses_the_scores_of_transform_and_hides_what_it_predicts():
     np.testing.assert_allclose(found, plain, rtol=1e-5)
 
 
-def test_npmi_matches_the_plain_one():
+def test_npmi_matches_a_reference_implementation():
     docs, model = [set(doc) for doc in planted_tokens(700)], model_of(BETA + np.roll(BETA, 40, 1))
 
     def p(*words):
@@ -67,7 +67,7 @@ def test_npmi_matches_the_plain_one():
     assert evaluate(model, planted_tokens(700)).topic_npmi == pytest.approx(plain)
 
 
-def test_words_that_never_meet_and_words_that_always_do_are_the_limits():
+def test_npmi_is_at_its_limits_for_words_that_never_or_always_co_occur():
     model = model_of([[1, 1]], ["oil", "gas"])
     assert evaluate(model, [["oil"] * 9] * 5).npmi == -1
     assert evaluate(model, [["oil", "gas"] * 9] * 5).npmi == 1
@@ -88,7 +88,7 @@ def test_the_form_and_batching_of_documents_do_not_matter(monkeypatch):
     ("docs", "message"),
     [([], "too little"), (["unheard words"], "knows 0 of"), ("text", "Pass a list")],
 )
-def test_what_cannot_be_evaluated_is_named(docs, message):
+def test_unusable_documents_give_a_clear_error(docs, message):
     with pytest.raises(LDAError, match=message):
         evaluate(model_of(BETA), docs)
 

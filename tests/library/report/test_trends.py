@@ -37,7 +37,7 @@ def test_one_day_as_people_write_it(text):
     "text",
     ["soon", "12:30", "March 25", "2021-02-30", "31/31/2021", 7, True, [], "may", "0001-01-01"],
 )
-def test_what_is_no_date_is_not_guessed(text):
+def test_a_value_that_is_not_a_date_is_refused(text):
     with pytest.raises(LDAError, match="is not a date"):
         read_date(text)
 
@@ -51,7 +51,7 @@ def test_any_value_gives_a_period_or_an_error(value):
     assert found[0][1] == 1
 
 
-def test_one_telling_date_settles_the_order_for_all():
+def test_one_unambiguous_date_settles_the_order_for_all():
     assert periods(["1/2/2021", "25/2/2021"], "month") == [("2021-02", 2)]
     assert periods(["1/2/2021", "1/25/2021"], "month") == [("2021-01", 2)]
     assert periods(["1/2/2021 9:30"], "month", "%d/%m/%Y") == [("2021-02", 1)]

@@ -30,9 +30,8 @@ def test_it_is_not_ready_until_the_first_snapshot_and_then_follows(model):
     assert reader.latest() is first
     assert (first.snapshot, first.model_id) == (1, lda.model.model_id)
     lda.partial_fit(TEXTS).save(model)
-    wait_for(
-        lambda: reader._follower.current().model.snapshot == 2
-    )  # also when nobody calls latest
+    # The background thread loads it even if nobody calls latest.
+    wait_for(lambda: reader._follower.current().model.snapshot == 2)
     assert_same_model(reader.latest(), lda.model)
 
 
@@ -80,7 +79,7 @@ def test_a_pinned_reader_outlasts_its_file(lda, model):
         SnapshotReader(model / "latest.safetensors", snapshot=1).latest()
 
 
-def test_the_last_model_stays_while_the_folder_is_away(lda, model, caplog):
+def test_the_last_model_stays_while_the_folder_is_missing(lda, model, caplog):
     reader = SnapshotReader(model)
     first = reader.latest()
     model.rename(model.with_name("away"))
@@ -123,7 +122,7 @@ sys.exit(os.wait()[1])
         "\ufeffMy names\r\n\r\nLabel;Topic;Generation;Note\r\n;;;\r\n Öl & gas ; 1;0;x\r\n",
     ],
 )
-def test_own_labels_reach_a_running_reader(lda, model, text):
+def test_user_labels_reach_a_running_reader(lda, model, text):
     reader = SnapshotReader(model)
     expected = [*reader.latest().labels]
     expected[1] = "Öl & gas"

@@ -62,7 +62,7 @@ def test_numpy_tokens_can_be_saved(tmp_path):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("make", [planted_texts, planted_matrix])
 def test_resuming_goes_on_bit_for_bit(algorithm, make, tmp_path):
-    """With few slots and a short half-life, so that words are evicted and the decay is folded."""
+    """Few slots and a short half-life make the learner evict words and rescale its counts."""
     settings = {"algorithm": algorithm, "max_words": 120, "batch_size": 16, "half_life_docs": 20}
     straight, stopped = OnlineLDA(4, **settings), OnlineLDA(4, **settings)
     for seed in range(6):
@@ -73,7 +73,7 @@ def test_resuming_goes_on_bit_for_bit(algorithm, make, tmp_path):
     assert stopped._learner.progress.documents.learned == 1200
 
 
-def test_a_bounded_number_is_kept(lda, tmp_path):
+def test_only_the_newest_snapshots_are_retained(lda, tmp_path):
     for _ in range(8):
         lda.save(tmp_path)
     assert sorted(int(file.stem) for file in (tmp_path / "snapshots").iterdir()) == [4, 5, 6, 7, 8]
@@ -81,7 +81,7 @@ def test_a_bounded_number_is_kept(lda, tmp_path):
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-9], lambda b: b"", lambda b: b[:-1] + b"\x07"])
-def test_a_damaged_snapshot_gives_way_to_the_one_before(lda, tmp_path, damage):
+def test_a_damaged_snapshot_falls_back_to_the_one_before(lda, tmp_path, damage):
     before = lda.model
     lda.save(tmp_path)
     lda.partial_fit(planted_texts(50, seed=1)).save(tmp_path)
@@ -103,7 +103,7 @@ def test_any_flipped_byte_is_detected(tmp_path):
             load(file)
 
 
-def test_a_newer_format_is_refused_and_not_passed_over(lda, tmp_path):
+def test_a_newer_format_is_refused_and_not_skipped(lda, tmp_path):
     lda.save(tmp_path)
     lda.save(tmp_path)
     save_file(load_file(tmp_path / LATEST), tmp_path / LATEST, {"format_version": "7"})
@@ -128,7 +128,7 @@ def small(tmp_path_factory):
 
 
 def changed_json(text, data):
-    """With one value somewhere inside it replaced."""
+    """Replace one value somewhere inside the JSON text."""
     node = root = [json.loads(text)]
     key = 0
     while isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 9)):
