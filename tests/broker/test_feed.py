@@ -4,7 +4,7 @@ from tests.corpus import planted_records, write_lines
 from tests.processes import attempt, refusal, run
 
 
-def test_records_go_as_they_are_keyed_by_id(broker):
+def test_records_are_sent_unchanged_and_keyed_by_id(broker):
     topic, lines = broker.topic(), ['{"id": 7, "text": "oil", "x": 1}', "", "plain", "{bad"]
     result = run("feed", "-", "--to", broker.url(topic), stdin="\n".join(lines))
     sent = [(record.key, record.value.decode()) for record in broker.read(topic)]
@@ -29,17 +29,15 @@ def test_a_record_that_is_too_large_fails_alone(broker, tmp_path):
 
 
 def test_a_delivery_that_the_broker_refuses_is_an_error(broker):
-    file_options = {
-        "num_partitions": 1,
-        "configs": {"cleanup.policy": "compact"},
-    }  # which wants keys
-    broker.admin.create_topics({"compacted": file_options}, wait_for_metadata=True)
+    # A compacted topic refuses a record that has no key.
+    topic_settings = {"num_partitions": 1, "configs": {"cleanup.policy": "compact"}}
+    broker.admin.create_topics({"compacted": topic_settings}, wait_for_metadata=True)
     assert "cannot write" in refusal("feed", "-", "--to", broker.url("compacted"), stdin="no key")
 
 
 def test_batches_that_are_too_large_for_the_topic_are_split(broker, tmp_path):
-    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "3000"}}
-    broker.admin.create_topics({"narrow": file_options}, wait_for_metadata=True)
+    topic_settings = {"num_partitions": 1, "configs": {"max.message.bytes": "3000"}}
+    broker.admin.create_topics({"narrow": topic_settings}, wait_for_metadata=True)
     records = planted_records(300)
     run("feed", write_lines(tmp_path / "docs", records), "--to", broker.url("narrow"))
     assert [record.value for record in broker.read("narrow")] == records

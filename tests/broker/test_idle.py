@@ -17,7 +17,7 @@ def live(source, model, port, *options):
     return background(*COMMAND, "train", source, *options)
 
 
-def test_an_idle_trainer_refines_publishes_and_rests(broker, model):
+def test_an_idle_trainer_refines_publishes_and_then_stops_refining(broker, model):
     topic, port = broker.topic(), free_port()
     broker.send(topic, planted_records(2048))
     unrefined = OnlineLDA(5).fit(planted_texts(2048)).model

@@ -54,8 +54,8 @@ def test_one_of_two_scorers_is_killed_and_every_record_has_a_result(broker, mode
 
 
 def test_nothing_is_committed_that_was_not_delivered(broker, model, lda):
-    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
-    broker.admin.create_topics({"no-room": file_options}, wait_for_metadata=True)
+    topic_settings = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+    broker.admin.create_topics({"no-room": topic_settings}, wait_for_metadata=True)
     broker.send(topic := broker.topic(), planted_records(20))
     score = "score", model, broker.url(topic), "--until-end", "--group", topic
     assert "no-room: [Error 10] MessageSizeTooLarge" in refusal(
@@ -65,7 +65,7 @@ def test_nothing_is_committed_that_was_not_delivered(broker, model, lda):
     assert len(run(*score).stdout.splitlines()) == committed(broker, topic) == 20
 
 
-def test_a_group_goes_on_in_its_file_and_stops_at_a_gap(broker, model, lda, tmp_path):
+def test_a_group_appends_to_its_file_and_stops_at_a_gap(broker, model, lda, tmp_path):
     topic, out = broker.topic(2), tmp_path / "out.csv"
     with broker.producer(transactional_id=topic) as producer:  # it ends in an offset with no record
         producer.init_transactions()
@@ -83,7 +83,7 @@ def test_a_group_goes_on_in_its_file_and_stops_at_a_gap(broker, model, lda, tmp_
     assert ids == ["id", f"{topic}/0/0", "d2", "d3", "d4"]
 
 
-def test_a_look_at_a_topic_joins_no_group(broker, model, lda):
+def test_scoring_to_standard_output_joins_no_group(broker, model, lda):
     broker.send(topic := broker.topic(), planted_records(3))
     groups = broker.admin.list_groups()
     assert len(run("score", model, broker.url(topic), "--until-end").stdout.splitlines()) == 3
@@ -91,8 +91,8 @@ def test_a_look_at_a_topic_joins_no_group(broker, model, lda):
 
 
 def test_a_result_that_is_too_large_does_not_block_the_others(broker, model, lda):
-    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "5000"}}
-    broker.admin.create_topics({"little-room": file_options}, wait_for_metadata=True)
+    topic_settings = {"num_partitions": 1, "configs": {"max.message.bytes": "5000"}}
+    broker.admin.create_topics({"little-room": topic_settings}, wait_for_metadata=True)
     large = json.dumps({"text": "astroaa", "note": random.Random(0).randbytes(9000).hex()}).encode()
     broker.send(topic := broker.topic(), [*planted_records(5), large, *planted_records(5)])
     to = "--to", broker.url("little-room")

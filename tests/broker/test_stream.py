@@ -142,7 +142,7 @@ def test_a_start_time_holds_for_every_partition_after_a_crash(broker, model):
     assert consumed(model) == 1800
 
 
-def test_a_topic_replaced_midway_is_not_revived_and_can_be_skipped_to(broker, model, tmp_path):
+def test_a_topic_deleted_midway_stays_deleted_until_it_is_recreated(broker, model, tmp_path):
     topic = broker.topic(2)
     broker.send(topic, planted_records(3000))
     config = write_lines(tmp_path / "small-fetches", [b"max.partition.fetch.bytes=1000"])
@@ -195,8 +195,8 @@ def test_a_wrong_topic_is_named_and_not_created(broker, model):
 
 def test_a_compacted_topic_is_read_to_its_end(broker, model):
     settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    file_options = {"num_partitions": 1, "configs": settings}
-    broker.admin.create_topics({"squeezed": file_options}, wait_for_metadata=True)
+    topic_settings = {"num_partitions": 1, "configs": settings}
+    broker.admin.create_topics({"squeezed": topic_settings}, wait_for_metadata=True)
     with broker.producer() as producer:
         for key, value in [(b"a", b"old")] * 5 + [(b"a", b"recent"), (b"b", b"oil")]:
             producer.send("squeezed", value, key).get(30)
@@ -208,8 +208,8 @@ def test_a_compacted_topic_is_read_to_its_end(broker, model):
 
 
 def test_a_dead_letter_that_the_broker_refuses_holds_the_position(broker, model):
-    file_options = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
-    broker.admin.create_topics({"closed": file_options}, wait_for_metadata=True)
+    topic_settings = {"num_partitions": 1, "configs": {"max.message.bytes": "10"}}
+    broker.admin.create_topics({"closed": topic_settings}, wait_for_metadata=True)
     broker.send(topic := broker.topic(), [*planted_records(300), b"{bad", *planted_records(300)])
     train = "train", broker.url(topic), "--model", model, "--until-end", "--snapshot-every", 0
     assert "cannot write to topic closed" in refusal(*train, "--dead-letters", broker.url("closed"))
@@ -224,7 +224,7 @@ def test_a_live_topic_of_avro_stops_the_trainer_and_is_not_consumed(broker, mode
     assert consumed(model) == 0
 
 
-def test_a_trainer_goes_on_from_where_a_fit_ended(broker, model):
+def test_a_trainer_continues_from_where_a_fit_ended(broker, model):
     topic, records = broker.topic(partitions=2), planted_records(700)
     broker.send(topic, records[:400])
     run("fit", broker.url(topic), "--model", model, "-k", 5, "--passes", 5)

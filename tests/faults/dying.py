@@ -4,12 +4,12 @@ import os
 import signal
 
 from online_lda._snapshots import container
-from online_lda_workers.io import file_source, source
+from online_lda_workers.io import file_sink, source
 from online_lda_workers.train.trainer import Trainer
 
 
 def after_step(fatal):
-    """It dies after this step of its second checkpoint, and prints the step's name."""
+    """Kill the process after step number `fatal` of its second checkpoint, printing its name."""
     steps, checkpoints = [], []
 
     def step(name):
@@ -22,7 +22,7 @@ def after_step(fatal):
 
     for call in "fsync", "link", "replace", "unlink":
         _after(os, call, step)
-    _after(file_source.FileSink, "confirm", step)
+    _after(file_sink.FileSink, "confirm", step)
     _after(container, "save_file", step)
     _after(source.Source, "report_progress", step)
     _after(Trainer, "checkpoint", checkpoints.append)

@@ -40,8 +40,8 @@ DASK = sys.executable, "-m", "dask"
 QUIET = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
-def assert_once(model, n_docs):
-    """The vocabulary's unit grows with each document that it sees, so it shows a repeat."""
+def assert_learned_once(model, n_docs):
+    """Check that each document was learned once. The vocabulary's unit grows with each one."""
     learner = open_store(model).read_newest().learner()
     assert info(model)["documents"]["learned"] == learner.documents_stepped == n_docs
     assert learner.history.tokens.sum() == pytest.approx(30 * n_docs, abs=1)
@@ -76,13 +76,13 @@ def test_a_model_moves_between_one_process_and_local_workers(broker, model):
         assert not psutil.wait_procs(family[1:], 10)[1]
     broker.send(topic, planted_records(100))
     run(*train, "--until-end")
-    assert_once(model, 8403)
+    assert_learned_once(model, 8403)
     assert info(model)["documents"] == {"learned": 8403, "empty": 1, "rejected": 1}
     (letter,) = map(json.loads, (model / "dead-letters.jsonl").read_text().splitlines())
     assert (letter["source"], letter["record"]) == (f"{topic}/0/8302", "{bad")
 
 
-def test_a_gap_is_named_whole_and_costs_nothing_that_was_learned(broker, model):
+def test_a_gap_is_reported_in_full_and_loses_nothing_that_was_learned(broker, model):
     topic, port = broker.topic(), free_port()
     train = "train", broker.url(topic), "--model", model, "--workers", 1
     with background(*COMMAND, *train, "--snapshot-every", 3600, "--metrics-port", port) as trainer:
@@ -179,7 +179,7 @@ def test_workers_the_scheduler_and_the_trainer_come_and_go(broker, model, tls):
         wait_for(lambda: consumed(model) == 4000 * len(sent), 90)
         trainer.terminate()
         assert (trainer.wait(30), "Traceback" in trainer.log()) == (0, False)
-        assert_once(model, 4000 * len(sent))
+        assert_learned_once(model, 4000 * len(sent))
         assert "distributed.comm.tls" in refusal(*train)
 
 
@@ -207,8 +207,8 @@ def test_records_that_are_deleted_before_a_worker_reads_them(broker):
         found = [record.number for part in fetch.records(spans) for record in part]
     assert found == [4, 5, 6, 7]
     assert fetch.losses == [
-        (f"offsets 1 to 3 of {topic}/0 were deleted before we read them", 3),
-        (f"offsets 0 to 4 of {topic}/0 are lost: the topic was made again", None),
+        (f"offsets 1 to 3 of {topic}/0 were deleted before they were read", 3),
+        (f"offsets 0 to 4 of {topic}/0 are lost: the topic was recreated", None),
     ]
 
 

@@ -38,8 +38,8 @@ def assert_uninterrupted(model, n_docs):
 
 
 @contextmanager
-def reading(model):
-    """Meanwhile a thread reads the newest snapshot, with no earlier one to fall back on."""
+def concurrent_reader(model):
+    """Keep reading the newest snapshot on a thread, with no fallback to an earlier one."""
     done, numbers, errors = threading.Event(), [], []
 
     def read():
@@ -71,7 +71,7 @@ def test_killed_at_random_moments(kind, model, tmp_path, long, request):
         broker.send(topic := broker.topic(), stream(n_docs))
         source = broker.url(topic)
     train = "train", source, "--model", model, "--until-end", *OPTIONS
-    with reading(model):
+    with concurrent_reader(model):
         for kill in range(n_kills):
             before = consumed(model)
             with background(*COMMAND, *train, "--threads", 1 + kill % 2) as trainer:
@@ -89,7 +89,7 @@ def test_killed_at_random_moments(kind, model, tmp_path, long, request):
 def test_killed_after_each_step_of_a_checkpoint(model, tmp_path):
     train = "train", write_lines(tmp_path / "docs", stream(1000)), "--model", model, *OPTIONS
     steps = []
-    with reading(model):
+    with concurrent_reader(model):
         for fatal in itertools.count(1):
             result = attempt(*train, "--keep-snapshots=1", prepare=partial(dying.after_step, fatal))
             if result.returncode != -signal.SIGKILL:

@@ -1,4 +1,4 @@
-"""The broker goes away, and comes back as it was or as another."""
+"""The broker goes down, and comes back either with its data or as a new cluster."""
 
 import shutil
 import signal
@@ -20,7 +20,7 @@ from tests.processes import (
 )
 
 
-def test_down_at_the_start_restarted_hung_and_made_again(model, tmp_path, long):
+def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):
     port, metrics = free_port(), free_port()
     train = "train", f"kafka://127.0.0.1:{port}/docs", "--model", model, "--snapshot-every", 0
 
@@ -61,7 +61,7 @@ def test_down_at_the_start_restarted_hung_and_made_again(model, tmp_path, long):
                 trainer.terminate()
                 assert trainer.wait(30) == 0
                 strict = "train", broker.url("docs"), "--model", tmp_path / "copy"
-                assert "it or its cluster was made again" in refusal(*strict)
+                assert "it or its cluster was recreated" in refusal(*strict)
         finally:
             print(trainer.log())
     assert info(model)["documents"] == {"learned": 100, "empty": 0, "rejected": 0}

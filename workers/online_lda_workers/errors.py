@@ -1,4 +1,4 @@
-"""What the service raises on purpose."""
+"""The service's exceptions. The command shows each as one line, without a traceback."""
 
 from online_lda import LDAError
 
@@ -8,12 +8,12 @@ class ServiceError(LDAError):
 
 
 class UnreachableError(ServiceError):
-    """No broker or scheduler answers, which may pass."""
+    """A broker or scheduler does not answer. The fault may be temporary, so callers can retry."""
 
 
 class MissingTopicError(ServiceError):
-    """A topic that is to be read does not exist."""
+    """A Kafka topic that is to be read does not exist."""
 
 
 class StoppedError(ServiceError):
-    """A signal has come during a wait."""
+    """A stop signal arrived while the process was waiting to retry."""

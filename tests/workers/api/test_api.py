@@ -28,7 +28,7 @@ def lda():
 
 @pytest.fixture(scope="module")
 def api(folder, lda):
-    """It starts before there is a model."""
+    """A server that is started before its folder has a model."""
     with serving(folder, "--token", TOKEN) as url:
         headers = {"Authorization": f"Bearer {TOKEN}"}
         with httpx.Client(base_url=url, headers=headers, timeout=60) as client:
@@ -49,7 +49,7 @@ def conforms(api, path, answer, method="get"):
     return answer.json()
 
 
-def test_every_kind_of_message_is_scored_and_a_bad_one_costs_only_itself(api, lda):
+def test_every_kind_of_message_is_scored_and_a_bad_one_is_rejected_alone(api, lda):
     words = TEXTS[0].split()
     documents = [{"id": 7, "text": TEXTS[0]}, TEXTS[0], {"tokens": words}, words, None, 5]
     documents.append({"id": "x", "counts": {"astroaa": -1}})

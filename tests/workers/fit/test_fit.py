@@ -13,7 +13,7 @@ from tests.corpus import assert_same_model, planted_records, planted_texts, reco
 from tests.processes import COMMAND, background, info, refusal, run, wait_for
 
 
-def test_the_other_commands_go_on_from_a_fit(tmp_path, model):
+def test_the_other_commands_accept_a_fitted_model(tmp_path, model):
     file = write_lines(tmp_path / "docs.jsonl", [*planted_records(600), b"{bad", b'{"text": ""}'])
     options = ["-k", 5, "--algorithm", "Gibbs", "--passes", 20, "--burn-in", 4, "--thin", 2]
     assert "gibbs pass 20 of 20" in run("fit", file, "--model", model, *options).stderr

@@ -73,18 +73,18 @@ def test_a_misread_backlog_is_left_where_it_is(tmp_path, model):
 
 def test_a_good_topic_outlasts_a_burst_but_not_a_change_of_format():
     guard, burst = RejectGuard({}), [Reject("docs/1", "docs/1/7", "binary", b"")] * 500
-    guard.note(Outcomes({"docs/0": 50_000}, []))
+    guard.check(Outcomes({"docs/0": 50_000}, []))
     for _ in range(19):
-        guard.note(Outcomes({}, burst))
-    assert guard.suspects
-    guard.note(Outcomes({"docs/0": 500}, []))
-    assert not guard.suspects
+        guard.check(Outcomes({}, burst))
+    assert guard.suspects_misreading
+    guard.check(Outcomes({"docs/0": 500}, []))
+    assert not guard.suspects_misreading
     for _ in range(19):
-        guard.note(Outcomes({"other/0": 500}, burst))
+        guard.check(Outcomes({"other/0": 500}, burst))
     with pytest.raises(
         LDAError, match="every record of docs is being rejected, such as docs/1/7: b"
     ):
-        guard.note(Outcomes({}, burst))
+        guard.check(Outcomes({}, burst))
 
 
 def test_dead_letters_and_logs_can_leave_the_payload_out(tmp_path, model):

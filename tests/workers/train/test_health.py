@@ -14,23 +14,23 @@ from online_lda_workers.train.metrics import TrainerMetrics
 from tests.corpus import assert_same_model, planted_texts
 
 
-class Watched(Observer):
+class MonitoredLearner(Observer):
     def __init__(self, n_topics=5, **settings):
         self.learner = Learner.create(Settings.create({"n_topics": n_topics, **settings}))
         self.registry, self.faults = CollectorRegistry(), {}
-        self.watcher = health.HealthMonitor(
+        self.monitor = health.HealthMonitor(
             self.learner, TrainerMetrics(self.registry), self.faults.update
         )
 
     def before_learning(self, batch):
-        self.watcher.before_learning(batch)
+        self.monitor.before_learning(batch)
 
     def learn(self, texts):
         batcher = Batcher([])
         for first in range(0, len(texts), 256):
             batcher.add(texts[first : first + 256])
             step(self.learner, StreamBatch(batcher.take()), 0, with_elbo=True, observer=self)
-        self.watcher.saved(self.learner.model())
+        self.monitor.on_snapshot(self.learner.model())
         return self
 
     def __call__(self, name, **labels):
@@ -38,13 +38,13 @@ class Watched(Observer):
 
 
 @pytest.fixture(autouse=True)
-def no_rest(monkeypatch):
-    monkeypatch.setattr(health, "_LONGEST_REST_SECONDS", 0)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(health, "_LONGEST_PAUSE_SECONDS", 0)
 
 
 def test_the_figures_agree_with_evaluate_and_leave_the_model_alone():
     texts = planted_texts(20_000)
-    metric = Watched().learn(texts)
+    metric = MonitoredLearner().learn(texts)
     model = metric.learner.model()
     assert_same_model(model, OnlineLDA(5).fit(texts).model)
     found = evaluate(model, planted_texts(4000, seed=1))
@@ -60,7 +60,7 @@ def test_the_figures_agree_with_evaluate_and_leave_the_model_alone():
 
 def test_a_fault_is_reported_while_the_stream_goes_on():
     texts = planted_texts(12_000)
-    metric = Watched(alpha=[50, 0.1, 0.1, 0.1, 0.1]).learn(texts[:5000])
+    metric = MonitoredLearner(alpha=[50, 0.1, 0.1, 0.1, 0.1]).learn(texts[:5000])
     assert not metric.faults  # it is too young to judge
     metric.learn(texts[5000:])
     assert "leads for 100%" in metric.faults["one_topic_leads"]
@@ -68,7 +68,7 @@ def test_a_fault_is_reported_while_the_stream_goes_on():
 
 
 def test_a_change_of_subject_shows_before_it_is_learned():
-    metric = Watched().learn(planted_texts(10_000))
+    metric = MonitoredLearner().learn(planted_texts(10_000))
     assert math.isnan(metric("topic_movement"))
     metric.learn(planted_texts(2000, seed=1))
     perplexity, movement = metric("held_out_perplexity"), metric("topic_movement")
@@ -81,22 +81,22 @@ def test_a_change_of_subject_shows_before_it_is_learned():
 
 def test_unknown_tokens_and_spare_topics_are_counted():
     texts = [f"{text} w{i:x}" for i, text in enumerate(planted_texts(30_000))]
-    metric = Watched(40, max_words=200)
+    metric = MonitoredLearner(40, max_words=200)
     metric.learn([t for t in texts if t.count("astro") + t.count("bake") > 25])
     assert metric("unknown_token_ratio") == pytest.approx(1 / 31, rel=0.1)
     assert metric("unused_topics") > 0
 
 
 def test_a_copy_of_a_topic_is_a_duplicate():
-    metric = Watched().learn(planted_texts(5000))
+    metric = MonitoredLearner().learn(planted_texts(5000))
     metric.learner.topics.stored[:, 1] = metric.learner.topics.stored[:, 0]
-    metric.watcher.saved(metric.learner.model())
+    metric.monitor.on_snapshot(metric.learner.model())
     assert metric("duplicate_topics") == 1
 
 
-def test_work_rests_in_proportion_to_its_cost(monkeypatch):
+def test_work_pauses_in_proportion_to_its_cost(monkeypatch):
     now, runs = [0.0], []
-    monkeypatch.setattr(health, "_LONGEST_REST_SECONDS", 1000)
+    monkeypatch.setattr(health, "_LONGEST_PAUSE_SECONDS", 1000)
     clock = type("Clock", (), dict.fromkeys(("monotonic", "thread_time"), lambda: now[0]))
     monkeypatch.setattr(health, "time", clock)
 
@@ -106,6 +106,6 @@ def test_work_rests_in_proportion_to_its_cost(monkeypatch):
 
     budget = health._Budget(0.125)
     for _ in range(20):
-        budget.maybe(work)
+        budget.run_if_due(work)
         now[0] += 1
     assert runs == [0, 9, 18]

@@ -19,7 +19,7 @@ def test_train_ends_as_the_library_does_after_refine(model, tmp_path):
     assert "refining" not in run("train", file, "--model", model).stderr
 
 
-def test_a_signal_ends_refining_and_a_rerun_takes_it_up(model, tmp_path):
+def test_a_signal_ends_refining_and_a_rerun_refines(model, tmp_path):
     file = write_lines(tmp_path / "docs", planted_records(20_000))
     with background(*COMMAND, "train", file, "--model", model, "-k", 100) as trainer:
         wait_for(lambda: "refining the topics" in trainer.log())
@@ -32,7 +32,7 @@ def test_a_signal_ends_refining_and_a_rerun_takes_it_up(model, tmp_path):
     assert not np.array_equal(before.beta, load(model).beta)
 
 
-def test_the_memory_can_be_made_smaller_on_a_restart(model, tmp_path):
+def test_the_document_memory_can_be_made_smaller_on_a_restart(model, tmp_path):
     file = write_lines(tmp_path / "docs", planted_records(2000))
     run("train", file, "--model", model, "--no-refine")
     log = run("train", file, "--model", model, "--memory-docs", 100).stderr
@@ -50,7 +50,7 @@ def test_a_sorted_file_ends_with_a_warning_that_names_fit(model, tmp_path):
     assert "WARNING" not in run("train", file, "--model", tmp_path / "other", "-k", 5).stderr
 
 
-def test_a_second_file_on_other_subjects_is_not_followed_in_silence(model, tmp_path):
+def test_a_second_file_on_other_subjects_gives_a_warning(model, tmp_path):
     run("train", write_lines(tmp_path / "first", planted_records(4000)), "--model", model, "-k", 5)
     other = write_lines(tmp_path / "second", [text.encode() for text in noise(6000)])
     log = run("train", other, "--model", model, "--no-refine").stderr

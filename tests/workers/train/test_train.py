@@ -54,7 +54,7 @@ def test_bad_records_are_counted_and_kept(tmp_path, model):
     assert "dead-letters.jsonl" in result.stderr
 
 
-def test_the_wrong_field_is_an_error_that_a_second_try_can_mend(tmp_path, model):
+def test_the_wrong_field_is_an_error_that_a_second_try_can_fix(tmp_path, model):
     file = write_lines(tmp_path / "news.jsonl", [b'{"body": "oil price", "\\u001b": 1}'] * 5)
     message = refusal("train", file, "--model", model)
     assert "found: body, \\x1b" in message
@@ -77,7 +77,7 @@ def test_a_file_is_learned_once_and_may_grow_but_not_change(docs, model):
     assert consumed(model) == 650
 
 
-def test_more_passes_go_on_from_those_made(docs, model):
+def test_more_passes_continue_from_the_saved_pass(docs, model):
     run("train", docs, "--model", model, "--passes", 2, "--no-refine")
     run("train", docs, "--model", model, "--passes", 3, "--no-refine")
     assert_same_model(load(model), OnlineLDA().fit(planted_texts(600), passes=3).model)

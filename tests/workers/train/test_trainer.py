@@ -49,7 +49,7 @@ def test_no_snapshot_passes_a_dead_letter_that_was_not_delivered(tmp_path):
     assert 0 < consumed(tmp_path) <= 200
 
 
-def test_a_source_that_fails_does_not_cost_what_was_learned(tmp_path):
+def test_a_source_that_fails_does_not_lose_what_was_learned(tmp_path):
     file = write_lines(tmp_path / "docs", planted_records(25))
     with pytest.raises(LDAError, match="gone"):
         train(tmp_path, [file, tmp_path / "gone"], FileSink(None), 3600)

@@ -1,4 +1,4 @@
-"""The routes. docs/api.md describes them."""
+"""The routes of the HTTP API. docs/guides/scoring.md#over-http describes them."""
 
 import hmac
 import time
@@ -30,7 +30,9 @@ _Endpoint = Callable[[Request], Awaitable[Response]]
 
 @dataclass(slots=True)
 class Api:
-    current: Callable[[], LoadedSnapshot | None]  # it does not wait
+    """The handlers of the HTTP routes, and the state that they share."""
+
+    current: Callable[[], LoadedSnapshot | None]  # None until the model is ready; it does not wait
     views: Views
     registry: CollectorRegistry
     metrics: ApiMetrics
@@ -38,15 +40,16 @@ class Api:
     min_weight: float
 
     def application(self) -> Starlette:
-        views, scoring = self.views, scores.Scoring(lambda: self._loaded().model, self.min_weight)
+        views = self.views
+        scoring = scores.Scoring(lambda: self._require_model().model, self.min_weight)
         routes = [
-            self._guarded("/v1/score", partial(self._score, scoring), "POST"),
-            self._guarded("/v1/topics", partial(self._view, views.topics, _JSON)),
-            self._guarded("/v1/model", partial(self._view, views.model, _JSON)),
-            self._guarded(
+            self._protected_route("/v1/score", partial(self._score, scoring), "POST"),
+            self._protected_route("/v1/topics", partial(self._view, views.topics, _JSON)),
+            self._protected_route("/v1/model", partial(self._view, views.model, _JSON)),
+            self._protected_route(
                 "/v1/snapshot", partial(self._view, views.snapshot, "application/octet-stream")
             ),
-            self._guarded("/report.json", partial(self._view, views.report, _JSON)),
+            self._protected_route("/report.json", partial(self._view, views.report, _JSON)),
             Route("/", self._page),
             Route("/openapi.json", self._openapi),
             Route("/healthz", self._health),
@@ -55,33 +58,33 @@ class Api:
         ]
         return Starlette(routes=routes, exception_handlers={HTTPException: _routing_error})
 
-    def _guarded(self, path: str, endpoint: _Endpoint, method: str = "GET") -> Route:
-        """It asks for the token, and is measured."""
+    def _protected_route(self, path: str, endpoint: _Endpoint, method: str = "GET") -> Route:
+        """Make a route that requires the token, and records each request in the metrics."""
 
         async def respond(request: Request) -> Response:
             start = time.perf_counter()
             try:
-                if not self._admits(request):
+                if not self._is_authorised(request):
                     advice = "Send the service's token, as Authorization: Bearer TOKEN."
                     raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
                 response = await endpoint(request)
             except HTTPException as error:
-                response = _failure(error)
+                response = _error_response(error)
             except ClientDisconnect:
-                response = _failure(HTTPException(400, "The body was cut short."))
-            self.metrics.answered(path, response.status_code, time.perf_counter() - start)
+                response = _error_response(HTTPException(400, "The body was cut short."))
+            self.metrics.record_request(path, response.status_code, time.perf_counter() - start)
             return response
 
         return Route(path, respond, methods=[method])
 
-    def _admits(self, request: Request) -> bool:
+    def _is_authorised(self, request: Request) -> bool:
         if self.token is None:
             return True
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        is_ours = hmac.compare_digest(token.strip().encode(), self.token.encode())
-        return is_ours and scheme.lower() == "bearer"
+        token_matches = hmac.compare_digest(token.strip().encode(), self.token.encode())
+        return token_matches and scheme.lower() == "bearer"
 
-    def _loaded(self) -> LoadedSnapshot:
+    def _require_model(self) -> LoadedSnapshot:
         if (loaded := self.current()) is None:
             problem = "The model is not ready: there is no snapshot yet."
             raise HTTPException(503, problem, {"Retry-After": "1"})
@@ -89,29 +92,30 @@ class Api:
 
     async def _score(self, scoring: scores.Scoring, request: Request) -> Response:
         answer = await scoring.answer(await scores.limited_body(request))
-        self.metrics.scored(Counter[str](result.status for result in answer.results))
+        self.metrics.count_results(Counter[str](result.status for result in answer.results))
         return Response(msgspec.json.encode(answer), media_type=_JSON)
 
     async def _view(
-        self, view: Callable[[LoadedSnapshot], bytes], kind: str, request: Request
+        self, view: Callable[[LoadedSnapshot], bytes], media_type: str, request: Request
     ) -> Response:
-        loaded = self._loaded()
+        """Answer with a view of the snapshot, or with 304 if the client already has it."""
+        loaded = self._require_model()
         headers = {"ETag": etag_of(loaded), "Cache-Control": "no-cache"}
-        known = request.headers.get("if-none-match", "")
-        if headers["ETag"].removeprefix("W/") in known or known == "*":
+        client_etags = request.headers.get("if-none-match", "")
+        if headers["ETag"].removeprefix("W/") in client_etags or client_etags == "*":
             return Response(None, 304, headers)
-        return Response(await run_in_threadpool(view, loaded), 200, headers, kind)
+        return Response(await run_in_threadpool(view, loaded), 200, headers, media_type)
 
     async def _page(self, request: Request) -> Response:
-        """Without a model or the token it comes empty, and then asks for what it lacks."""
-        loaded, is_admitted = self.current(), self._admits(request)
+        """Serve the report. Without a model or the token it has no data, and fetches that later."""
+        loaded, is_authorised = self.current(), self._is_authorised(request)
         content = b"null"
-        if loaded and is_admitted:
+        if loaded and is_authorised:
             content = await run_in_threadpool(self.views.report, loaded)
         headers = {"Cache-Control": "no-store"}
-        headers |= {} if is_admitted else {"WWW-Authenticate": "Bearer"}
+        headers |= {} if is_authorised else {"WWW-Authenticate": "Bearer"}
         body = report_page(content, is_served=True)
-        return Response(body, 200 if is_admitted else 401, headers, "text/html")
+        return Response(body, 200 if is_authorised else 401, headers, "text/html")
 
     async def _openapi(self, _: Request) -> Response:
         return Response(msgspec.json.encode(description(bool(self.token))), media_type=_JSON)
@@ -120,16 +124,16 @@ class Api:
         return PlainTextResponse("200 OK\n")
 
     async def _readiness(self, request: Request) -> Response:
-        self._loaded()
+        self._require_model()
         return await self._health(request)
 
     async def _scrape(self, _: Request) -> Response:
         if loaded := self.current():
-            self.metrics.using(loaded.snapshot.header)
+            self.metrics.set_snapshot(loaded.snapshot.header)
         return Response(generate_latest(self.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _failure(error: HTTPException) -> Response:
+def _error_response(error: HTTPException) -> Response:
     body = msgspec.json.encode({"error": error.detail})
     return Response(body, error.status_code, error.headers, _JSON)
 
@@ -138,4 +142,4 @@ async def _routing_error(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code in (404, 405):
         error.detail = f"{error.detail}. /openapi.json lists the routes and their methods."
-    return _failure(error)
+    return _error_response(error)

@@ -8,8 +8,9 @@ from online_lda_workers.score.metrics import ScoringMetrics
 
 class ApiMetrics(ScoringMetrics):
     def __init__(self, registry: CollectorRegistry) -> None:
-        super().__init__(family := MetricFactory(registry, "online_lda_api"))
-        self._seconds = family.seconds(
+        factory = MetricFactory(registry, "online_lda_api")
+        super().__init__(factory)
+        self._seconds = factory.histogram(
             "request_seconds",
             "Seconds taken to answer a request to /v1 or /report.json, by route and HTTP status "
             "code.",
@@ -17,5 +18,5 @@ class ApiMetrics(ScoringMetrics):
             "code",
         )
 
-    def answered(self, route: str, code: int, seconds: float) -> None:
+    def record_request(self, route: str, code: int, seconds: float) -> None:
         self._seconds.labels(route, code).observe(seconds)

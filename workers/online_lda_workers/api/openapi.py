@@ -1,4 +1,4 @@
-"""The API's OpenAPI description. Answers' schemas come from the types that they are made of."""
+"""The API's OpenAPI description. Response schemas are generated from the types that are sent."""
 
 from functools import cache
 from importlib.metadata import version
@@ -29,13 +29,16 @@ class Problem(msgspec.Struct):
 
 @cache
 def description(has_token: bool) -> dict[str, Any]:
+    """Build the OpenAPI document. With `has_token`, it declares bearer authentication."""
     (documents, answer, topics, info, problem), schemas = msgspec.json.schema_components(
         [Documents, Answer, list[Topic], Info, Problem], ref_template="#/components/schemas/{name}"
     )
     schemas["Documents"]["properties"]["documents"]["maxItems"] = MAX_DOCUMENTS
 
-    def operation(name: str, text: str, content: Any, others: dict[str, Any]) -> dict[str, Any]:
-        responses = {"200": {"description": text, "content": content}, **others}
+    def operation(
+        name: str, text: str, content: Any, other_responses: dict[str, Any]
+    ) -> dict[str, Any]:
+        responses = {"200": {"description": text, "content": content}, **other_responses}
         responses["401"] = failure("The token is missing or wrong.")
         responses["503"] = failure("There is no snapshot yet.")
         return {"operationId": name, "summary": text, "responses": responses}
@@ -44,14 +47,18 @@ def description(has_token: bool) -> dict[str, Any]:
         return {"description": text, "content": _json(problem)}
 
     def view(name: str, text: str, content: Any) -> dict[str, Any]:
-        unchanged = {"304": {"description": "The ETag in If-None-Match still holds."}}
+        unchanged = {"304": {"description": "Not modified: the ETag in If-None-Match is current."}}
         return {"get": operation(name, text, content, unchanged)}
 
-    refusals = {
+    bad_requests = {
         "400": failure("The body is malformed."),
-        "413": failure(f"It has over {MAX_BODY_BYTES:,} bytes or {MAX_DOCUMENTS:,} documents."),
+        "413": failure(
+            f"The body is over {MAX_BODY_BYTES:,} bytes or {MAX_DOCUMENTS:,} documents."
+        ),
     }
-    score = operation("score", "One result for each document, in order.", _json(answer), refusals)
+    score = operation(
+        "score", "One result for each document, in order.", _json(answer), bad_requests
+    )
     score["requestBody"] = {"required": True, "content": _json(documents)}
     file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
     return {
@@ -60,7 +67,9 @@ def description(has_token: bool) -> dict[str, Any]:
         "paths": {
             "/v1/score": {"post": score},
             "/v1/topics": view("topics", "Each topic's label, share and words.", _json(topics)),
-            "/v1/model": view("model", "What the snapshot holds.", _json(info)),
+            "/v1/model": view(
+                "model", "The model's settings, record counts and input positions.", _json(info)
+            ),
             "/v1/snapshot": view("snapshot", "The model, as a safetensors file.", file),
         },
         "components": {

@@ -1,4 +1,4 @@
-"""The body of POST /v1/score, and its answer."""
+"""Reads, parses and scores the body of POST /v1/score."""
 
 import asyncio
 import json
@@ -24,11 +24,11 @@ from online_lda._internal.records import (
 MAX_BODY_BYTES = MAX_RECORD_BYTES
 MAX_DOCUMENTS = 1000
 
-_SMALL_BODY_BYTES = 16 * 1024
-_THREADS = 2  # each has an analyser's table of its own
-_FORM = '{"documents": [{"id": "a1", "text": "Oil prices rose"}]}'
+_SMALL_BODY_BYTES = 16 * 1024  # a larger body would hold up the event loop, so it goes to a thread
+_THREADS = 2  # few, because each thread holds its own analyser table in RAM
+_EXAMPLE_BODY = '{"documents": [{"id": "a1", "text": "Oil prices rose"}]}'
 _PARSER = MessageParser()
-_written = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Answer(msgspec.Struct):
@@ -36,22 +36,24 @@ class Answer(msgspec.Struct):
 
 
 async def limited_body(request: Request) -> bytearray:
-    body, announced = bytearray(), int(request.headers.get("content-length", 0))
-    if announced <= MAX_BODY_BYTES:
-        async for piece in request.stream():
-            body += piece
+    """Read a request's body, and fail with status 413 as soon as it is known to be too large."""
+    body, declared_size = bytearray(), int(request.headers.get("content-length", 0))
+    if declared_size <= MAX_BODY_BYTES:
+        async for chunk in request.stream():
+            body += chunk
             if len(body) > MAX_BODY_BYTES:
                 break
-    if max(announced, len(body)) > MAX_BODY_BYTES:
+    if max(declared_size, len(body)) > MAX_BODY_BYTES:
         limit = MAX_BODY_BYTES // 2**20
         raise HTTPException(413, f"The body is larger than {limit} MiB. Send fewer documents.")
     return body
 
 
 class Scoring:
-    """Small requests that arrive in one turn of the event loop are scored as one batch.
+    """Scores request bodies: large ones on a thread, and small ones in batches.
 
-    That takes a third of the time, and none of them waits for company. Large ones go to a thread.
+    Small requests that arrive in the same turn of the event loop form one batch. That takes a third
+    of the time, and no request has to wait for others to arrive.
     """
 
     def __init__(self, model: Callable[[], TopicModel], min_weight: float) -> None:
@@ -62,36 +64,41 @@ class Scoring:
     async def answer(self, body: bytearray) -> Answer:
         loop = asyncio.get_running_loop()
         if len(body) > _SMALL_BODY_BYTES:
-            return await loop.run_in_executor(self._threads, self._alone, body)
+            return await loop.run_in_executor(self._threads, self._score_alone, body)
         future: asyncio.Future[Answer] = loop.create_future()
-        self._waiting.append((_parsed(body), future))
+        self._waiting.append((_parse_body(body), future))
         if len(self._waiting) == 1:
             loop.call_soon(self._score_waiting)
         return await future
 
-    def _alone(self, body: bytearray) -> Answer:
-        return Answer(score_records(self._model(), _parsed(body), self._min_weight))
+    def _score_alone(self, body: bytearray) -> Answer:
+        return Answer(score_records(self._model(), _parse_body(body), self._min_weight))
 
     def _score_waiting(self) -> None:
-        waiting, self._waiting = [pair for pair in self._waiting if not pair[1].done()], []
+        waiting = [(batch, future) for batch, future in self._waiting if not future.done()]
+        self._waiting = []
         documents = [document for batch, _ in waiting for document in batch]
         try:
-            found = iter(score_records(self._model(), documents, self._min_weight))
-        except Exception as error:  # noqa: BLE001  (each request raises it, or else it would wait)
+            results = iter(score_records(self._model(), documents, self._min_weight))
+        except Exception as error:  # noqa: BLE001  (passed on, or the requests would hang)
             for _, future in waiting:
                 future.set_exception(error)
             return
         for batch, future in waiting:
-            future.set_result(Answer([*islice(found, len(batch))]))
+            future.set_result(Answer([*islice(results, len(batch))]))
 
 
-def _parsed(body: bytearray) -> list[ParsedRecord]:
-    entries = (json_entry(number, *pair) for number, pair in enumerate(_documents(body)))
+def _parse_body(body: bytearray) -> list[ParsedRecord]:
+    entries = (json_entry(number, *pair) for number, pair in enumerate(_split_body(body)))
     return [_PARSER.parse(Record.of(entry, "documents", None, "/")) for entry in entries]
 
 
-def _documents(body: bytearray) -> list[tuple[object, bytes]]:
-    """Parsed, and as records. json lets by what should cost one document, such as half an emoji."""
+def _split_body(body: bytearray) -> list[tuple[object, bytes]]:
+    """Return each document of the body, both parsed and encoded again as a record.
+
+    This uses the standard `json`, which is lenient: a fault such as a lone surrogate then rejects
+    one document and not the whole request.
+    """
     try:
         fields = json.loads(body)
         documents = fields.get("documents") if isinstance(fields, dict) else None
@@ -101,8 +108,10 @@ def _documents(body: bytearray) -> list[tuple[object, bytes]]:
             problem = f"The body has {n:,} documents, and the limit is {MAX_DOCUMENTS:,}."
             raise HTTPException(413, problem)
         return [
-            (document, _written(document).encode(errors="surrogatepass")) for document in documents
+            (document, _to_json(document).encode(errors="surrogatepass")) for document in documents
         ]
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise HTTPException(400, f"The body must be JSON such as {_FORM}: {cause}.") from None
+        raise HTTPException(
+            400, f"The body must be JSON such as {_EXAMPLE_BODY}: {cause}."
+        ) from None

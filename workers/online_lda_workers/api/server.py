@@ -1,4 +1,4 @@
-"""Runs the API on a port, before there is a model and while it changes."""
+"""Runs the API's server. It listens before there is a model, and follows new snapshots."""
 
 import logging
 import socket
@@ -20,12 +20,14 @@ from online_lda_workers.runtime.retries import retry
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY_SECONDS = 0.5  # for a first snapshot
-_DRAIN_SECONDS = 10
+_RETRY_SECONDS = 0.5  # between checks for the first snapshot
+_DRAIN_SECONDS = 10  # how long requests in progress may take after a stop signal
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """The options of `online-lda serve`."""
+
     model: str
     snapshot: int | None
     host: str
@@ -36,13 +38,15 @@ class Job:
 
 def serve(job: Job, should_stop: Callable[[], bool]) -> None:
     follower = SnapshotFollower(job.model, job.snapshot)
-    ready, registry = threading.Event(), metrics_server.process_registry()
+    ready = threading.Event()
+    registry = metrics_server.process_registry()
     if job.snapshot:
-        follower.current()  # one that is not there now will not come
+        follower.current()  # fail now if the requested snapshot is missing, instead of waiting
 
-    def prepare() -> None:
+    def warm_up() -> None:
+        """Wait for a snapshot and compile the kernels, so that the first request is fast."""
         with suppress(StoppedError), console.announcing_compilation():
-            model = retry(follower.latest, LDAError, should_stop, longest_wait=_LOOK_EVERY_SECONDS)
+            model = retry(follower.latest, LDAError, should_stop, longest_wait=_RETRY_SECONDS)
             model.score(["Compile the kernels, naïvely.", {"word": 1}])
             ready.set()
             log.info("ready, with snapshot %d", model.snapshot)
@@ -65,13 +69,13 @@ def serve(job: Job, should_stop: Callable[[], bool]) -> None:
         ws="none",
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    with _listening(job.host, job.port) as listener:
-        threading.Thread(target=prepare, daemon=True).start()
+    with _listen(job.host, job.port) as listener:
+        threading.Thread(target=warm_up, daemon=True).start()
         if not should_stop():
             uvicorn.Server(config).run([listener])
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

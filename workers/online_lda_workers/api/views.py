@@ -1,4 +1,4 @@
-"""What the GET routes answer, worked out once for each snapshot and only when asked for."""
+"""The bodies of the GET responses, built on demand and once for each snapshot."""
 
 import hashlib
 import threading
@@ -17,18 +17,20 @@ class View(NamedTuple):
 
 
 def etag_of(loaded: LoadedSnapshot) -> str:
-    """The same on every server of that model, and known without building the body."""
+    """Return the snapshot's ETag. It is the same on every server, and needs no response body."""
     snapshot = loaded.snapshot
-    made = (
+    identity = (
         snapshot.model_id,
         snapshot.header.snapshot,
         snapshot.header.created,
         snapshot.user_labels,
     )
-    return f'W/"{hashlib.sha256(msgspec.json.encode(made)).hexdigest()[:32]}"'
+    return f'W/"{hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:32]}"'
 
 
 class _Cached:
+    """Builds a response body, and keeps it until the snapshot's ETag changes."""
+
     def __init__(self, build: Callable[[LoadedSnapshot], bytes]) -> None:
         self._build, self._lock, self._view = build, threading.Lock(), View(b"", "")
 
@@ -40,7 +42,7 @@ class _Cached:
 
 
 class Views:
-    """Each may take seconds, so they are for a worker thread."""
+    """The cached body of each GET route. Building one may take seconds, so use a worker thread."""
 
     def __init__(self, title: str) -> None:
         encode = msgspec.json.encode

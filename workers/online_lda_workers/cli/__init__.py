@@ -1,4 +1,4 @@
-"""The `online-lda` command. Each subcommand imports what is slow only when it runs."""
+"""The `online-lda` command. Subcommands put off their slow imports until they run."""
 
 import sys
 from typing import NoReturn
@@ -22,13 +22,24 @@ from online_lda_workers.cli.trends import trends
 from online_lda_workers.runtime import console
 from online_lda_workers.runtime.interpreter import tune_interpreter
 
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
 
 @click.group(
     commands=[
-        *(demo, train, fit, choose_k, feed, topics, score, trends),
-        *(report, serve, evaluate, info, snapshots),
+        demo,
+        train,
+        fit,
+        choose_k,
+        feed,
+        topics,
+        score,
+        trends,
+        report,
+        serve,
+        evaluate,
+        info,
+        snapshots,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -42,6 +53,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run the command. An expected error becomes one line on standard error and an exit status."""
     tune_interpreter()
     console.start_logging()
     try:
@@ -53,7 +65,7 @@ def main() -> None:
         _fail(error.format_message(), error.exit_code)
     except LDAError as error:
         _fail(str(error), 1)
-    except OSError as error:  # standard output is full, for one
+    except OSError as error:  # for example, standard output is on a full disk
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(_INTERRUPTED)

@@ -1,3 +1,5 @@
+"""`online-lda choose-k`: compares numbers of topics on a sample of documents."""
+
 import json
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ Perplexity (lower is better) usually goes on falling. Take the most topics that 
 highest, with few unused or duplicates, and then read them."""
 
 
-def _numbers(text: str) -> list[int]:
+def _parse_numbers(text: str) -> list[int]:
     parts = text.replace(",", " ").replace(";", " ").split()
     if not parts or not all(part.isdecimal() for part in parts):
         raise ValueError(f"{text!r} is not a list of whole numbers, such as 10,20,50")
@@ -28,7 +30,7 @@ def _numbers(text: str) -> list[int]:
 @option(
     "-k",
     "--n-topics",
-    type=_numbers,
+    type=_parse_numbers,
     multiple=True,
     default=[",".join(map(str, TOPIC_COUNTS))],
     metavar="N,...",
@@ -54,7 +56,7 @@ def choose_k(
     as_json: bool,
     threads: int,
     on_rejects: str,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
     start: Start,
     **given: Any,
@@ -71,7 +73,14 @@ def choose_k(
     from online_lda_workers.fit.archive_reader import ArchiveReader
     from online_lda_workers.fit.choose_k import compare
 
-    how = input.parser(), input.file_options, kafka_config, start, on_rejects == "stop"
-    rows = compare(ArchiveReader(sources, *how), plans, sample, threads)
+    reader = ArchiveReader(
+        names=sources,
+        parser=input_options.parser(),
+        file_options=input_options.file_options,
+        kafka_config=kafka_config,
+        start=start,
+        stops_on_rejects=on_rejects == "stop",
+    )
+    rows = compare(reader, plans, sample, threads)
     lines = [_HEADER, *map(_ROW.format_map, rows), _ADVICE]
     click.echo(json.dumps(rows) if as_json else "\n".join(lines))

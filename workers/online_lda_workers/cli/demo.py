@@ -1,3 +1,5 @@
+"""`online-lda demo`: learns topics from Python's docstrings, and suggests what to try next."""
+
 import shlex
 import shutil
 import sys
@@ -37,14 +39,14 @@ def demo(folder: Path, to: str | None, kafka_config: Path | None) -> None:
 
     with signals.stop_requests() as should_stop:
         if to:
-            Address.parse(to)
-            return job.feed_for_ever(to, kafka_config, should_stop)
-        made = job.learn_and_report(folder, should_stop)
-    if not made:
+            Address.parse(to)  # so that a wrong address fails before the slow part
+            return job.feed_until_stopped(to, kafka_config, should_stop)
+        files = job.learn_and_report(folder, should_stop)
+    if not files:
         raise click.Abort
-    corpus, model, report = made
+    corpus, model, report = files
     click.echo(f"\n{topics.table(online_lda.SavedModel(model).topics(8))}")
-    run = "online-lda" if shutil.which("online-lda") else shlex.quote(sys.argv[0])
+    command = "online-lda" if shutil.which("online-lda") else shlex.quote(sys.argv[0])
     click.echo(f"""
 What to try next:
 
@@ -52,12 +54,12 @@ What to try next:
     {report.resolve().as_uri()}
 
   Serve it live, with the HTTP API and a box to try your own text
-    {run} serve {shlex.quote(str(model))}
+    {command} serve {shlex.quote(str(model))}
 
   Learn from your own documents, one on each line, as text or as JSON with a "text" field
-    {run} train FILE --model models/mine -k 20
-    {run} topics models/mine
+    {command} train FILE --model models/mine -k 20
+    {command} topics models/mine
 
   Learn from Kafka (in a checkout, scripts/dev-kafka starts a broker)
-    {run} feed {shlex.quote(str(corpus))} --to kafka://127.0.0.1:9092/docs
-    {run} train kafka://127.0.0.1:9092/docs --model models/live --metrics-port 9464""")
+    {command} feed {shlex.quote(str(corpus))} --to kafka://127.0.0.1:9092/docs
+    {command} train kafka://127.0.0.1:9092/docs --model models/live --metrics-port 9464""")

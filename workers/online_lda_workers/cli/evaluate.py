@@ -1,3 +1,5 @@
+"""`online-lda evaluate`: measures a model's quality on held-out documents."""
+
 import dataclasses
 import json
 from contextlib import ExitStack
@@ -20,7 +22,7 @@ def evaluate(
     model: str,
     sources: tuple[str, ...],
     as_json: bool,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -37,21 +39,22 @@ def evaluate(
     from online_lda_workers.io.endpoints import Endpoints
     from online_lda_workers.score.evaluate import evaluate_sources
 
-    snapshot, parser = read_snapshot(model), input.parser()
-    topics = snapshot.model()
+    snapshot = read_snapshot(model)
+    parser = input_options.parser()
+    topic_model = snapshot.model()
     with ExitStack() as stack, console.progress() as show:
-        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
         with console.announcing_compilation():
-            found, n_rejected = evaluate_sources(topics, opened, parser, show)
-    result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(found)}
+            evaluation, n_rejected = evaluate_sources(topic_model, opened, parser, show)
+    result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(evaluation)}
     result |= {"generations": snapshot.generations, "rejected": n_rejected}
     click.echo(
-        json.dumps(result) if as_json else _report(result, describe_topics(snapshot, topics))
+        json.dumps(result) if as_json else _as_text(result, describe_topics(snapshot, topic_model))
     )
 
 
-def _report(result: dict[str, Any], rows: list[Any]) -> str:
-    """The summary comes last, where a long table does not push it off the screen."""
+def _as_text(result: dict[str, Any], rows: list[Any]) -> str:
+    """Format the topics and then the summary, so a long table cannot push it off the screen."""
     lines = ["topic  gen    NPMI  share  top words"]
     for npmi, row in sorted(zip(result["topic_npmi"], rows, strict=True), key=lambda p: -p[0]):
         words = console.printable(" ".join(entry["word"] for entry in row["words"]))

@@ -1,3 +1,5 @@
+"""`online-lda feed`: sends the documents of files to a Kafka topic."""
+
 import logging
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,7 +36,7 @@ def feed(
     files: tuple[str, ...],
     to: str,
     partitions: int | None,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
 ) -> None:
     """Send the documents of each FILE to a Kafka topic, which is created if it is missing.
@@ -44,19 +46,22 @@ def feed(
     """
     from online_lda_workers.io.endpoints import Endpoints
 
-    topic, parser = Address.parse(to).topics[0], input.parser(dated=True)
+    topic = Address.parse(to).topics[0]
+    parser = input_options.parser(dated=True)
     if any(map(is_address, files)):
         raise click.UsageError("feed reads files. The Kafka address goes after --to.")
     with ExitStack() as stack:
         endpoints = Endpoints(stack, kafka_config)
-        sources = endpoints.files(files, input.file_options)
+        sources = endpoints.files(files, input_options.file_options)
         sink = endpoints.sink(to, partitions)
         with console.progress() as show, signals.stop_requests() as should_stop:
-            fed = feed_records(sources, parser, sink, show, should_stop)
-    log.info(f"sent {fed.sent:,} records to topic {topic}")
-    if fed.malformed:
-        log.warning(f"{fed.malformed:,} malformed records went as they are; train will reject them")
-    if fed.left_out:
-        raise InputError(f"{fed.left_out:,} records were not sent; the first are named above.")
+            counts = feed_records(sources, parser, sink, show, should_stop)
+    log.info(f"sent {counts.sent:,} records to topic {topic}")
+    if counts.malformed:
+        log.warning(
+            f"{counts.malformed:,} malformed records were sent unchanged; train rejects them"
+        )
+    if counts.left_out:
+        raise InputError(f"{counts.left_out:,} records were not sent; the first are named above.")
     if should_stop():
         raise click.Abort

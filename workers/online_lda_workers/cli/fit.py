@@ -1,3 +1,5 @@
+"""`online-lda fit`: fits a model to a fixed corpus."""
+
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +66,7 @@ def fit(
     overwrite: bool,
     dead_letters: str | None,
     on_rejects: str,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
     start: Start,
     **given: Any,
@@ -81,5 +83,12 @@ def fit(
     from online_lda_workers.fit.archive_reader import ArchiveReader
     from online_lda_workers.fit.job import fit_archive
 
-    how = input.parser(), input.file_options, kafka_config, start, on_rejects == "stop"
-    fit_archive(ArchiveReader(sources, *how), plan, model, dead_letters, overwrite, threads)
+    reader = ArchiveReader(
+        names=sources,
+        parser=input_options.parser(),
+        file_options=input_options.file_options,
+        kafka_config=kafka_config,
+        start=start,
+        stops_on_rejects=on_rejects == "stop",
+    )
+    fit_archive(reader, plan, model, dead_letters, overwrite, threads)

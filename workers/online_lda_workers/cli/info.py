@@ -1,3 +1,5 @@
+"""`online-lda info`: shows a snapshot's settings, record counts and input positions."""
+
 import json
 from typing import Any
 
@@ -17,35 +19,37 @@ def info(model: str, as_json: bool) -> None:
     MODEL is a model folder, a snapshot file or the URL of `online-lda serve`.
     """
     facts = online_lda.SavedModel(model).info()
-    click.echo(json.dumps(facts) if as_json else _text(facts))
+    click.echo(json.dumps(facts) if as_json else _as_text(facts))
 
 
-def _text(facts: dict[str, Any]) -> str:
+def _as_text(facts: dict[str, Any]) -> str:
+    """Format one line for each fact, with the long lists summarised."""
     settings, generations = facts["settings"], facts["generations"]
     shortened = {
-        "generations": f"{sum(map(bool, generations)):,} of the topics are past their first",
-        "alpha": _range(facts["alpha"]),
+        "generations": f"{sum(map(bool, generations)):,} topics are past their first generation",
+        "alpha": _format_range(facts["alpha"]),
         "settings": settings
         | {
-            "alpha": _range(settings["alpha"]),
+            "alpha": _format_range(settings["alpha"]),
             "stop_words": f"{len(settings['stop_words']):,} words",
         },
     }
     lines = []
     for name, value in (facts | shortened).items():
         if isinstance(value, dict):
-            lines += [name, *(_line(f"  {key}", entry) for key, entry in value.items())]
+            lines += [name, *(_format_line(f"  {key}", entry) for key, entry in value.items())]
         else:
-            lines.append(_line(name, value))
+            lines.append(_format_line(name, value))
     return "\n".join(lines)
 
 
-def _range(values: list[float] | str) -> str:
+def _format_range(values: list[float] | str) -> str:
+    """Summarise numbers as "0.05 to 0.2", or as one number if the two ends look the same."""
     if isinstance(values, str):
         return values
     return " to ".join(dict.fromkeys(f"{value:.3g}" for value in (min(values), max(values))))
 
 
-def _line(name: str, value: object) -> str:
+def _format_line(name: str, value: object) -> str:
     shown = f"{value:,}" if isinstance(value, int) else "none" if value is None else value
     return printable(f"{name:18} {shown}")

@@ -1,4 +1,4 @@
-"""Options that several commands share, and the kinds of value that they take."""
+"""The options that several commands share, and the parsers of their values."""
 
 import functools
 import math
@@ -27,13 +27,15 @@ PORT = click.IntRange(0, 65535)
 
 
 def option(*names: str, **attributes: Any) -> Decorator:
-    """An option with its OLDA_ variable, which is the same in every command."""
+    """Declare a click option with its OLDA_ environment variable, named after the long flag."""
     flag = next(name for name in names if name.startswith("--"))
     variable = "OLDA" + flag[1:].partition("/")[0].replace("-", "_").upper()
     return click.option(*names, envvar=variable, show_default=True, **attributes)
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Combine option decorators into one. The options keep their order in --help."""
+
     def apply(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -59,6 +61,7 @@ def _weight(text: str) -> float:
 
 
 def start(text: str) -> Start:
+    """Parse --start: earliest, latest or an ISO 8601 time, which is in UTC by default."""
     if (word := text.lower()) in ("earliest", "latest"):
         return "earliest" if word == "earliest" else "latest"
     try:
@@ -79,6 +82,7 @@ def _encoding(name: str) -> str:
 
 
 def path(text: str) -> Path:
+    """Parse a local path, refusing an empty string and a URL."""
     if not text:  # an unset shell variable must not mean the current folder
         raise ValueError("the path is empty")
     if "://" in text:
@@ -98,32 +102,39 @@ def start_option(help: str) -> Decorator:
 
 
 class _Lines(click.types.StringParamType):
-    envvar_list_splitter = "\n"  # in a variable, several values stand on lines of their own
+    """The type of a repeatable option, whose environment variable has one value on each line."""
+
+    envvar_list_splitter = "\n"
 
 
 LINES = _Lines()
 
 
 @dataclass(frozen=True, slots=True)
-class Input:
+class InputOptions:
+    """The options that say how to read files, and how to get a document out of a record."""
+
     file_options: FileOptions
     id_field: str
     time_field: str | None
     strip: tuple[str, ...]
 
     def parser(self, dated: bool = False, keep: Sequence[str] = ()) -> MessageParser:
-        times = () if not dated else [self.time_field] if self.time_field else TIME_FIELDS
+        """Make the parser. It also extracts the date if `dated`, and the fields named in `keep`."""
+        time_fields: Sequence[str] = ()
+        if dated:
+            time_fields = [self.time_field] if self.time_field else TIME_FIELDS
         file_options = self.file_options
         return MessageParser(
-            file_options.format, file_options.columns, self.id_field, self.strip, times, keep
+            file_options.format, file_options.columns, self.id_field, self.strip, time_fields, keep
         )
 
 
 def input_options(command: Callable[..., None]) -> Any:
-    """The options of every command that takes a SOURCE. They reach it as `input`."""
+    """Add the options for reading a SOURCE, and pass them to `command` as one `InputOptions`."""
 
     @functools.wraps(command)
-    def gathered(
+    def with_input_options(
         format: str,
         encoding: str,
         text_field: tuple[str, ...],
@@ -136,12 +147,12 @@ def input_options(command: Callable[..., None]) -> Any:
         if not (fields := split_names(text_field)):
             raise click.UsageError("--text-field is empty.")
         file_options = FileOptions(format, encoding, fields, vocabulary)
-        command(input=Input(file_options, id_field, time_field, strip), **rest)
+        command(input_options=InputOptions(file_options, id_field, time_field, strip), **rest)
 
-    return _input_options(gathered)
+    return _declare_input_options(with_input_options)
 
 
-_input_options = together(
+_declare_input_options = together(
     option(
         "--format",
         type=choice(*FORMATS),

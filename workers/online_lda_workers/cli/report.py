@@ -1,3 +1,5 @@
+"""`online-lda report`: writes the HTML report of a model."""
+
 import logging
 from contextlib import ExitStack
 from pathlib import Path
@@ -32,7 +34,7 @@ def report(
     by: str | None,
     time_format: str | None,
     snapshot: int | None,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -50,11 +52,12 @@ def report(
     from online_lda_workers.score.report import Corpus, write_report
 
     require_no_overlap(sources, str(output), "--output", model)
-    found, wants_dates = read_snapshot(model, snapshot), by or time_format or input.time_field
+    chosen_snapshot = read_snapshot(model, snapshot)
+    wants_dates = by or time_format or input_options.time_field
     with ExitStack() as stack:
-        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
-        parser = input.parser(dated=True)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
+        parser = input_options.parser(dated=True)
         corpus = Corpus(opened, parser, "required" if wants_dates else "optional", by, time_format)
         path = None if output == Path("-") else output
-        write_report(open_source(model).short_name, found, corpus, path)
+        write_report(open_source(model).short_name, chosen_snapshot, corpus, path)
     log.info("wrote %s", output)

@@ -1,3 +1,5 @@
+"""`online-lda score`: writes the topic weights of each document."""
+
 import logging
 from typing import Any
 
@@ -53,14 +55,14 @@ log = logging.getLogger(__name__)
 @options.start_option("Where to start reading a Kafka topic in which the group has no offset.")
 @options.on_gap_option
 def score(
-    input: options.Input,
+    input_options: options.InputOptions,
     keep: tuple[str, ...],
     group: str | None,
     start: Start,
     until_end: bool,
     on_gap: str,
     on_rejects: str,
-    **given: Any,
+    **job_options: Any,
 ) -> None:
     """Score the documents of each SOURCE with MODEL, and write one result per record, in order.
 
@@ -75,13 +77,13 @@ def score(
 
         job = Job(
             keep=split_names(keep),
-            parser=input.parser(keep=split_names(keep)),
-            file_options=input.file_options,
-            reading=ReadOptions(group or "", start, until_end, skip_gaps=on_gap == "skip"),
+            parser=input_options.parser(keep=split_names(keep)),
+            file_options=input_options.file_options,
+            read_options=ReadOptions(group or "", start, until_end, skip_gaps=on_gap == "skip"),
             stops_on_rejects=on_rejects == "stop",
-            **given,
+            **job_options,
         )
-        is_whole = run_scorer(job, should_stop)
-    if not (is_whole or any(map(is_address, job.sources))):
+        is_complete = run_scorer(job, should_stop)
+    if not (is_complete or any(map(is_address, job.sources))):
         log.warning("stopped before the end, so the results are not complete")
         raise click.Abort

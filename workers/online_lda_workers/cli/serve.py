@@ -1,3 +1,5 @@
+"""`online-lda serve`: runs the HTTP API and the live report."""
+
 import re
 from importlib.util import find_spec
 from typing import Any
@@ -22,17 +24,17 @@ from online_lda_workers.runtime import signals
 )
 @options.min_weight_option
 @options.snapshot_option
-def serve(**given: Any) -> None:
+def serve(**job_options: Any) -> None:
     """Score documents over HTTP with the newest snapshot of MODEL, and show its report at /.
 
     MODEL is a model folder, a snapshot file or the URL of another `online-lda serve`. Until MODEL
     has a snapshot, /readyz answers with status 503. /openapi.json describes the routes.
     """
-    if given["token"] is not None and not re.fullmatch("[!-~]+", given["token"]):
+    if job_options["token"] is not None and not re.fullmatch("[!-~]+", job_options["token"]):
         raise click.UsageError("--token must be ASCII with no spaces, and not empty.")
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise ServiceError("serve needs its extra. In the clone, run: pip install '.[serve]'")
     with signals.stop_requests() as should_stop:
         from online_lda_workers.api import server
 
-        server.serve(server.Job(**given), should_stop)
+        server.serve(server.Job(**job_options), should_stop)

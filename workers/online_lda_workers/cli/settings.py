@@ -1,4 +1,4 @@
-"""Options for the learner's settings."""
+"""The options for the learner's settings that several commands share."""
 
 from typing import Any
 
@@ -7,7 +7,11 @@ from online_lda_workers.cli.options import Decorator, option
 
 
 def setting(*names: str, help: str, **attributes: Any) -> Decorator:
-    """It has no default here, so that on resume only what was given can conflict."""
+    """Declare the option for a learner setting, with the library's default in its help.
+
+    The option itself defaults to None, so that only a value that the user gave can conflict with a
+    resumed model's.
+    """
     default = DEFAULTS[names[-1][2:].replace("-", "_")]
     shown = f"{default:g}" if isinstance(default, float) else default
     text = help if default is None else f"{help}  [default: {shown}]"
@@ -15,6 +19,7 @@ def setting(*names: str, help: str, **attributes: Any) -> Decorator:
 
 
 def prior(text: str) -> float | str:
+    """Parse a Dirichlet prior: a number, or auto."""
     return AUTO if text.lower() == AUTO else float(text)
 
 

@@ -1,3 +1,5 @@
+"""`online-lda snapshots`: lists, compares and rolls back to retained snapshots."""
+
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ import online_lda
 from online_lda_workers.cli import options
 from online_lda_workers.runtime.console import printable
 
-_model = click.argument("model", type=options.path)
+_model_argument = click.argument("model", type=options.path)
 
 
 @click.group(short_help="List, compare and roll back to retained snapshots.")
@@ -17,7 +19,7 @@ def snapshots() -> None:
 
 
 @snapshots.command("list", short_help="List the retained snapshots.")
-@_model
+@_model_argument
 @options.json_option
 def list_(model: Path, as_json: bool) -> None:
     """List the snapshots in the model folder MODEL, oldest first."""
@@ -34,7 +36,7 @@ def list_(model: Path, as_json: bool) -> None:
 
 
 @snapshots.command(short_help="Show how each topic changed between two snapshots.")
-@_model
+@_model_argument
 @click.argument("old", type=int, required=False)
 @click.argument("new", type=int, required=False)
 @options.json_option
@@ -44,14 +46,16 @@ def diff(model: Path, old: int | None, new: int | None, as_json: bool) -> None:
     MODEL is a model folder, and OLD and NEW are snapshot numbers. By default NEW is the newest
     snapshot, and OLD is the one before NEW.
     """
-    found = online_lda.SavedModel(model).diff(old, new)
+    changes = online_lda.SavedModel(model).diff(old, new)
     click.echo(
-        json.dumps(found) if as_json else _table(found["topics"], found["old"], found["new"])
+        json.dumps(changes)
+        if as_json
+        else _diff_table(changes["topics"], changes["old"], changes["new"])
     )
 
 
 @snapshots.command(short_help="Make an earlier snapshot the newest again.")
-@_model
+@_model_argument
 @click.argument("number", type=int)
 @options.option(
     "--replay",
@@ -73,7 +77,7 @@ def rollback(model: Path, number: int, replay: bool) -> None:
     )
 
 
-def _table(rows: list[dict[str, Any]], old: int, new: int) -> str:
+def _diff_table(rows: list[dict[str, Any]], old: int, new: int) -> str:
     lines = [
         f"From snapshot {old} to {new}",
         "topic  cosine  gen        share             top words",

@@ -1,3 +1,5 @@
+"""`online-lda topics`: shows each topic's share, label and top words."""
+
 import json
 import shutil
 import sys
@@ -51,29 +53,38 @@ def _words(row: Topic) -> str:
 
 
 def table(rows: list[Topic]) -> str:
-    """One line for each topic. On a narrow terminal the words go on a line of their own."""
+    """Format one line for each topic. On a narrow terminal, its words go on a second line."""
     rows = sorted(rows, key=lambda row: -row["share"])
     trends = ["trend", *map(_trend, rows)]
     trend_width = max(map(len, trends)) + 2 if any(trends[1:]) else 0
     numbers = ["topic  gen  share  "]
     numbers += ["{topic:5} {generation:4} {share:6.1%}  ".format(**row) for row in rows]
     labels = ["label", *(printable(row["label"]) for row in rows)]
-    starts = [
+    prefixes = [
         number + set_cell_size(trend, trend_width) + label
         for number, trend, label in zip(numbers, trends, labels, strict=True)
     ]
     words = ["top words"]
     words += [printable(_words(row)) for row in rows]
-    width = max(map(cell_len, starts)) + 2
+    width = max(map(cell_len, prefixes)) + 2
     if (
         sys.stdout.isatty()
         and width + max(map(cell_len, words)) > shutil.get_terminal_size().columns
     ):
-        pairs = zip(starts[1:], words[1:], strict=True)
+        pairs = zip(prefixes[1:], words[1:], strict=True)
         return "\n".join(
-            [starts[0], *(f"{click.style(a, bold=True)}\n{'':7}{b}" for a, b in pairs)]
+            [
+                prefixes[0],
+                *(
+                    f"{click.style(prefix, bold=True)}\n{'':7}{top_words}"
+                    for prefix, top_words in pairs
+                ),
+            ]
         )
-    return "\n".join(set_cell_size(a, width) + b for a, b in zip(starts, words, strict=True))
+    return "\n".join(
+        set_cell_size(prefix, width) + top_words
+        for prefix, top_words in zip(prefixes, words, strict=True)
+    )
 
 
 def _trend(row: Topic) -> str:

@@ -1,3 +1,5 @@
+"""`online-lda train`: learns topics from a stream, and resumes from a snapshot."""
+
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,22 +16,24 @@ from online_lda_workers.runtime import signals
 
 
 def _half_life(text: str) -> float | str:
+    """Parse --half-life-docs. "none" stays a string, because None means that it was not given."""
     return "none" if text.lower() in ("none", "off") else float(text)
 
 
-def _check_cluster(given: dict[str, Any]) -> None:
-    if given["cluster"] == "":
+def _check_cluster(job_options: dict[str, Any]) -> None:
+    """Refuse cluster options that conflict, or whose packages are not installed."""
+    if job_options["cluster"] == "":
         raise click.UsageError("--cluster is empty.")
-    if given["workers"] and given["cluster"]:
+    if job_options["workers"] and job_options["cluster"]:
         raise click.UsageError("give --workers or --cluster, and not both.")
-    if given["dashboard_port"] is not None and not given["workers"]:
+    if job_options["dashboard_port"] is not None and not job_options["workers"]:
         raise click.UsageError("--dashboard-port needs --workers.")
-    if given["dashboard_port"] is not None and not find_spec("bokeh"):
+    if job_options["dashboard_port"] is not None and not find_spec("bokeh"):
         raise ServiceError("Dask's dashboard needs bokeh. Run: pip install bokeh")
-    if given["workers"] or given["cluster"]:
-        if not any(map(is_address, given["sources"])):
+    if job_options["workers"] or job_options["cluster"]:
+        if not any(map(is_address, job_options["sources"])):
             raise click.UsageError(
-                "workers read Kafka. Feed the files to a topic, or use --threads."
+                "workers can only read Kafka. Feed the files to a topic, or use --threads."
             )
         if not find_spec("distributed"):
             raise ServiceError(
@@ -162,7 +166,7 @@ def _check_cluster(given: dict[str, Any]) -> None:
 @settings.max_words_option
 @settings.seed_option
 def train(
-    input: options.Input,
+    input_options: options.InputOptions,
     snapshot_every: float | None,
     on_rejects: str,
     refine: bool,
@@ -170,7 +174,7 @@ def train(
     start: Start,
     until_end: bool,
     on_gap: str,
-    **given: Any,
+    **job_options: Any,
 ) -> None:
     """Learn topics from each SOURCE, resuming from DIR if it has a snapshot.
 
@@ -182,22 +186,24 @@ def train(
     A resumed model keeps its saved settings. You can change only --half-life-docs and
     --memory-docs, and add --stop-words.
     """
-    _check_cluster(given)
-    chosen = {name: value for name in DEFAULTS if (value := given.pop(name)) is not None}
-    if chosen.get("half_life_docs") == "none":
-        chosen["half_life_docs"] = None
+    _check_cluster(job_options)
+    given_settings = {
+        name: value for name in DEFAULTS if (value := job_options.pop(name)) is not None
+    }
+    if given_settings.get("half_life_docs") == "none":
+        given_settings["half_life_docs"] = None
     with signals.stop_requests() as should_stop:
         from online_lda_workers.train.job import Job, run_trainer
         from online_lda_workers.train.trainer import TrainerOptions
 
         job = Job(
-            settings=chosen,
-            parser=input.parser(),
-            file_options=input.file_options,
-            policy=TrainerOptions(
+            settings=given_settings,
+            parser=input_options.parser(),
+            file_options=input_options.file_options,
+            trainer_options=TrainerOptions(
                 snapshot_every, stops_on_rejects=on_rejects == "stop", refines=refine
             ),
-            reading=ReadOptions(group, start, until_end, skip_gaps=on_gap == "skip"),
-            **given,
+            read_options=ReadOptions(group, start, until_end, skip_gaps=on_gap == "skip"),
+            **job_options,
         )
         run_trainer(job, should_stop)

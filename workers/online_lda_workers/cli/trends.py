@@ -1,3 +1,5 @@
+"""`online-lda trends`: shows each topic's share in each period."""
+
 import json
 import shutil
 from contextlib import ExitStack
@@ -37,7 +39,7 @@ def trends(
     as_json: bool,
     as_csv: bool,
     snapshot: int | None,
-    input: options.Input,
+    input_options: options.InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -53,12 +55,13 @@ def trends(
     from online_lda._internal.report import corpus_trends
     from online_lda_workers.io.endpoints import Endpoints
 
-    topics, parser = read_snapshot(model, snapshot).model(), input.parser(dated=True)
+    topic_model = read_snapshot(model, snapshot).model()
+    parser = input_options.parser(dated=True)
     with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input.file_options, start)
-        found = corpus_trends(topics, parse_all(opened, parser, show), by, time_format)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
+        result = corpus_trends(topic_model, parse_all(opened, parser, show), by, time_format)
     render = _json if as_json else _csv if as_csv else _table
-    click.echo(render(found, topics))
+    click.echo(render(result, topic_model))
 
 
 def _json(trends: "Trends", model: "TopicModel") -> str:
@@ -79,23 +82,23 @@ def _csv(trends: "Trends", model: "TopicModel") -> str:
 
 
 def _table(trends: "Trends", model: "TopicModel") -> str:
-    """Topics down and periods across, in as many blocks as the terminal needs."""
+    """Format topics as rows and periods as columns, in as many blocks as the terminal needs."""
     overall = sum(period.documents * period.shares for period in trends.periods)
     order = sorted(range(len(model.labels)), key=lambda k: -overall[k])  # type: ignore[index]
-    starts = ["topic  label", *(f"{k:5}  {console.printable(model.labels[k])}" for k in order)]
-    width = min(max(map(cell_len, starts)), _LABEL_WIDTH)
-    starts = [set_cell_size(start, width) for start in (*starts, "       documents")]
+    row_names = ["topic  label", *(f"{k:5}  {console.printable(model.labels[k])}" for k in order)]
+    width = min(max(map(cell_len, row_names)), _LABEL_WIDTH)
+    row_names = [set_cell_size(row_name, width) for row_name in (*row_names, "       documents")]
     columns = [
         [name, *(f"{shares[k]:.1%}" for k in order), f"{n:,}"]
         for name, _, n, shares in trends.periods
     ]
-    size = 2 + max(len(cell) for column in columns for cell in column)
-    across = max((shutil.get_terminal_size((120, 0)).columns - width) // size, 1)
-    blocks = (columns[first : first + across] for first in range(0, len(columns), across))
+    cell_width = 2 + max(len(cell) for column in columns for cell in column)
+    n_across = max((shutil.get_terminal_size((120, 0)).columns - width) // cell_width, 1)
+    blocks = (columns[first : first + n_across] for first in range(0, len(columns), n_across))
     return "\n\n".join(
         "\n".join(
-            start + "".join(cell.rjust(size) for cell in cells)
-            for start, *cells in zip(starts, *block, strict=True)
+            row_name + "".join(cell.rjust(cell_width) for cell in cells)
+            for row_name, *cells in zip(row_names, *block, strict=True)
         )
         for block in blocks
     )

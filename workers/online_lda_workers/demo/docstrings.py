@@ -15,12 +15,12 @@ from online_lda._internal.records import Message
 from online_lda_workers.runtime.console import ShowProgress
 
 _MIN_WORDS = 20
-_SKIPPED = {"test", "tests", "idle_test", "site-packages", "dist-packages", "encodings"}
+_SKIPPED_FOLDERS = {"test", "tests", "idle_test", "site-packages", "dist-packages", "encodings"}
 _NOT_PROSE = re.compile(
     r"""  ^ [ ]* >>> .* (?: \n .+ )*                         # an example, up to a blank line
         | ^ .* \n [ ]* -{3,} [ ]* $                          # a section's heading
         | ^ [ ]* [\w*, ]+ [ ] : [ ] .*                       # a parameter's name and type
-        | ^ [ ]* \.\. [ ] (?: \[ | math:: | autosummary:: ) .* (?: \n .+ )*  # not prose either
+        | ^ [ ]* \.\. [ ] (?: \[ | math:: | autosummary:: ) .* (?: \n .+ )*  # an RST block
         | \.\. [ ] \w+ :: | :math:`[^`]*` | :\w+:(?=`) | \\[a-z]+ | %\(\w+\)s
     """,
     re.MULTILINE | re.VERBOSE,
@@ -28,7 +28,7 @@ _NOT_PROSE = re.compile(
 
 
 def collect(show: ShowProgress) -> list[Message]:
-    """Shuffled, the same way every time. The modules are read, and not imported."""
+    """Return the distinct docstrings in a fixed random order. No module is imported to get them."""
     texts: dict[str, str] = {}
     for root, path in _modules():
         module = ".".join(path.relative_to(root).with_suffix("").parts)
@@ -41,18 +41,20 @@ def collect(show: ShowProgress) -> list[Message]:
 
 
 def _modules() -> Iterator[tuple[Path, Path]]:
+    """Yield each source file's import root and path."""
     library = Path(sysconfig.get_path("stdlib"))
     specs = filter(None, map(find_spec, ("numpy", "scipy")))
     packages = [Path(spec.origin).parent for spec in specs if spec.origin]
     for root, top in [(library, library), *((package.parent, package) for package in packages)]:
         for folder, subfolders, files in os.walk(top):
-            subfolders[:] = sorted(set(subfolders) - _SKIPPED)
+            subfolders[:] = sorted(set(subfolders) - _SKIPPED_FOLDERS)
             yield from (
                 (root, Path(folder, name)) for name in sorted(files) if name.endswith(".py")
             )
 
 
 def _docstrings(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield the name and prose of each docstring in a file that has enough words."""
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes: list[Any] = [ast.parse(path.read_bytes())]

@@ -1,4 +1,4 @@
-"""What `online-lda demo` does with its corpus."""
+"""The demo's two modes: train and write a report, or feed a Kafka topic."""
 
 import logging
 import time
@@ -21,40 +21,43 @@ from online_lda_workers.train.job import Job, run_trainer
 log = logging.getLogger(__name__)
 
 _PASSES = 8
-_BURST, _BURST_SECONDS = 50, 0.25
+# The feeder sends about 200 documents a second.
+_BURST_DOCS = 50
+_BURST_SECONDS = 0.25
 
 
-class Made(NamedTuple):
+class DemoFiles(NamedTuple):
     corpus: Path
     model: Path
     report: Path
 
 
-def learn_and_report(folder: Path, should_stop: Callable[[], bool]) -> Made | None:
-    """None if it was stopped."""
-    made = Made(folder / "docstrings.jsonl", folder / "model", folder / "report.html")
+def learn_and_report(folder: Path, should_stop: Callable[[], bool]) -> DemoFiles | None:
+    """Write the corpus, a model and its report in `folder`. Returns None if a signal stopped it."""
+    files = DemoFiles(folder / "docstrings.jsonl", folder / "model", folder / "report.html")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with made.corpus.open("wb") as file:
+        with files.corpus.open("wb") as file:
             file.writelines(message.encode() + b"\n" for message in _messages())
     except OSError as error:
-        raise ServiceError(f"cannot write {made.corpus}: {error.strerror}. Pass --dir.") from None
-    job = Job([str(made.corpus)], made.model, {}, passes=_PASSES, overwrite=True)
+        raise ServiceError(f"cannot write {files.corpus}: {error.strerror}. Pass --dir.") from None
+    job = Job([str(files.corpus)], files.model, {}, passes=_PASSES, overwrite=True)
     run_trainer(job, should_stop)
     if should_stop():
         return None
-    sources = [FileSource(made.corpus, FileOptions())]
+    sources = [FileSource(files.corpus, FileOptions())]
     corpus = Corpus(sources, MessageParser(), dates="ignored")
-    write_report("Python's docstrings", read_snapshot(made.model), corpus, made.report)
-    return made
+    write_report("Python's docstrings", read_snapshot(files.model), corpus, files.report)
+    return files
 
 
-def feed_for_ever(to: str, kafka_config: Path | None, should_stop: Callable[[], bool]) -> None:
+def feed_until_stopped(to: str, kafka_config: Path | None, should_stop: Callable[[], bool]) -> None:
     with ExitStack() as stack:
-        sink, messages = Endpoints(stack, kafka_config).sink(to), cycle(_messages())
-        log.info("sending them to %s, over and over", to)
+        sink = Endpoints(stack, kafka_config).sink(to)
+        messages = cycle(_messages())
+        log.info("sending the docstrings to %s repeatedly, until stopped", to)
         while not should_stop():
-            for message in islice(messages, _BURST):
+            for message in islice(messages, _BURST_DOCS):
                 sink.send(message.encode(), str(message.id).encode())
             time.sleep(_BURST_SECONDS)
             sink.confirm()

@@ -17,7 +17,7 @@ from online_lda_workers.train.pending import PendingBatch
 
 @dataclass(frozen=True, slots=True)
 class ArchiveReader:
-    """How the sources are to be read."""
+    """The names of an archive's sources, and the options with which to read them."""
 
     names: Sequence[str]
     parser: MessageParser
@@ -31,11 +31,12 @@ class ArchiveReader:
         sources: Sequence[Source],
         stop_words: Sequence[str],
         progress: Progress,
-        rejected: Callable[[Reject], None],
+        on_reject: Callable[[Reject], None],
         show: console.ShowProgress,
     ) -> Iterator[Batch]:
-        """Every record once. `progress` gets their counts and positions."""
-        pending, guard = PendingBatch(stop_words), RejectGuard({}, self.stops_on_rejects)
+        """Read every record once, in batches, and add the counts and positions to `progress`."""
+        pending = PendingBatch(stop_words)
+        guard = RejectGuard({}, self.stops_on_rejects)
         for source in sources:
             progress.positions.update(source.starting_points({}))
             source.begin(progress.positions, InputPass())
@@ -44,13 +45,14 @@ class ArchiveReader:
                 parsed = [self.parser.parse(record) for record in poll.records]
                 outcomes = Outcomes.of(parsed)
                 for reject in outcomes.rejects:
-                    rejected(reject)
-                guard.note(outcomes)
+                    on_reject(reject)
+                guard.check(outcomes)
                 pending.add(parsed)
                 pending.progress.positions.update(poll.reached)
                 if pending.n_docs >= Archive.BATCH_DOCS or source.finished:
-                    batch, read = pending.take()
-                    progress.advance(read)
-                    yield from [batch] if batch else []
+                    batch, batch_progress = pending.take()
+                    progress.advance(batch_progress)
+                    if batch:
+                        yield batch
                 show(lambda: f"{progress.documents.total:,} records read")
             guard.source_ended()

@@ -21,27 +21,32 @@ log = logging.getLogger(__name__)
 def compare(
     reader: ArchiveReader, plans: Sequence[FitPlan], n_docs: int, threads: int
 ) -> list[dict[str, Any]]:
-    settings, progress, advice = plans[0].settings, Progress(), Advice()
+    """Fit each plan to one sample of up to `n_docs` documents, and return each model's quality."""
+    settings = plans[0].settings
+    progress = Progress()
+    advice = Advice()
     with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
         sources = Endpoints(stack, reader.kafka_config).archive(
             reader.names, reader.file_options, reader.start
         )
-        batches = reader.batches(sources, settings.stop_words, progress, advice.rejected, show)
+        batches = reader.batches(
+            sources, settings.stop_words, progress, advice.warn_of_reject, show
+        )
         search = TopicCountSearch(plans, batches, n_docs)
-        advice.on_fields(reader.parser.unseen)
+        advice.warn_of_unseen_fields(reader.parser.unseen)
         log.info(
             f"sampled {search.n_sampled:,} of {search.n_documents:,} documents, and held out "
             f"{search.n_held_out:,} of those"
         )
 
-        def passed(n_topics: int, done: FitPass) -> None:
-            show(lambda: f"{n_topics} topics: {describe_pass(done)}")
+        def show_pass(n_topics: int, fit_pass: FitPass) -> None:
+            show(lambda: f"{n_topics} topics: {describe_pass(fit_pass)}")
 
         rows = []
         for plan in plans:
             quality, learner = search.measure(
-                plan, threads, partial(passed, plan.settings.n_topics)
+                plan, threads, partial(show_pass, plan.settings.n_topics)
             )
             rows.append(quality._asdict())
-            advice.on_stop_words(learner)
+            advice.check_stop_words(learner)
         return rows

@@ -1,4 +1,4 @@
-"""Reads an archive into memory, and fits a model to it."""
+"""Reads an archive into RAM, fits a model to it and saves the model."""
 
 import logging
 from contextlib import ExitStack
@@ -29,11 +29,15 @@ def fit_archive(
     overwrite: bool,
     threads: int,
 ) -> None:
+    """Run `online-lda fit`. Once the input is read, a signal saves the model fitted so far."""
     dead_letters = dead_letters or str(model / DEAD_LETTERS)
     require_no_overlap(reader.names, str(model), "--model")
     require_no_overlap(reader.names, dead_letters, "--dead-letters")
-    learner, archive = Learner.create(plan.settings), Archive()
-    learner.threads, progress, advice = threads, learner.progress, Advice()
+    learner = Learner.create(plan.settings)
+    learner.threads = threads
+    progress = learner.progress
+    archive = Archive()
+    advice = Advice()
     with ExitStack() as stack:
         endpoints = Endpoints(stack, reader.kafka_config)
         sources = endpoints.archive(reader.names, reader.file_options, reader.start)
@@ -41,36 +45,38 @@ def fit_archive(
         writer = stack.enter_context(store.writing())
         if store.has_model() and not overwrite:
             raise SettingError(
-                f"{model} has a model. Pass --overwrite to replace it, or go on from it with train."
+                f"{model} has a model. Pass --overwrite to replace it, or continue it with train."
             )
-        letters, show = endpoints.sink(dead_letters), stack.enter_context(console.progress())
+        letters = endpoints.sink(dead_letters)
+        show = stack.enter_context(console.progress())
         stack.enter_context(console.announcing_compilation())
 
-        def rejected(reject: Reject) -> None:
+        def on_reject(reject: Reject) -> None:
             letters.send(reject.letter)
-            advice.rejected(reject)
+            advice.warn_of_reject(reject)
 
-        for batch in reader.batches(sources, plan.settings.stop_words, progress, rejected, show):
+        for batch in reader.batches(sources, plan.settings.stop_words, progress, on_reject, show):
             archive.add(batch)
         letters.confirm()
         fitting = BatchFit.of_documents(learner, archive.take(), plan)
         with stop_requests() as should_stop:
-            for done in fitting.passes():
-                if done.number == 1:
-                    goal = "" if done.algorithm == fitting.algorithm else ", for a start"
-                    log.info("%s: up to %d passes%s", done.algorithm, done.limit, goal)
-                show(partial(describe_pass, done))
+            for fit_pass in fitting.passes():
+                if fit_pass.number == 1:
+                    is_main = fit_pass.algorithm == fitting.algorithm
+                    purpose = "" if is_main else ", to initialise the topics"
+                    log.info("%s: up to %d passes%s", fit_pass.algorithm, fit_pass.limit, purpose)
+                show(partial(describe_pass, fit_pass))
                 if should_stop():
-                    log.warning("stopped early, at %s", describe_pass(done))
+                    log.warning("stopped early, at %s", describe_pass(fit_pass))
                     break
             fitting.finish()
             header = writer.publish(learner).header
-    log.info("saved snapshot %d, after %s", header.snapshot, describe_pass(done))
-    advice.on_stop_words(learner)
-    advice.on_faults(diagnose_archive(learner, fitting.corpus))
-    advice.finished(learner, progress.documents, dead_letters, reader.parser.unseen)
+    log.info("saved snapshot %d, after %s", header.snapshot, describe_pass(fit_pass))
+    advice.check_stop_words(learner)
+    advice.warn_of_faults(diagnose_archive(learner, fitting.corpus))
+    advice.summarise(learner, progress.documents, dead_letters, reader.parser.unseen)
 
 
-def describe_pass(done: FitPass) -> str:
-    objective = f"{done.objective:.3f} nats a token"
-    return f"{done.algorithm} pass {done.number} of {done.limit}, {objective}"
+def describe_pass(fit_pass: FitPass) -> str:
+    objective = f"{fit_pass.objective:.3f} nats a token"
+    return f"{fit_pass.algorithm} pass {fit_pass.number} of {fit_pass.limit}, {objective}"

@@ -1,4 +1,4 @@
-"""What is kept of a record that could not be learned."""
+"""Encodes dead letters: rejected records, each with the reason for its rejection."""
 
 import base64
 from dataclasses import dataclass
@@ -10,15 +10,17 @@ import msgspec
 from online_lda._internal.records import Record
 from online_lda_workers.io.sink import Sink
 
-DEAD_LETTERS = "dead-letters.jsonl"  # in the model folder, unless they go elsewhere
+DEAD_LETTERS = "dead-letters.jsonl"  # the default destination, in the model folder
 
-# Escaped as JSON this can grow sixfold, and must still fit in one Kafka message.
+# A payload can grow sixfold when it is escaped as JSON, and must still fit in one Kafka message.
 _MAX_PAYLOAD_BYTES = 128 * 1024
 _MAX_KEY_BYTES = 1024
 
 
 @dataclass(frozen=True, slots=True)
 class DeadLetters:
+    """Where dead letters go, and whether they may quote the rejected record."""
+
     sink: Sink
     with_payload: bool = True
 

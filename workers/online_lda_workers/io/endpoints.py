@@ -1,4 +1,4 @@
-"""Opens what a SOURCE or a DEST on the command line names."""
+"""Opens the sources and destinations that are named on the command line."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -18,51 +18,58 @@ from online_lda_workers.io.kafka.source import KafkaSource
 from online_lda_workers.io.sink import Sink
 from online_lda_workers.io.source import Source
 
-_Reader = TypeVar("_Reader", bound=Source)
+_SourceType = TypeVar("_SourceType", bound=Source)
 
 
 class Endpoints:
-    """What it opens is closed with `stack`."""
+    """Opens sources and sinks, which are closed when `stack` is."""
 
     def __init__(self, stack: ExitStack, kafka_config: Path | None) -> None:
         self._stack = stack
         self._config = read_config(kafka_config)
 
     def files(self, names: Sequence[str], file_options: FileOptions) -> list[Source]:
-        """The files among the names, in order, and each of them once."""
+        """Open the files, folders and pipes among `names`, in order.
+
+        A path is skipped if it is named twice, or lies in a folder that is also named.
+        """
         distinct = {Path(name).resolve(): name for name in names if not is_address(name)}
-        outer = (
+        outermost = (
             name for path, name in distinct.items() if distinct.keys().isdisjoint(path.parents)
         )
-        return [open_file_source(name, file_options) for name in outer]
+        return [open_file_source(name, file_options) for name in outermost]
 
     def topics(
         self,
         names: Sequence[str],
-        reading: ReadOptions,
-        kind: Callable[[Cluster, tuple[str, ...], ReadOptions], _Reader],
-    ) -> list[_Reader]:
-        """One source for all the Kafka addresses among the names, if there are any."""
+        read_options: ReadOptions,
+        source_class: Callable[[Cluster, tuple[str, ...], ReadOptions], _SourceType],
+    ) -> list[_SourceType]:
+        """Open one source for all the Kafka addresses among `names`, or none if there are none."""
         addresses = [Address.parse(name) for name in names if is_address(name)]
         if not addresses:
             return []
         if len({address.brokers for address in addresses}) > 1:
             raise ServiceError("all Kafka sources must name the same brokers.")
         topics = tuple(dict.fromkeys(topic for address in addresses for topic in address.topics))
-        source = kind(Cluster(addresses[0].brokers, self._config), topics, reading)
+        source = source_class(Cluster(addresses[0].brokers, self._config), topics, read_options)
         return [self._stack.enter_context(closing(source))]
 
     def archive(
         self, names: Sequence[str], file_options: FileOptions, start: Start
     ) -> list[Source]:
-        """Files, and topics up to the end that they have now."""
-        reading = ReadOptions(start=start, until_end=True)
-        return [*self.files(names, file_options), *self.topics(names, reading, KafkaSource)]
+        """Open the files, and then the Kafka topics, which are read up to their current end."""
+        read_options = ReadOptions(start=start, until_end=True)
+        return [*self.files(names, file_options), *self.topics(names, read_options, KafkaSource)]
 
     def sink(
         self, name: str, partitions: int | None = None, header: bytes = b"", appends: bool = True
     ) -> Sink:
-        """`partitions` is for a topic, and the other two are for a file."""
+        """Open a Kafka topic, a file, or standard output for "-".
+
+        `partitions` applies to a Kafka topic that has to be created. `header` and `appends` apply
+        to a file.
+        """
         sink: Sink
         if is_address(name):
             address = Address.parse(name)
@@ -77,7 +84,7 @@ class Endpoints:
 def require_no_overlap(
     sources: Sequence[str], destination: str, option: str, model: str = ""
 ) -> None:
-    """What is written must not destroy the model or the input, or be read again for ever."""
+    """Refuse a destination that would overwrite the model or a source, or be read back as input."""
     if _overlap(sources, destination):
         raise ServiceError(f"{destination} is a source or in one. Give {option} another place.")
     from online_lda._internal.models import open_source

@@ -1,4 +1,4 @@
-"""Copies records from files to a topic."""
+"""Copies records from files to a Kafka topic."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -17,9 +17,9 @@ _PROBLEMS_LOGGED = 3
 
 
 @dataclass(slots=True)
-class Fed:
+class FeedCounts:
     sent: int = 0
-    malformed: int = 0  # sent as they are, for the trainer to count and keep as dead letters
+    malformed: int = 0  # sent unchanged, for the trainer to count and keep as dead letters
     left_out: int = 0
 
 
@@ -29,44 +29,49 @@ def feed_records(
     sink: Sink,
     show: ShowProgress,
     should_stop: Callable[[], bool],
-) -> Fed:
-    """Every record that is not blank, keyed by its id. Returns once all are confirmed."""
-    fed = Fed()
+) -> FeedCounts:
+    """Send every record that is not blank, keyed by its id, and wait until all are confirmed."""
+    counts = FeedCounts()
     try:
         for record in read_all(sources, should_stop):
             if record.value and record.value.strip():
-                _send(record, parser, sink, fed)
-            show(lambda: f"{fed.sent:,} records sent")
+                _send(record, parser, sink, counts)
+            show(lambda: f"{counts.sent:,} records sent")
     finally:
         sink.confirm()
-    return fed
+    return counts
 
 
-def _send(record: Record, parser: MessageParser, sink: Sink, fed: Fed) -> None:
+def _send(record: Record, parser: MessageParser, sink: Sink, counts: FeedCounts) -> None:
     try:
-        sink.send(*_message(record, parser, fed))
+        sink.send(*_value_and_key(record, parser, counts))
     except InputError as error:
-        fed.left_out += 1
-        if fed.left_out <= _PROBLEMS_LOGGED:
+        counts.left_out += 1
+        if counts.left_out <= _PROBLEMS_LOGGED:
             log.warning("%s was not sent: %s", record.place, error)
     else:
-        fed.sent += 1
+        counts.sent += 1
 
 
-def _message(record: Record, parser: MessageParser, fed: Fed) -> tuple[bytes, bytes | None]:
-    """The value and key, such that the trainer needs none of the options that we were given."""
+def _value_and_key(
+    record: Record, parser: MessageParser, counts: FeedCounts
+) -> tuple[bytes, bytes | None]:
+    """Encode a record so that the trainer can read it without any input options.
+
+    Raises `InputError` for a malformed record that cannot be sent unchanged.
+    """
     value = record.value or b""
-    as_it_is = parser.has_no_options and not (record.message or record.problem)
-    if not as_it_is:
-        parsed = parser.parse(record)  # which also checks the counts, since JSON has no NaN
-        if parsed.error:  # the trainer might read it differently, and learn it
+    sends_unchanged = parser.has_no_options and not (record.message or record.problem)
+    if not sends_unchanged:
+        parsed = parser.parse(record)  # also checks the counts, because JSON has no NaN
+        if parsed.error:  # if sent unchanged, the trainer might misread it and learn it
             raise InputError(parsed.error)
         return parsed.message.encode(), _key(parsed.message)
     try:
         return value, _key(parser.message(record))
     except InputError as error:
-        fed.malformed += 1
-        if fed.malformed <= _PROBLEMS_LOGGED:
+        counts.malformed += 1
+        if counts.malformed <= _PROBLEMS_LOGGED:
             log.warning("%s: %s", record.place, error)
         return value, None
 

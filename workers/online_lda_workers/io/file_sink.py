@@ -12,7 +12,11 @@ from online_lda_workers.io.sink import Sink
 
 
 class FileSink(Sink):
-    """Writes lines to standard output or a file. One that it `appends` to is made when needed."""
+    """Writes lines to a file, or to standard output if `path` is None.
+
+    With `appends`, the file is created only when there is a line to write. Otherwise it is
+    replaced.
+    """
 
     def __init__(self, path: Path | None, header: bytes = b"", appends: bool = True) -> None:
         self._path, self._header, self._appends = path, header, appends
@@ -24,7 +28,9 @@ class FileSink(Sink):
         if header and appends and path and path.is_file():
             with self._errors(), path.open("rb") as old:
                 if old.read(len(header) + 1) not in (b"", header + b"\n"):
-                    raise ServiceError(f"{path} has other columns than these. Name another file.")
+                    raise ServiceError(
+                        f"{path} has other columns than these results. Name another file."
+                    )
 
     def send(self, value: bytes, key: bytes | None = None) -> None:
         with self._errors():
@@ -34,7 +40,7 @@ class FileSink(Sink):
 
     def confirm(self) -> None:
         with self._errors():
-            if not (self._file or self._appends):  # an empty input leaves no old results standing
+            if not (self._file or self._appends):  # empty input must still replace old results
                 self._file = self._open()
                 self._file.flush()
             if self._file and self._path and self._path.is_file():
@@ -61,7 +67,7 @@ class FileSink(Sink):
         try:
             yield
         except BrokenPipeError:
-            raise  # as after `| head`, which click takes quietly
+            raise  # as after `| head`; click then exits quietly
         except OSError as error:
             name = self._path or "standard output"
             raise ServiceError(f"cannot write to {name}: {error.strerror}.") from None

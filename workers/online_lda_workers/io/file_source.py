@@ -1,4 +1,4 @@
-"""Files, pipes and the standard streams as sources and sinks."""
+"""Files, folders, pipes and standard input as sources."""
 
 import logging
 import queue
@@ -25,11 +25,12 @@ log = logging.getLogger(__name__)
 
 _POLL_RECORDS = 256
 _POLL_BYTES = 2**20
-_WAITED_SECONDS = 0.02  # a shorter wait for a pipe may be for our own reader, not for its writer
+# A pipe counts as caught up only after this wait. A shorter one may be due to the reading thread.
+_CAUGHT_UP_SECONDS = 0.02
 
 
 def open_file_source(name: str, file_options: FileOptions) -> Source:
-    """A file that cannot be read at all is refused here, before anything is learned."""
+    """Open a file, folder, pipe or "-". An unreadable file fails here, before any learning."""
     if name == "-":
         return PipeSource(None, file_options)
     path = Path(name)
@@ -44,9 +45,11 @@ def open_file_source(name: str, file_options: FileOptions) -> Source:
 
 
 class FileSource(Source):
-    """A position is a number of records and their checksum, so a file may grow but not change.
+    """Reads a file or a folder, and can resume from a saved position.
 
-    It also has the last record's length, because a writer may have been in the middle of that line.
+    A position holds the number of records read and their checksum, so a file may grow but not
+    change. It also holds the last record's length, because that line may have been only half
+    written.
     """
 
     def __init__(self, path: Path, file_options: FileOptions) -> None:
@@ -57,7 +60,7 @@ class FileSource(Source):
     def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None:
         saved = positions.get(self._stream)
         self.finished = this_pass.skips(saved)
-        start = this_pass.continues(saved)
+        start = this_pass.resume_position(saved)
         self._records = self._read(start or Position(0, "", this_pass.number))
         if self.finished:
             self._records = iter(())
@@ -74,23 +77,25 @@ class FileSource(Source):
         return Poll(records)
 
     def _read(self, start: Position) -> Iterator[Record]:
+        """Yield the records after `start`, having checked that the earlier ones are unchanged."""
         checksum = offset = 0
         for offset, entry in enumerate(read_entries(self._path, self._file_options), 1):
             text = entry.original or entry.value
-            before, checksum = checksum, zlib.crc32(text, zlib.crc32(b"\n", checksum))
+            checksum_before, checksum = checksum, zlib.crc32(text, zlib.crc32(b"\n", checksum))
             if offset >= start.offset:
                 identity = f"{checksum:08x}:{len(text)}"
                 if offset == start.offset and identity == start.identity:
                     continue
                 if offset == start.offset:
-                    self._require_completion(text, entry.number, before, start)
+                    self._require_same_prefix(text, entry.number, checksum_before, start)
                 yield Record.of(entry, self._stream, Position(offset, identity, start.pass_number))
         if offset < start.offset:
             self._refuse(f"it has {offset:,} records, and this model has learned {start.offset:,}")
 
-    def _require_completion(
+    def _require_same_prefix(
         self, text: bytes, line: int, checksum_before: int, start: Position
     ) -> None:
+        """Allow the last record that was read to have grown since, and refuse any other change."""
         length = start.identity.partition(":")[2]
         part = b"\n" + text[: int(length) if length.isdecimal() else None]
         if f"{zlib.crc32(part, checksum_before):08x}:{length}" != start.identity:
@@ -105,7 +110,7 @@ class FileSource(Source):
 
 
 class PipeSource(Source):
-    """Read by a thread, so that a quiet pipe holds up neither snapshots nor signals."""
+    """Reads a pipe on a thread, so that a quiet pipe delays neither snapshots nor signals."""
 
     replayable = False
 
@@ -120,17 +125,20 @@ class PipeSource(Source):
 
     def poll(self) -> Poll:
         records: list[Record] = []
-        self.caught_up, started = False, time.monotonic()
+        self.caught_up = False
+        started = time.monotonic()
         while len(records) < _POLL_RECORDS and not (self.finished or self._error):
             try:
                 item = self._queue.get(block=not records, timeout=POLL_SECONDS)
             except queue.Empty:
-                self.caught_up = time.monotonic() - started > _WAITED_SECONDS
+                self.caught_up = time.monotonic() - started > _CAUGHT_UP_SECONDS
                 break
             if isinstance(item, Record):
                 records.append(item)
+            elif item is None:  # the end of the input
+                self.finished = True
             else:
-                self.finished, self._error = item is None, item
+                self._error = item
         if self._error and not records:
             raise self._error
         return Poll(records)
@@ -139,7 +147,7 @@ class PipeSource(Source):
         try:
             for entry in self._entries:
                 self._queue.put(Record.of(entry, self._name, None))
-        except Exception as error:  # noqa: BLE001  (poll raises it, or else it would wait)
+        except Exception as error:  # noqa: BLE001  (passed on, or poll would wait for ever)
             self._queue.put(error)
         else:
             self._queue.put(None)

@@ -1,4 +1,4 @@
-"""What became of some records: how many gave a document, and which were rejected."""
+"""Summarises parsed records: how many gave a document, and which were rejected."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,29 +9,32 @@ from online_lda_workers.io.dead_letters import dead_letter
 
 
 class Reject(NamedTuple):
+    """A rejected record: where it was, why it was rejected, and its dead letter."""
+
     stream: str
     place: str
-    reason: str  # in a form that may be logged
-    letter: bytes  # its dead letter
+    reason: str  # safe to log
+    letter: bytes
 
 
 class Outcomes(NamedTuple):
-    """Small enough for a worker to send to the trainer, in place of the records."""
+    """A summary of parsed records, small enough for a worker to send to the trainer."""
 
-    accepted: Mapping[str, int]  # documents that are not blank, by stream
+    accepted: Mapping[str, int]  # the number of non-blank documents from each stream
     rejects: list[Reject]
 
     @classmethod
     def of(cls, parsed: Sequence[ParsedRecord], with_payload: bool = True) -> "Outcomes":
-        """Without `with_payload`, no reason or dead letter quotes its record."""
+        """Summarise the records. Without `with_payload`, no reason or letter quotes a record."""
         accepted = Counter([item.record.stream for item in parsed if item.document])
         return cls(accepted, [_reject(item, with_payload) for item in parsed if item.error])
 
     def reasons(self) -> list[tuple[str, str]]:
-        """For each reject, its stream and its reason."""
+        """Return each reject's stream, and its reason prefixed with its place."""
         return [(r.stream, f"{r.place}: {r.reason}") for r in self.rejects]
 
 
 def _reject(item: ParsedRecord, with_payload: bool) -> Reject:
-    record, reason = item.record, str(item.error if with_payload else item.redacted_error)
+    record = item.record
+    reason = str(item.error if with_payload else item.redacted_error)
     return Reject(record.stream, record.place, reason, dead_letter(record, reason, with_payload))

@@ -25,13 +25,14 @@ def read_all(
 def parse_all(
     sources: Sequence[Source], parser: MessageParser, show: ShowProgress
 ) -> Iterator[ParsedRecord]:
-    """Raises `InputError` if nearly every record of a file or topic is rejected."""
-    guard, n_read = RejectGuard({}, advice="Fix that and run again."), 0
+    """Parse every record. Raises `InputError` if nearly all of a source's records are rejected."""
+    guard = RejectGuard({}, advice="Fix that and run again.")
+    n_read = 0
     for source in sources:
         begin_from_start(source)
         while not source.finished:
             parsed = [parser.parse(record) for record in source.poll().records]
-            guard.note(Outcomes.of(parsed))
+            guard.check(Outcomes.of(parsed))
             yield from parsed
             n_read += len(parsed)
             show(lambda: f"{n_read:,} records")  # noqa: B023

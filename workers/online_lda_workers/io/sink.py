@@ -1,4 +1,4 @@
-"""Where encoded results, dead letters and fed records go."""
+"""The interface of a destination for encoded results, dead letters and fed records."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -6,15 +6,18 @@ from collections.abc import Callable
 
 class Sink(ABC):
     @abstractmethod
-    def send(self, value: bytes, key: bytes | None = None) -> None: ...
+    def send(self, value: bytes, key: bytes | None = None) -> None:
+        """Write one line or Kafka message. It may not be stored until `confirm` returns."""
 
-    def send_or(self, value: bytes, key: bytes | None, instead: Callable[[], bytes]) -> None:
-        """If the destination finds it too large, `instead` makes what goes in its place."""
+    def send_or_replace(
+        self, value: bytes, key: bytes | None, replacement: Callable[[], bytes]
+    ) -> None:
+        """Send `value`, or the result of `replacement` if it is too large for the destination."""
         self.send(value, key)
 
     @abstractmethod
     def confirm(self) -> None:
-        """Return once all that was sent is safely stored, or raise."""
+        """Wait until everything that was sent is safely stored, or raise."""
 
     @abstractmethod
     def close(self) -> None: ...

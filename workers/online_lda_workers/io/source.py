@@ -1,4 +1,7 @@
-"""What the trainer and the scorer ask of the places where records come from and go to."""
+"""The interface of a source of records.
+
+A source has one or more streams, each with its own position: a file, or a Kafka partition.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -8,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from online_lda._internal.records import Position, Progress, Record
 from online_lda_workers.io.outcomes import Outcomes
 
-if TYPE_CHECKING:  # these bring in numba, which `feed` should not wait for
+if TYPE_CHECKING:  # these import numba, which `feed` should not wait for
     from online_lda._internal.training import RoundParameters, Statistics, WordSummary
 
 POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
-LINGER_SECONDS = 1.0  # how long a short batch waits for company on a stream that has gone quiet
+LINGER_SECONDS = 1.0  # how long a partial minibatch waits for more records on a quiet stream
 
 
 class PendingRound(NamedTuple):
@@ -28,68 +31,77 @@ class PendingRound(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Poll:
+    """The result of polling a source: records, or a round that workers have read."""
+
     records: list[Record]
-    # Where streams stand once all of these records are taken, if the records do not tell.
+    # The streams' positions after this poll. They can be beyond those of the records themselves.
     reached: Mapping[str, Position] = field(default_factory=dict)
-    gaps: Sequence[int] = ()  # the offsets in each gap that was skipped, or 0 if that is unknown
+    gaps: Sequence[int] = ()  # the size in offsets of each skipped gap, or 0 if it is unknown
     round: PendingRound | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class InputPass:
-    """One reading of the sources. Each stream's position says which pass it belongs to."""
+    """One pass over the sources. Each stream's position records the pass that it belongs to."""
 
     number: int = 1
     is_last: bool = True
 
     def skips(self, saved: Position | None) -> bool:
-        """Whether an earlier run has taken the stream beyond this pass."""
+        """Whether this pass leaves the stream out, because an earlier run got to a later pass."""
         return saved is not None and saved.pass_number > self.number and not self.is_last
 
-    def continues(self, saved: Position | None) -> Position | None:
-        """Where to go on from, or None to read the stream from its start."""
+    def resume_position(self, saved: Position | None) -> Position | None:
+        """Return the position to resume from, or None to read the stream from its start."""
         return saved if saved is not None and saved.pass_number >= self.number else None
 
 
 class Lag(NamedTuple):
+    """How far a reader is behind the end of one Kafka partition."""
+
     records: int
-    since: float | None  # about when the oldest unread one was written
+    since: float | None  # the approximate Unix time of the oldest unread record
 
 
 class Source(ABC):
-    replayable = True
+    """A source of records. Call `begin` for each pass, and then `poll` until it is `finished`."""
+
+    replayable = True  # its records can be read again after a restart
     finished = False  # nothing more will come in this pass
-    caught_up = False  # all that has arrived has been handed over; an empty poll does not say so
-    starts_at_latest = False  # its starting points would be others after a restart
+    caught_up = False  # every record so far has been returned; an empty poll does not imply this
+    starts_at_latest = False  # a restart would start elsewhere, unless the start is saved
 
     @property
     def reachable(self) -> bool:
+        """False while the source is waiting for a broker."""
         return True
 
     @property
     def needs_acknowledgement(self) -> bool:
-        """Whether it must be told, by `acknowledge`, that all that it gave has been dealt with."""
+        """Whether the caller must call `acknowledge` once it has delivered the polled records."""
         return False
 
     def starting_points(self, positions: Mapping[str, Position]) -> Mapping[str, Position]:
-        """For the streams that are new to the model."""
+        """Return the starting positions of the streams that are new to the model."""
         return {}
 
     @abstractmethod
-    def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None: ...
+    def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None:
+        """Start a pass, resuming from the saved positions that belong to it."""
 
     @abstractmethod
-    def poll(self) -> Poll: ...
+    def poll(self) -> Poll:
+        """Return the next records. There may be none, if none arrive within a short wait."""
 
     def lag(self) -> Mapping[tuple[str, int], Lag]:
-        """The unread records in each partition of each topic."""
+        """Return the lag of each Kafka partition, by topic and partition number."""
         return {}
 
     def report_progress(self, positions: Mapping[str, Position]) -> None:  # noqa: B027
-        """Tell lag monitors what has been saved."""
+        """Tell lag monitors which positions have been saved in a snapshot."""
 
     def acknowledge(self) -> None:  # noqa: B027
-        pass
+        """Commit the positions after all the records that have been polled."""
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -1,4 +1,4 @@
-"""Rows of CSV in which users' text cannot become a formula."""
+"""Formats CSV rows so that a spreadsheet cannot run a user's text as a formula."""
 
 import csv
 import io
@@ -9,18 +9,19 @@ import msgspec
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?", re.ASCII)
-# Where ; is the separator, a spreadsheet starts a cell there, whatever our quotes say.
+# A spreadsheet that expects another separator, such as ;, starts a cell there in spite of quotes.
 _AFTER_SEPARATOR = re.compile(r'([;\t\r\n][ "]{0,8})(?=[=+\-@])')
 
 
 def row(cells: Iterable[object], separator: str = ",") -> str:
-    """Without its line break."""
+    """Format one row, without a line break at its end."""
     line = io.StringIO()
-    csv.writer(line, delimiter=separator).writerow(map(_safe, cells))
+    csv.writer(line, delimiter=separator).writerow(map(_escape, cells))
     return line.getvalue().removesuffix("\r\n")
 
 
-def _safe(cell: object) -> object:
+def _escape(cell: object) -> object:
+    """Put an apostrophe before anything in the cell that could start a formula."""
     if isinstance(cell, dict | list | bool):
         cell = msgspec.json.encode(cell).decode()
     if not isinstance(cell, str) or _NUMBER.fullmatch(cell):

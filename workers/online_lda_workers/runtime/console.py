@@ -1,4 +1,4 @@
-"""Standard error: log lines anywhere, and a live line of progress on a terminal."""
+"""Writes log lines to standard error, and a live progress line if that is a terminal."""
 
 import logging
 import sys
@@ -18,21 +18,24 @@ log = logging.getLogger(__name__)
 _LOG_EVERY_SECONDS = 10.0
 _DRAW_EVERY_SECONDS = 0.1
 
-# Called as often as there is news; it asks for the line only when it is time to show one.
+# Takes a function that formats the progress line, and calls it only when a line is due. So it is
+# cheap enough to call for every record.
 ShowProgress = Callable[[Callable[[], str]], None]
 
 
 def printable(text: str) -> str:
-    """Users' text with everything escaped that a terminal or a log reader might act on."""
+    """Escape the characters of a user's text that a terminal or a log reader might act on."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 class _Handler(logging.Handler):
+    """Prints each log record, with a timestamp unless standard error is a terminal."""
+
     def emit(self, record: logging.LogRecord) -> None:
         message = printable(record.getMessage())
-        if record.exc_info:  # a bug in a request, which the server outlives
+        if record.exc_info:  # a bug while handling a request; the server keeps running
             message += "\n" + "".join(traceback.format_exception(*record.exc_info))
         if sys.__stderr__ and sys.__stderr__.isatty():
             prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
@@ -42,27 +45,32 @@ class _Handler(logging.Handler):
         try:
             # Looked up each time: while progress is shown, rich stands in for sys.stderr.
             print(prefix + message, file=sys.stderr, flush=True)
-        except OSError:  # a closed log must not cost the model its last snapshot
+        except OSError:  # a closed log must not prevent the last snapshot from being saved
             self.handleError(record)
 
 
 def start_logging() -> None:
+    """Send the logs and warnings to standard error, and silence those of Kafka and Dask."""
     root = logging.getLogger()
     root.handlers = [_Handler()]
-    for ours in ("online_lda", "online_lda_workers"):
-        logging.getLogger(ours).setLevel(logging.INFO)
+    for package in ("online_lda", "online_lda_workers"):
+        logging.getLogger(package).setLevel(logging.INFO)
     # kafka-python logs each retry, and at debug level its settings with their passwords.
-    # Dask logs each fault with a traceback, and the trainer says what matters of it.
+    # Dask logs each fault with a traceback, and the trainer logs its own summary instead.
     for name in "kafka", "distributed", "tornado":
-        theirs = logging.getLogger(name)
-        theirs.setLevel(logging.WARNING)
-        theirs.handlers, theirs.propagate = [logging.NullHandler()], False
+        logger = logging.getLogger(name)
+        logger.setLevel(logging.WARNING)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
     warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
 
 
 @contextmanager
 def progress(beside_output: bool = False) -> Iterator[ShowProgress]:
-    """A live line would garble results that stream to the same terminal."""
+    """Yield a function that shows progress: as a live line on a terminal, or else as log lines.
+
+    Pass `beside_output` if results go to standard output, because a live line on the same terminal
+    would garble them.
+    """
     if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
         yield _throttled(log.info, _LOG_EVERY_SECONDS)
         return
@@ -75,7 +83,7 @@ def progress(beside_output: bool = False) -> Iterator[ShowProgress]:
 
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
-    """Say why the first run after an installation pauses."""
+    """Log once if numba compiles a kernel, to explain why the first run pauses."""
     from numba.core import event
 
     class Listener(event.Listener):  # type: ignore[misc]
@@ -94,13 +102,14 @@ def announcing_compilation() -> Iterator[None]:
 
 
 def _throttled(show: Callable[[str], None], seconds: float) -> ShowProgress:
+    """Wrap `show` so that it runs at most once in `seconds`, and only for a changed line."""
     due, last = time.monotonic() + seconds, ""
 
-    def offer(line: Callable[[], str]) -> None:
+    def show_if_due(line: Callable[[], str]) -> None:
         nonlocal due, last
         if time.monotonic() >= due:
             due = time.monotonic() + seconds
-            if (text := line()) != last:  # an idle stream does not fill the log
+            if (text := line()) != last:  # so that an idle stream does not fill the log
                 show(last := text)
 
-    return offer
+    return show_if_due

@@ -1,11 +1,12 @@
-"""Settings that belong to the whole process, which the library therefore leaves alone."""
+"""Tunes the Python interpreter. This affects the whole process, so the library does not do it."""
 
 import gc
 import sys
 
 
 def tune_interpreter() -> None:
-    # Records die young and form no cycles, and a full collection walks all of numba's objects.
+    # Collect less often: records are short-lived and form no cycles, and a full collection has to
+    # walk all of numba's objects.
     gc.set_threshold(50_000)
-    # A thread that comes back from a kernel or a socket would wait 5 ms for the GIL.
+    # By default, a thread that returns from a kernel or a socket waits 5 ms for the GIL.
     sys.setswitchinterval(0.0002)

@@ -1,4 +1,4 @@
-"""/metrics, /healthz and /readyz, for any long-running command."""
+"""Serves /metrics, /healthz and /readyz for a long-running command."""
 
 import logging
 import socket
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class _QuietHandler(WSGIRequestHandler):
+    """A request handler that writes no access log."""
+
     timeout = 10  # seconds; a silent client must not hold a thread for ever
 
     def log_message(self, format: str, *args: object) -> None:
@@ -29,8 +31,10 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 def process_registry() -> CollectorRegistry:
+    """Create a registry with the standard `process_*` metrics, and no `*_created` series."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    ProcessCollector(registry=(registry := CollectorRegistry()))
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
     return registry
 
 
@@ -38,6 +42,7 @@ def process_registry() -> CollectorRegistry:
 def serving(
     registry: CollectorRegistry, host: str, port: int, is_ready: Callable[[], bool]
 ) -> Iterator[None]:
+    """Serve the three paths from a background thread while the block runs."""
     metrics = make_wsgi_app(registry)
 
     def route(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:

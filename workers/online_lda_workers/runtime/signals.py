@@ -1,4 +1,4 @@
-"""SIGTERM and Ctrl-C as a request to stop."""
+"""Turns SIGTERM and Ctrl-C into a request to stop cleanly."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -9,17 +9,17 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Yields a test of whether a signal has come. A second Ctrl-C ends the process at once."""
+    """Yield a function that says whether a signal has arrived. A further Ctrl-C exits at once."""
     received = False
 
-    def note(*_: object) -> None:
+    def on_signal(*_: object) -> None:
         nonlocal received
         received = True
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    earlier = {number: signal.signal(number, note) for number in _SIGNALS}
+    previous_handlers = {number: signal.signal(number, on_signal) for number in _SIGNALS}
     try:
         yield lambda: received
     finally:
-        for number, handler in earlier.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

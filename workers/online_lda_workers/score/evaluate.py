@@ -1,4 +1,4 @@
-"""Scores a model on the records of sources."""
+"""Evaluates a model on the records of sources, and warns of doubtful figures."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _FEW_DOCUMENTS_PER_TOPIC = 50
 def evaluate_sources(
     model: TopicModel, sources: Sequence[Source], parser: MessageParser, show: ShowProgress
 ) -> tuple[Evaluation, int]:
-    """Also returns how many records were rejected."""
+    """Return the model's evaluation, and the number of records that were rejected."""
     n_read, n_rejected, first_reject = 0, 0, ""
 
     def documents() -> Iterator[ParsedRecord]:
@@ -34,7 +34,7 @@ def evaluate_sources(
             show(lambda: f"{n_read:,} records")  # noqa: B023
 
     try:
-        found = evaluate(model, documents())
+        evaluation = evaluate(model, documents())
     except InputError as error:
         if not n_rejected:
             raise
@@ -43,8 +43,10 @@ def evaluate_sources(
         ) from None
     if n_rejected:
         log.warning(f"left out {n_rejected:,} of {n_read:,} records, such as %s", first_reject)
-    if found.documents < _FEW_DOCUMENTS_PER_TOPIC * len(model.alpha):
-        log.warning("on so few documents NPMI is too low, because many pairs of words never meet")
-    if round(found.perplexity) > round(found.unigram_perplexity):
-        log.warning("%s", worse_than_word_frequencies(found.perplexity, found.unigram_perplexity))
-    return found, n_rejected
+    if evaluation.documents < _FEW_DOCUMENTS_PER_TOPIC * len(model.alpha):
+        log.warning("on so few documents NPMI is too low, because many word pairs never co-occur")
+    if round(evaluation.perplexity) > round(evaluation.unigram_perplexity):
+        log.warning(
+            "%s", worse_than_word_frequencies(evaluation.perplexity, evaluation.unigram_perplexity)
+        )
+    return evaluation, n_rejected

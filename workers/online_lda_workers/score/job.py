@@ -1,4 +1,4 @@
-"""Puts a scorer together from what the command line says, and runs it."""
+"""Builds a scorer from the command line's options, and runs it."""
 
 import logging
 import threading
@@ -29,11 +29,13 @@ from online_lda_workers.score.sinks.base import Destination
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY_SECONDS = 1.0  # for a first snapshot
+_RETRY_SECONDS = 1.0  # between checks for the first snapshot
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """The options of `online-lda score`."""
+
     model: str
     sources: Sequence[str]
     to: str
@@ -43,7 +45,7 @@ class Job:
     snapshot: int | None
     parser: MessageParser
     file_options: FileOptions
-    reading: ReadOptions  # its group is empty unless the user gave one
+    read_options: ReadOptions  # its group is empty unless the user gave one
     stops_on_rejects: bool
     kafka_config: Path | None
     host: str
@@ -51,12 +53,15 @@ class Job:
 
 
 def run_scorer(job: Job, should_stop: Callable[[], bool]) -> bool:
-    """Returns whether the sources have ended."""
+    """Score the job's sources. Returns whether all were read to their end."""
     require_no_overlap(job.sources, job.to, "--to", job.model)
-    format, reading = result_format(job.output_format, job.to), _reading(job)
-    registry, ready = metrics_server.process_registry(), threading.Event()
-    metrics, guard = ScorerMetrics(registry), RejectGuard({}, job.stops_on_rejects)
-    waiting = partial(metrics.kafka.polled, False, {})
+    format = result_format(job.output_format, job.to)
+    read_options = _with_default_group(job)
+    registry = metrics_server.process_registry()
+    ready = threading.Event()
+    metrics = ScorerMetrics(registry)
+    guard = RejectGuard({}, job.stops_on_rejects)
+    mark_broker_down = partial(metrics.kafka.record_poll, reachable=False, lags={})
     with suppress(StoppedError), ExitStack() as stack:
         endpoints = Endpoints(stack, job.kafka_config)
         if job.metrics_port is not None:
@@ -65,17 +70,23 @@ def run_scorer(job: Job, should_stop: Callable[[], bool]) -> bool:
             )
         stack.enter_context(console.announcing_compilation())
         sources = endpoints.files(job.sources, job.file_options)
-        kind = GroupSource if reading.group else KafkaSource
-        topics = partial(endpoints.topics, job.sources, reading, kind)
-        sources += retry(topics, UnreachableError, should_stop, waiting)  # "latest" is now
-        current = _models(job, sources, should_stop)
-        # A group goes on where it was, so its file of results must too.
-        open_lines = partial(endpoints.sink, job.to, None, appends=bool(reading.group))
+        source_class = GroupSource if read_options.group else KafkaSource
+        open_topics = partial(endpoints.topics, job.sources, read_options, source_class)
+        # Opened before the wait for a snapshot, so that --start latest means the command's start.
+        sources += retry(open_topics, UnreachableError, should_stop, mark_broker_down)
+        current = _snapshot_getter(job, sources, should_stop)
+        # A group resumes from its offsets, so its results are appended to the file.
+        open_lines = partial(endpoints.sink, job.to, None, appends=bool(read_options.group))
         sink = stack.enter_context(closing(format.open(Destination(job.to, job.keep, open_lines))))
         scorer = Scorer(current, job.parser, job.min_weight, sink, guard, metrics)
         with console.progress(beside_output=job.to == "-") as show:
             for source in sources:
-                retry(partial(begin_from_start, source), UnreachableError, should_stop, waiting)
+                retry(
+                    partial(begin_from_start, source),
+                    UnreachableError,
+                    should_stop,
+                    mark_broker_down,
+                )
                 ready.set()
                 scorer.consume(source, show, should_stop)
                 if not source.finished:
@@ -85,23 +96,30 @@ def run_scorer(job: Job, should_stop: Callable[[], bool]) -> bool:
     return False
 
 
-def _reading(job: Job) -> ReadOptions:
-    """By default only scorers with the same destination share records, so none can steal them."""
+def _with_default_group(job: Job) -> ReadOptions:
+    """Return the read options with the consumer group decided.
+
+    By default only scorers that write to the same Kafka topic share a group, so that no other
+    scorer takes records away from them.
+    """
     if not any(map(is_address, job.sources)):
-        return replace(job.reading, group="")
-    if job.reading.group or not is_address(job.to):
-        return job.reading
-    return replace(job.reading, group=f"online-lda-scorer-{Address.parse(job.to).topics[0]}")
+        return replace(job.read_options, group="")
+    if job.read_options.group or not is_address(job.to):
+        return job.read_options
+    return replace(job.read_options, group=f"online-lda-scorer-{Address.parse(job.to).topics[0]}")
 
 
-def _models(
+def _snapshot_getter(
     job: Job, sources: Sequence[Source], should_stop: Callable[[], bool]
 ) -> Callable[[], LoadedSnapshot]:
-    """A stream follows the trainer. Files are scored with one snapshot, so that rows compare."""
+    """Return a function that gives the snapshot to score with.
+
+    A stream uses the newest snapshot. Files keep the first one, so that their rows are comparable.
+    """
     current = SnapshotFollower(job.model, job.snapshot).current
     has_topics = any(map(is_address, job.sources))
-    if has_topics and not job.reading.until_end:
-        retry(current, NotReadyError, should_stop, longest_wait=_LOOK_EVERY_SECONDS)
+    if has_topics and not job.read_options.until_end:
+        retry(current, NotReadyError, should_stop, longest_wait=_RETRY_SECONDS)
     first = current()
     is_stream = has_topics or not all(source.replayable for source in sources)
     return current if is_stream else lambda: first

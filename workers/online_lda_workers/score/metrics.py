@@ -1,4 +1,7 @@
-"""The metrics of `score` and `serve`. Their names are not the trainer's, so jobs need no labels."""
+"""The Prometheus metrics of `score` and `serve`.
+
+Each command has its own prefix, so queries need no job label to tell them from the trainer's.
+"""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -13,37 +16,40 @@ from online_lda_workers.runtime.metric_factory import MetricFactory
 
 
 class ScoringMetrics:
-    def __init__(self, family: MetricFactory) -> None:
-        documents = family.counter(
+    """The metrics that the scorer and the HTTP API have in common."""
+
+    def __init__(self, factory: MetricFactory) -> None:
+        documents = factory.counter(
             "documents",
             "Documents that have been given a result, by the result's status.",
             "status",
         )
         self._by_status = {status: documents.labels(status) for status in get_args(Status)}
-        self._snapshot = family.gauge(
+        self._snapshot = factory.gauge(
             "snapshot", "The serial number of the snapshot that is used for scoring."
         )
-        self._made_at = family.gauge(
+        self._saved_at = factory.gauge(
             "snapshot_timestamp_seconds",
             "The Unix time at which the snapshot that is used for scoring was saved.",
         )
 
-    def scored(self, statuses: Mapping[str, int]) -> None:
+    def count_results(self, statuses: Mapping[str, int]) -> None:
         for status, count in statuses.items():
             self._by_status[status].inc(count)
 
-    def using(self, header: Header) -> None:
+    def set_snapshot(self, header: Header) -> None:
         self._snapshot.set(header.snapshot)
-        self._made_at.set(header.created.timestamp())
+        self._saved_at.set(header.created.timestamp())
 
 
 class ScorerMetrics(ScoringMetrics):
     def __init__(self, registry: CollectorRegistry) -> None:
-        super().__init__(family := MetricFactory(registry, "online_lda_scorer"))
-        self._seconds = family.seconds(
+        factory = MetricFactory(registry, "online_lda_scorer")
+        super().__init__(factory)
+        self._seconds = factory.histogram(
             "batch_seconds", "Seconds taken to parse and score the records of one poll."
         )
-        self.kafka = KafkaMetrics(family)
+        self.kafka = KafkaMetrics(factory)
 
-    def scoring(self) -> AbstractContextManager[object]:
+    def time_scoring(self) -> AbstractContextManager[object]:
         return self._seconds.time()

@@ -16,6 +16,8 @@ from online_lda_workers.runtime import console
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
+    """The documents from which a report takes its examples and trends, and how to date them."""
+
     sources: Sequence[Source]  # there may be none
     parser: MessageParser
     dates: Dates
@@ -24,7 +26,7 @@ class Corpus:
 
 
 def write_report(title: str, snapshot: Snapshot, corpus: Corpus, path: Path | None) -> None:
-    """Writes to standard output if there is no path."""
+    """Write the HTML report to `path`, or to standard output if that is None."""
     with closing(FileSink(path, appends=False)) as sink:
         model, summary = snapshot.model(), None
         if corpus.sources:

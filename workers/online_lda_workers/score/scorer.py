@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class Scorer:
+    """Scores records with the `current` snapshot, and writes a result for each to `sink`."""
+
     current: Callable[[], LoadedSnapshot]
     parser: MessageParser
     min_weight: float
@@ -26,36 +28,37 @@ class Scorer:
     guard: RejectGuard
     metrics: ScorerMetrics
     counts: Counter[str] = field(default_factory=Counter)  # by status
-    _snapshot: int | None = None
+    _snapshot: int | None = None  # the number of the last one used
 
     def consume(self, source: Source, show: ShowProgress, should_stop: Callable[[], bool]) -> None:
+        """Score the source's records until it ends or `should_stop` returns true."""
         stopping = False
         while not (source.finished or stopping):
             stopping = should_stop()  # a pipe gets one more poll, for what it has read ahead
-            self._deliver(source.poll().records)
+            self._score_and_write(source.poll().records)
             if source.needs_acknowledgement:
                 self.sink.confirm()
                 source.acknowledge()
-            self.metrics.kafka.polled(source.reachable, source.lag())
+            self.metrics.kafka.record_poll(source.reachable, source.lag())
             show(lambda: f"{self.counts.total():,} records scored")
         self.sink.confirm()
         if source.finished:
             self.guard.source_ended()
 
-    def _deliver(self, records: Sequence[Record]) -> None:
+    def _score_and_write(self, records: Sequence[Record]) -> None:
         snapshot, model = self.current()
         if model.snapshot != self._snapshot:
             log.info("scoring with snapshot %d", model.snapshot)
             self._snapshot = model.snapshot
-            self.metrics.using(snapshot.header)
+            self.metrics.set_snapshot(snapshot.header)
         if not records:
             return
-        with self.metrics.scoring():
+        with self.metrics.time_scoring():
             parsed = [self.parser.parse(record) for record in records]
-            found = score_records(model, parsed, self.min_weight)
-        self.guard.note(Outcomes.of(parsed))
-        for record, result in zip(records, found, strict=True):
+            results = score_records(model, parsed, self.min_weight)
+        self.guard.check(Outcomes.of(parsed))
+        for record, result in zip(records, results, strict=True):
             self.sink.write(result, record.key)
-        statuses = Counter[str](result.status for result in found)
+        statuses = Counter[str](result.status for result in results)
         self.counts.update(statuses)
-        self.metrics.scored(statuses)
+        self.metrics.count_results(statuses)

@@ -1,4 +1,4 @@
-"""What a command that learns says of its input and its model."""
+"""The warnings and summaries that `train`, `fit` and `choose-k` log about input and model."""
 
 import logging
 import time
@@ -15,55 +15,60 @@ _FEW_DOCUMENTS_PER_TOPIC = 5
 
 
 class Advice:
+    """Logs warnings about a run, and remembers them so as not to repeat itself."""
+
     def __init__(self) -> None:
-        self._started, self._n_rejects = time.monotonic(), 0
-        self._hinted: set[str | None] = {None}
+        self._started = time.monotonic()
+        self._n_rejects = 0
+        self._warned_languages: set[str | None] = {None}  # None stands for no language
         self._faults: set[Fault] = set()
 
-    def rejected(self, reject: Reject) -> None:
+    def warn_of_reject(self, reject: Reject) -> None:
         self._n_rejects += 1
         if self._n_rejects <= _REJECTS_LOGGED or str(self._n_rejects).rstrip("0") == "1":
             log.warning("rejected %s: %s (%d so far)", reject.place, reject.reason, self._n_rejects)
 
-    def on_stop_words(self, learner: Learner) -> None:
+    def check_stop_words(self, learner: Learner) -> None:
+        """Warn, once for each language, if its stop words are among the most frequent words."""
         language = missing_stop_words(learner)
-        if language not in self._hinted:
-            self._hinted.add(language)
+        if language not in self._warned_languages:
+            self._warned_languages.add(language)
             log.warning(
                 "the topics are full of stop words of language %r. Run again with --stop-words %s",
                 language,
                 "en" if language == "en" else f"en,{language}",
             )
 
-    def on_faults(self, faults: Faults) -> None:
-        """Each is logged when it begins."""
+    def warn_of_faults(self, faults: Faults) -> None:
+        """Log the faults that were not present at the last call."""
         for fault, message in faults.items():
             if fault not in self._faults:
                 log.warning("%s", message)
         self._faults = set(faults)
 
-    def on_change(self, n_docs_ago: int) -> None:
+    def warn_of_subject_change(self, n_docs_ago: int) -> None:
         log.warning(
             f"the stream changed its subject about {n_docs_ago:,} documents ago. The topics will "
-            "follow the new one, and may forget the old. To keep those, copy an earlier snapshot"
+            "follow the new subject, and may forget the old one. To keep the old topics, copy an "
+            "earlier snapshot"
         )
 
-    def on_repeats(self, n_repeats: int) -> None:
+    def report_repeats(self, n_repeats: int) -> None:
         if n_repeats:
             log.info(f"{n_repeats:,} documents repeated others, and had no weight in the topics")
 
-    def on_fields(self, unseen: Iterable[str]) -> None:
+    def warn_of_unseen_fields(self, unseen: Iterable[str]) -> None:
         for name in unseen:
             log.warning('no record had the field "%s"', name)
 
-    def finished(
+    def summarise(
         self,
         learner: Learner,
         documents: DocumentCounts,
         dead_letters: str,
         unseen_fields: Iterable[str],
     ) -> None:
-        """`documents` are those of this process alone."""
+        """Log a finished run's totals and warnings. `documents` counts only this run's records."""
         log.info(
             f"{documents.total:,} records in {time.monotonic() - self._started:.1f} s: "
             f"{documents.learned:,} learned, {documents.empty:,} empty, "
@@ -71,7 +76,7 @@ class Advice:
         )
         if documents.rejected:
             log.warning("the rejected records are in %s, each with its reason", dead_letters)
-        self.on_fields(unseen_fields if documents.learned else ())
+        self.warn_of_unseen_fields(unseen_fields if documents.learned else ())
         learned, n_topics = learner.progress.documents.learned, learner.settings.n_topics
         if learned == 0:
             log.warning("no document had a word to learn from, so there is no model yet")

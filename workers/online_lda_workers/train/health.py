@@ -1,4 +1,4 @@
-"""Keeps the metrics of the model's health current, within a small share of the trainer's time."""
+"""Updates the metrics of the model's health, within a small share of the trainer's time."""
 
 import time
 from collections.abc import Callable
@@ -14,56 +14,63 @@ from online_lda._internal.training import (
 )
 from online_lda_workers.train.metrics import TrainerMetrics
 
-_SCORING_SHARE, _TOPICS_SHARE = 0.01, 0.005  # of the time
-_JUDGED_FROM_DOCS = 10_000  # while the stream goes on, since every model starts badly
-_LONGEST_REST_SECONDS = 10.0  # or else compiling a kernel would be followed by minutes of rest
+# Fractions of the trainer's time. Larger ones give fresher metrics and slower training.
+_SCORING_SHARE = 0.01
+_TOPICS_SHARE = 0.005  # for measuring the topics, and as much again for diagnosing faults
+_DIAGNOSE_FROM_DOCS = 10_000  # every model starts badly, so earlier faults would be false alarms
+_LONGEST_PAUSE_SECONDS = 10.0  # otherwise compiling a kernel would cause a pause of minutes
 
 
 class _Budget:
-    """Runs work only when it has rested long enough to keep within a share of the time."""
+    """Keeps a recurring job within a share of the time, by pausing in proportion to its cost."""
 
     def __init__(self, share: float) -> None:
-        self._share, self._rests_until = share, 0.0
+        self._share, self._paused_until = share, 0.0
 
-    def maybe(self, work: Callable[[], None]) -> None:
-        if time.monotonic() >= self._rests_until:
+    def run_if_due(self, work: Callable[[], None]) -> None:
+        if time.monotonic() >= self._paused_until:
             start = time.thread_time()
             work()
-            rest = (time.thread_time() - start) / self._share
-            self._rests_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
+            pause = (time.thread_time() - start) / self._share
+            self._paused_until = time.monotonic() + min(pause, _LONGEST_PAUSE_SECONDS)
 
 
 class HealthMonitor:
+    """Measures perplexity, coherence and faults during training. It never changes the model."""
+
     def __init__(
         self, learner: Learner, metrics: TrainerMetrics, warn: Callable[[Faults], None]
     ) -> None:
-        self._warn, self._diagnosis = warn, _Budget(_TOPICS_SHARE)
-        self._learner, self._metrics, self._health = learner, metrics, StreamHealth(learner)
-        self._scoring, self._topics = _Budget(_SCORING_SHARE), _Budget(_TOPICS_SHARE)
+        self._learner, self._metrics, self._warn = learner, metrics, warn
+        self._health = StreamHealth(learner)
+        self._scoring_budget = _Budget(_SCORING_SHARE)
+        self._topics_budget = _Budget(_TOPICS_SHARE)
+        self._diagnosis_budget = _Budget(_TOPICS_SHARE)
         if learner.is_ready:
-            self._look_at_topics()
-            self._diagnosis.maybe(self._diagnose)
+            self._measure_topics()
+            self._diagnosis_budget.run_if_due(self._diagnose)
 
     def before_learning(self, batch: EncodedBatch) -> None:
+        """Measure the model on a minibatch that is still held-out data."""
         health = self._health
         health.observe(batch.known, batch.unknown_in_sample)
         if self._learner.updates:
-            self._scoring.maybe(partial(health.score, batch.known))
-            self._topics.maybe(self._look_at_topics)
-        self._metrics.fitting(*health.perplexities, health.unknown_ratio)
+            self._scoring_budget.run_if_due(partial(health.score, batch.known))
+            self._topics_budget.run_if_due(self._measure_topics)
+        self._metrics.set_fit(*health.perplexities, health.unknown_ratio)
 
-    def saved(self, model: TopicModel) -> None:
+    def on_snapshot(self, model: TopicModel) -> None:
         if not model.words:
             return
-        self._metrics.moved(self._health.movement(model))
-        self._look_at_topics()
-        self._diagnosis.maybe(self._diagnose)
+        self._metrics.set_movement(self._health.movement(model))
+        self._measure_topics()
+        self._diagnosis_budget.run_if_due(self._diagnose)
 
     def _diagnose(self) -> None:
-        if self._learner.documents_stepped >= _JUDGED_FROM_DOCS:
+        if self._learner.documents_stepped >= _DIAGNOSE_FROM_DOCS:
             faults = diagnose_stream(self._learner)
-            self._metrics.diagnosed(faults)
+            self._metrics.set_faults(faults)
             self._warn(faults)
 
-    def _look_at_topics(self) -> None:
-        self._metrics.topics(self._health.of_topics())
+    def _measure_topics(self) -> None:
+        self._metrics.set_topic_health(self._health.of_topics())

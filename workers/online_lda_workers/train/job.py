@@ -1,4 +1,4 @@
-"""Puts a trainer together from what the command line says, and runs it."""
+"""Builds a trainer from the command line's options, and runs it."""
 
 import logging
 import threading
@@ -34,18 +34,20 @@ from online_lda_workers.train.trainer import Trainer, TrainerOptions
 
 log = logging.getLogger(__name__)
 
-_STANDBY_SECONDS = 1.0
+_STANDBY_SECONDS = 1.0  # between a standby's attempts to lock the model folder
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """The options of `online-lda train`."""
+
     sources: Sequence[str]
     model: Path
     settings: Mapping[str, Any]  # only those that the user gave
     parser: MessageParser = field(default_factory=MessageParser)
     file_options: FileOptions = field(default_factory=FileOptions)
-    policy: TrainerOptions = field(default_factory=TrainerOptions)
-    reading: ReadOptions = field(default_factory=ReadOptions)
+    trainer_options: TrainerOptions = field(default_factory=TrainerOptions)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     kafka_config: Path | None = None
     threads: int = 1
     workers: int | None = None
@@ -62,14 +64,20 @@ class Job:
 
 
 def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
+    """Open the sources and the model, and train until the input ends or a stop is requested."""
     dead_letters = job.dead_letters or str(job.model / DEAD_LETTERS)
     require_no_overlap(job.sources, str(job.model), "--model")
     require_no_overlap(job.sources, dead_letters, "--dead-letters")
     given = dict(job.settings)
-    fresh = Settings.create(given)  # first, so that a wrong option fails before anything opens
+    new_settings = Settings.create(
+        given
+    )  # first, so that a wrong option fails before anything opens
     if "stop_words" in given:
-        given["stop_words"] = fresh.stop_words  # a file may be a pipe, so it is read only once
-    registry, ready = metrics_server.process_registry(), threading.Event()
+        given["stop_words"] = (
+            new_settings.stop_words
+        )  # a file may be a pipe, so it is read only once
+    registry = metrics_server.process_registry()
+    ready = threading.Event()
     metrics = TrainerMetrics(registry)
     with suppress(StoppedError), ExitStack() as stack:
         endpoints = Endpoints(stack, job.kafka_config)
@@ -77,44 +85,47 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
             stack.enter_context(
                 metrics_server.serving(registry, job.host, job.metrics_port, ready.is_set)
             )
-        sources = _files(job, endpoints)  # they come first, since a topic may never end
-        writer = _writer(job, stack, should_stop)
-        learner, changed = _learner(job, given, fresh, metrics)
+        sources = _open_files(job, endpoints)  # first, since a Kafka topic may never end
+        writer = _lock_model_folder(job, stack, should_stop)
+        learner, settings_changed = _create_or_resume(job, given, new_settings, metrics)
         learner.threads = job.threads
-        kind = SpanSource if job.workers or job.cluster else KafkaSource
-        opening = partial(endpoints.topics, job.sources, job.reading, kind)
-        waiting = partial(metrics.kafka.polled, False, {})
-        for source in retry(opening, UnreachableError, should_stop, waiting):
+        source_class = SpanSource if job.workers or job.cluster else KafkaSource
+        open_topics = partial(endpoints.topics, job.sources, job.read_options, source_class)
+        mark_broker_down = partial(metrics.kafka.record_poll, reachable=False, lags={})
+        for source in retry(open_topics, UnreachableError, should_stop, mark_broker_down):
             if isinstance(source, SpanSource):
-                sources.append(_rounds(job, source, learner, registry, stack, should_stop))
+                sources.append(_open_rounds(job, source, learner, registry, stack, should_stop))
             else:
                 sources.append(source)
         letters = DeadLetters(endpoints.sink(dead_letters), job.dead_letter_payload)
-        metrics.kafka.polled(True, {})
+        metrics.kafka.record_poll(reachable=True, lags={})
         with console.progress() as show, console.announcing_compilation():
-            monitor = TrainerMonitor(learner, metrics, show, has_workers=kind is SpanSource)
-            trainer = Trainer(learner, sources, job.parser, writer, letters, monitor, job.policy)
-            trainer.unsaved = changed
+            monitor = TrainerMonitor(learner, metrics, show, has_workers=source_class is SpanSource)
+            trainer = Trainer(
+                learner, sources, job.parser, writer, letters, monitor, job.trainer_options
+            )
+            trainer.unsaved = settings_changed
             ready.set()
             trainer.run(job.passes, should_stop)
         letters.sink.confirm()
         reads_files = not any(map(is_address, job.sources))
         is_archive = reads_files and all(source.finished for source in sources)
-        monitor.finished(dead_letters, job.parser.unseen, is_archive)
+        monitor.on_finish(dead_letters, job.parser.unseen, is_archive)
 
 
-def _files(job: Job, endpoints: Endpoints) -> list[Source]:
+def _open_files(job: Job, endpoints: Endpoints) -> list[Source]:
+    """Open the file sources, and refuse --passes if any source cannot be read again."""
     files = endpoints.files(job.sources, job.file_options)
     if job.passes > 1:
         if not all(source.replayable for source in files):
             raise SettingError("--passes needs input that can be read again, and a pipe cannot.")
-        has_end = job.reading.until_end and job.reading.start != "latest"
+        has_end = job.read_options.until_end and job.read_options.start != "latest"
         if any(map(is_address, job.sources)) and not has_end:
             raise SettingError("--passes on Kafka needs --until-end, and not --start latest.")
     return files
 
 
-def _rounds(
+def _open_rounds(
     job: Job,
     source: SpanSource,
     learner: Learner,
@@ -122,20 +133,29 @@ def _rounds(
     stack: ExitStack,
     should_stop: Callable[[], bool],
 ) -> Source:
+    """Connect to the workers, and return a source of the rounds that they read from Kafka."""
     from online_lda_workers.train.cluster.connection import ClusterOptions, Connection
     from online_lda_workers.train.cluster.rounds import Rounds
     from online_lda_workers.train.cluster.tasks import ReadSpec
 
     connection = Connection(ClusterOptions(job.workers, job.cluster, job.dashboard_port), stack)
-    how = job.parser, learner.settings.stop_words, job.dead_letter_payload
-    spec, size = (
-        ReadSpec(uuid4().hex, source.cluster, source.topics, *how),
-        partial(Round.largest_size, learner),
+    spec = ReadSpec(
+        id=uuid4().hex,
+        cluster=source.cluster,
+        topics=source.topics,
+        parser=job.parser,
+        stop_words=learner.settings.stop_words,
+        with_payload=job.dead_letter_payload,
     )
-    return Rounds(source, connection, spec, size, ClusterMetrics(registry), should_stop)
+    max_docs = partial(Round.largest_size, learner)
+    return Rounds(source, connection, spec, max_docs, ClusterMetrics(registry), should_stop)
 
 
-def _writer(job: Job, stack: ExitStack, should_stop: Callable[[], bool]) -> SnapshotWriter:
+def _lock_model_folder(
+    job: Job, stack: ExitStack, should_stop: Callable[[], bool]
+) -> SnapshotWriter:
+    """Become the folder's only writer. A standby waits until the other trainer has ended."""
+
     def lock() -> SnapshotWriter:
         return stack.enter_context(open_store(job.model).writing(job.keep_snapshots or KEEP))
 
@@ -149,17 +169,17 @@ def _writer(job: Job, stack: ExitStack, should_stop: Callable[[], bool]) -> Snap
         ) from None
 
 
-def _learner(
-    job: Job, given: Mapping[str, Any], fresh: Settings, metrics: TrainerMetrics
+def _create_or_resume(
+    job: Job, given: Mapping[str, Any], new_settings: Settings, metrics: TrainerMetrics
 ) -> tuple[Learner, bool]:
-    """The learner, and whether it already differs from the newest snapshot."""
+    """Return the learner, and whether its settings differ from those of the resumed snapshot."""
     store = open_store(job.model)
     try:
         snapshot = None if job.overwrite else store.read_newest()
     except NotReadyError:
         snapshot = None
     if snapshot is None:
-        learner = Learner.create(fresh)
+        learner = Learner.create(new_settings)
         log.info("starting a model of %d topics in %s", learner.settings.n_topics, job.model)
         return learner, False
     header = snapshot.header
@@ -169,11 +189,11 @@ def _learner(
         raise SettingError(
             f"{job.model}: {error} Leave the option out, or pass --overwrite to start afresh."
         ) from None
-    if "stop_words" in given and settings.stop_words != fresh.stop_words:
-        log.warning("stop words can be added to a model but not removed, so it keeps its own too")
+    if "stop_words" in given and settings.stop_words != new_settings.stop_words:
+        log.warning("stop words can be added to a model but not removed, so its saved ones stay")
     learner = store.resume(snapshot)
     learner.amend(settings)
-    metrics.saved(header)
+    metrics.record_snapshot(header)
     total = f"{header.progress.documents.total:,}"
     log.info("resuming %s from snapshot %d, after %s records", job.model, header.snapshot, total)
     return learner, settings != header.settings

@@ -14,8 +14,9 @@ from online_lda_workers.runtime.metric_factory import MetricFactory
 
 class TrainerMetrics:
     def __init__(self, registry: CollectorRegistry) -> None:
-        family = MetricFactory(registry)
-        counter, gauge, self.kafka = family.counter, family.gauge, KafkaMetrics(family)
+        factory = MetricFactory(registry)
+        counter, gauge = factory.counter, factory.gauge
+        self.kafka = KafkaMetrics(factory)
         self._documents = counter(
             "documents", "Records that the trainer has consumed, by outcome.", "outcome"
         )
@@ -126,7 +127,7 @@ class TrainerMetrics:
             "until the model has been checked.",
             "fault",
         )
-        self._stages = family.seconds(
+        self._stages = factory.histogram(
             "stage_seconds",
             "Seconds spent in each stage: read (each poll, including its wait), analyse "
             "(parsing and tokenising), vocabulary, e_step and global_step (each minibatch), "
@@ -134,16 +135,18 @@ class TrainerMetrics:
             "for the workers, and lesson is trials and copying the model.",
             "stage",
         )
-        self.fitting(nan, nan, nan)
+        self.set_fit(nan, nan, nan)
         for unmeasured in (self._elbo, self._coherence, self._movement):
-            unmeasured.set(nan)  # zero would be a measurement
-        self.consumed(Progress())
-        self.diagnosed({})
+            unmeasured.set(nan)  # zero would look like a measurement
+        # Create the labelled series at zero, so that they exist from the first scrape.
+        self.record_progress(Progress())
+        self.set_faults({})
 
     def stage(self, name: str) -> AbstractContextManager[object]:
+        """Return a context manager that times a stage."""
         return self._stages.labels(name).time()
 
-    def consumed(self, progress: Progress) -> None:
+    def record_progress(self, progress: Progress) -> None:
         documents = progress.documents
         self._gaps.inc(progress.gaps)
         self._skipped.inc(progress.skipped_offsets)
@@ -151,33 +154,34 @@ class TrainerMetrics:
         self._documents.labels("empty").inc(documents.empty)
         self._documents.labels("rejected").inc(documents.rejected)
 
-    def stepped(self, done: Diagnostics) -> None:
-        self._unknown.inc(done.unknown_tokens)
-        self._repeats.inc(done.n_repeats)
-        if done.n_docs:
+    def record_step(self, diagnostics: Diagnostics) -> None:
+        self._unknown.inc(diagnostics.unknown_tokens)
+        self._repeats.inc(diagnostics.n_repeats)
+        if diagnostics.n_docs:
             self._updates.inc()
-            self._tokens.inc(done.n_tokens)
-            self._capped.inc(done.n_capped)
-            self._elbo.set(done.elbo_per_token)
-            self._step_size.set(rho := done.step_size)
-            self._half_life.set(done.n_docs / -log2(1 - rho) if 0 < rho < 1 else 0)
-            self._births.inc(len(done.births))
+            self._tokens.inc(diagnostics.n_tokens)
+            self._capped.inc(diagnostics.n_capped)
+            self._elbo.set(diagnostics.elbo_per_token)
+            rho = diagnostics.step_size
+            self._step_size.set(rho)
+            self._half_life.set(diagnostics.n_docs / -log2(1 - rho) if 0 < rho < 1 else 0)
+            self._births.inc(len(diagnostics.births))
 
-    def refined(self, cpu_seconds: float, is_taken: bool, n_births: int) -> None:
+    def record_refinement(self, cpu_seconds: float, was_adopted: bool, n_births: int) -> None:
         self._refining.inc(cpu_seconds)
-        self._refinements.inc(is_taken)
+        self._refinements.inc(was_adopted)
         self._births.inc(n_births)
 
-    def diagnosed(self, faults: Faults) -> None:
+    def set_faults(self, faults: Faults) -> None:
         for fault in Fault:
             self._faults.labels(fault.value).set(fault in faults)
 
-    def fitting(self, perplexity: float, unigram_perplexity: float, unknown_ratio: float) -> None:
+    def set_fit(self, perplexity: float, unigram_perplexity: float, unknown_ratio: float) -> None:
         self._perplexity.set(perplexity)
         self._unigram.set(unigram_perplexity)
         self._unknown_ratio.set(unknown_ratio)
 
-    def topics(self, health: TopicHealth) -> None:
+    def set_topic_health(self, health: TopicHealth) -> None:
         self._coherence.set(health.npmi)
         self._unused.set(health.unused)
         self._duplicates.set(health.duplicates)
@@ -185,12 +189,12 @@ class TrainerMetrics:
             self._share.labels(topic).set(share)
             self._generation.labels(topic).set(health.generations[topic])
 
-    def moved(self, distance: float) -> None:
+    def set_movement(self, distance: float) -> None:
         self._movement.set(distance)
 
-    def sized(self, learner: Learner) -> None:
+    def set_model_size(self, learner: Learner) -> None:
         self._words.set(learner.n_words)
         self._remembered.set(learner.n_remembered)
 
-    def saved(self, header: Header) -> None:
+    def record_snapshot(self, header: Header) -> None:
         self._saved_at.set(header.created.timestamp())

@@ -1,4 +1,4 @@
-"""Tells people and Prometheus what the trainer is doing."""
+"""Reports what the trainer does: in the log, the progress line and the metrics."""
 
 import logging
 import time
@@ -31,6 +31,8 @@ _BAR_WIDTH = 30
 
 
 class TrainerMonitor(Observer):
+    """Receives the trainer's events, and turns them into log lines, progress and metrics."""
+
     def __init__(
         self,
         learner: Learner,
@@ -40,89 +42,98 @@ class TrainerMonitor(Observer):
     ) -> None:
         self._learner, self._metrics, self._show = learner, metrics, show
         self._has_workers = has_workers
-        self.documents = DocumentCounts()  # of this process alone
+        self.documents = DocumentCounts()  # only those read by this process
         self._advice = Advice()
         self._elbo: float | None = None
-        self._rate, self._rate_from = 0.0, (time.monotonic(), 0)
-        self._health = HealthMonitor(learner, metrics, self._advice.on_faults)
-        self._order_check, self._n_repeats = SortedInputCheck(learner), 0
+        self._rate = 0.0  # records a second
+        self._window_start = time.monotonic(), 0  # the time, and the record count then
+        self._health = HealthMonitor(learner, metrics, self._advice.warn_of_faults)
+        self._order_check = SortedInputCheck(learner)
+        self._n_repeats = 0
         self._changed_at = learner.subject_changed_at
-        metrics.sized(learner)
+        metrics.set_model_size(learner)
 
     def stage(self, name: str) -> AbstractContextManager[object]:
-        if name == "prepare":  # it takes time only in a round, and its metric's label is "lesson"
+        if name == "prepare":  # only a round spends time here; its metric label is "lesson"
             return self._metrics.stage("lesson") if self._has_workers else nullcontext()
         return self._metrics.stage(name)
 
-    def rejected(self, reject: Reject) -> None:
-        self._advice.rejected(reject)
+    def on_reject(self, reject: Reject) -> None:
+        self._advice.warn_of_reject(reject)
 
     def before_learning(self, batch: EncodedBatch) -> None:
         with self.stage("health"):
             self._health.before_learning(batch)
 
-    def stepped(self, done: Diagnostics) -> None:
+    def on_step(self, diagnostics: Diagnostics) -> None:
         learner = self._learner
-        log_births(done.births, learner)
-        self._metrics.stepped(done)
-        self._metrics.sized(learner)
+        log_births(diagnostics.births, learner)
+        self._metrics.record_step(diagnostics)
+        self._metrics.set_model_size(learner)
         self._order_check.update()
         if learner.subject_changed_at != self._changed_at:
             self._changed_at = learner.subject_changed_at
-            self._advice.on_change(learner.documents_since_change)
-        self._n_repeats += done.n_repeats
-        if done.n_docs:
-            self._elbo = done.elbo_per_token
+            self._advice.warn_of_subject_change(learner.documents_since_change)
+        self._n_repeats += diagnostics.n_repeats
+        if diagnostics.n_docs:
+            self._elbo = diagnostics.elbo_per_token
 
-    def refined(self, cpu_seconds: float, is_taken: bool, births: list[Birth]) -> None:
-        """After one batch of a refinement. With the last, the learner takes the result."""
+    def on_refinement_batch(
+        self, cpu_seconds: float, was_adopted: bool, births: list[Birth]
+    ) -> None:
+        """Record one minibatch of a refinement. `was_adopted` can be true only for the last."""
         log_births(births, self._learner)
-        self._metrics.refined(cpu_seconds, is_taken, len(births))
-        if is_taken:
+        self._metrics.record_refinement(cpu_seconds, was_adopted, len(births))
+        if was_adopted:
             log.info("refined the topics")
 
-    def refining(self, fraction_done: float) -> None:
-        self._metrics.kafka.alive()
+    def show_refinement(self, fraction_done: float) -> None:
+        self._metrics.kafka.record_heartbeat()
         n_filled = int(fraction_done * _BAR_WIDTH)
         self._show(lambda: f"refining [{'#' * n_filled:-<{_BAR_WIDTH}}] {fraction_done:.0%}")
 
-    def waiting_for_broker(self) -> None:
-        self._metrics.kafka.polled(False, {})
+    def on_broker_down(self) -> None:
+        self._metrics.kafka.record_poll(reachable=False, lags={})
 
-    def consumed(self, progress: Progress) -> None:
-        self._metrics.consumed(progress)
+    def on_progress(self, progress: Progress) -> None:
+        self._metrics.record_progress(progress)
         self.documents.add(progress.documents)
 
-    def polled(self, source: Source, this_pass: InputPass) -> None:
+    def on_poll(self, source: Source, this_pass: InputPass) -> None:
         lags = source.lag()
-        self._metrics.kafka.polled(source.reachable, lags)
+        self._metrics.kafka.record_poll(source.reachable, lags)
         unread = sum(lag.records for lag in lags.values()) if lags else None
-        self._show(lambda: self._progress(unread, this_pass))
+        self._show(lambda: self._progress_line(unread, this_pass))
 
-    def saved(self, published: Published) -> None:
+    def on_snapshot(self, published: Published) -> None:
         header = published.header
         with self.stage("health"):
-            self._health.saved(published.model)
-        self._metrics.saved(header)
+            self._health.on_snapshot(published.model)
+        self._metrics.record_snapshot(header)
         total = header.progress.documents.total
         log.info("saved snapshot %d, after %s records", header.snapshot, f"{total:,}")
-        self._advice.on_stop_words(self._learner)
+        self._advice.check_stop_words(self._learner)
 
-    def finished(self, dead_letters: str, unseen_fields: Iterable[str], is_archive: bool) -> None:
-        """`is_archive` tells that it has read files to their end. A stream may change subject."""
-        self._advice.finished(self._learner, self.documents, dead_letters, unseen_fields)
-        self._advice.on_repeats(self._n_repeats)
+    def on_finish(self, dead_letters: str, unseen_fields: Iterable[str], is_archive: bool) -> None:
+        """Log the run's summary and the model's faults.
+
+        `is_archive` means that only files were read, each to its end. Only then is sorted input a
+        fault, because a stream may change its subject.
+        """
+        self._advice.summarise(self._learner, self.documents, dead_letters, unseen_fields)
+        self._advice.report_repeats(self._n_repeats)
         if self.documents.learned:
             order = self._order_check.diagnose("online-lda fit") if is_archive else {}
             faults = {**diagnose_stream(self._learner), **order}
-            self._metrics.diagnosed(faults)
-            self._advice.on_faults(faults)
+            self._metrics.set_faults(faults)
+            self._advice.warn_of_faults(faults)
 
-    def _progress(self, lag: int | None, this_pass: InputPass) -> str:
+    def _progress_line(self, lag: int | None, this_pass: InputPass) -> str:
         now, total = time.monotonic(), self.documents.total
-        then, total_then = self._rate_from
+        then, total_then = self._window_start
         if now - then >= _RATE_WINDOW_SECONDS:
-            self._rate, self._rate_from = (total - total_then) / (now - then), (now, total)
+            self._rate = (total - total_then) / (now - then)
+            self._window_start = now, total
         parts = [
             f"pass {this_pass.number}" if this_pass != InputPass() else "",
             f"{total:,} records",

@@ -1,4 +1,4 @@
-"""Gathers records into the next batch."""
+"""Gathers parsed records into the next minibatch."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,15 @@ from online_lda._internal.training import Batch, Batcher
 
 
 class PendingBatch:
-    """What has been read and is not in the model yet. It enters all at once, or not at all."""
+    """The documents, counts and positions that have been read but not yet learned.
+
+    They enter the learner together, so that a snapshot never has one without the others.
+    """
 
     def __init__(self, stop_words: Iterable[str]) -> None:
         self._batcher = Batcher(stop_words)
         self.progress = Progress()
-        self.replayable = True
+        self.replayable = True  # False if a record came from a pipe
         self.since = 0.0  # when the first document arrived
 
     @property
@@ -22,11 +25,13 @@ class PendingBatch:
 
     def add(self, parsed: Sequence[ParsedRecord]) -> None:
         documents = [item.document for item in parsed if not item.error]
-        self.since = self.since if self.n_docs else time.monotonic()
-        n_filled, tally = self._batcher.add(documents), self.progress.documents
-        tally.learned += n_filled
-        tally.empty += len(documents) - n_filled
-        tally.rejected += len(parsed) - len(documents)
+        if not self.n_docs:
+            self.since = time.monotonic()
+        n_with_words = self._batcher.add(documents)
+        counts = self.progress.documents
+        counts.learned += n_with_words
+        counts.empty += len(documents) - n_with_words
+        counts.rejected += len(parsed) - len(documents)
         for stream, after in {item.record.stream: item.record.after for item in parsed}.items():
             if after is None:
                 self.replayable = False
@@ -34,5 +39,8 @@ class PendingBatch:
                 self.progress.positions[stream] = after
 
     def take(self) -> tuple[Batch | None, Progress]:
-        progress, self.progress, self.replayable = self.progress, Progress(), True
-        return self._batcher.take() if self.n_docs else None, progress
+        """Remove and return the minibatch, or None if it is empty, and the progress it covers."""
+        progress, self.progress = self.progress, Progress()
+        self.replayable = True
+        batch = self._batcher.take() if self.n_docs else None
+        return batch, progress

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class Refiner:
-    """The caller sees to it that no step of the learner is under way."""
+    """Runs refinements for the trainer. The caller must ensure that no learning step is running."""
 
     def __init__(self, learner: Learner, monitor: TrainerMonitor) -> None:
         self._learner, self._monitor = learner, monitor
@@ -22,7 +22,11 @@ class Refiner:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
-        """Refines on another thread, which stops within one batch of the end of the block."""
+        """Advance a refinement on another thread while the block runs, if one is due or begun.
+
+        The thread stops within one minibatch of the block's end, and the next call continues its
+        work.
+        """
         learner = self._learner
         if not self._refinement and Refinement.is_due(learner):
             self._refinement = Refinement(learner)
@@ -44,9 +48,12 @@ class Refiner:
         done.result()
 
     def run_to_completion(
-        self, should_stop: Callable[[], bool], between: Callable[[], None]
+        self, should_stop: Callable[[], bool], after_batch: Callable[[], None]
     ) -> None:
-        """Starts afresh, so that the result does not depend on what was begun while waiting."""
+        """Run a whole refinement, unless no document is new or a stop is requested.
+
+        It discards any refinement begun in the background, so the result does not depend on timing.
+        """
         learner = self._learner
         if (
             not (Refinement.has_new_documents(learner) and learner.settings.memory_docs)
@@ -63,12 +70,14 @@ class Refiner:
                 log.info("stopped refining: the topics stay as they were, and a rerun refines them")
                 return
             self._advance(refinement)
-            self._monitor.refining(refinement.fraction_done)
-            between()
+            self._monitor.show_refinement(refinement.fraction_done)
+            after_batch()
 
     def _advance(self, refinement: Refinement) -> None:
         start = time.process_time()
         births = refinement.advance()
-        self._monitor.refined(time.process_time() - start, refinement.was_adopted, births)
+        self._monitor.on_refinement_batch(
+            time.process_time() - start, refinement.was_adopted, births
+        )
         if refinement.is_over:
             self._refinement = None

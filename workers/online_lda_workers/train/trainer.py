@@ -1,4 +1,4 @@
-"""The one trainer loop: read, analyse, learn, and now and then checkpoint."""
+"""The trainer's loop: read, parse, learn, and periodically save a snapshot."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,9 +30,10 @@ from online_lda_workers.train.monitor import TrainerMonitor
 from online_lda_workers.train.pending import PendingBatch
 from online_lda_workers.train.refiner import Refiner
 
-# Without --snapshot-every, a first snapshot comes soon and the wait doubles.
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 30.0
-_BURST_RECORDS = 256  # in one poll
+# Without --snapshot-every, the first snapshot comes soon, and the interval then doubles.
+_FIRST_INTERVAL_SECONDS = 2.0
+_LONGEST_INTERVAL_SECONDS = 30.0
+_BURST_RECORDS = 256  # a poll with this many records means that the trainer is not idle
 
 _Result = TypeVar("_Result")
 
@@ -45,6 +46,8 @@ class TrainerOptions:
 
 
 class Trainer:
+    """Learns from sources, and saves the model and its input positions together in snapshots."""
+
     def __init__(
         self,
         learner: Learner,
@@ -53,22 +56,24 @@ class Trainer:
         writer: SnapshotWriter,
         dead_letters: DeadLetters,
         monitor: TrainerMonitor,
-        policy: TrainerOptions,
+        options: TrainerOptions,
     ) -> None:
         self._learner, self._sources, self._parser = learner, sources, parser
         self._writer, self._dead_letters, self._monitor = writer, dead_letters, monitor
         self._pending = PendingBatch(learner.settings.stop_words)
-        self._guard = RejectGuard(learner.progress.positions, policy.stops_on_rejects)
-        self._steps = BackgroundJobs(learner.threads)  # wait for it before relying on the learner
-        self._refiner, self._refines = Refiner(learner, monitor), policy.refines
-        self._snapshot_every = every = policy.snapshot_every
-        self._wait = _FIRST_WAIT_SECONDS if every is None else every
+        self._guard = RejectGuard(learner.progress.positions, options.stops_on_rejects)
+        # Steps may run on another thread, so wait for them before reading the learner.
+        self._steps = BackgroundJobs(learner.threads)
+        self._refiner = Refiner(learner, monitor)
+        self._refines = options.refines
+        self._snapshot_every = every = options.snapshot_every
+        self._snapshot_interval = _FIRST_INTERVAL_SECONDS if every is None else every
         self._saved_at, self._saved_updates = time.monotonic(), learner.updates
-        self._has_unreplayable = False  # documents, learned since the newest snapshot
+        self._has_unreplayable = False  # whether unsaved documents came from a pipe
         self.unsaved = False  # whether the learner is ahead of the newest snapshot
 
     def run(self, passes: int, should_stop: Callable[[], bool]) -> None:
-        """Returns, with the model saved, when the sources have ended or `should_stop` says so."""
+        """Learn until the sources end or `should_stop` returns true, and then save the model."""
         try:
             self._run(passes, should_stop)
         finally:
@@ -76,7 +81,7 @@ class Trainer:
 
     def _run(self, passes: int, should_stop: Callable[[], bool]) -> None:
         for source in self._sources:
-            points = self._patiently(source.starting_points, should_stop)
+            points = self._retry_with_positions(source.starting_points, should_stop)
             self._learner.progress.positions.update(points)
             if points and source.starts_at_latest:
                 self.checkpoint()
@@ -88,33 +93,39 @@ class Trainer:
                 with self._saving_on_error():
                     self._guard.source_ended()
                 if not source.replayable:
-                    self._finish()  # so that no fault of the next source can cost what it gave
-            self._learn()
+                    self._finish()  # save a pipe's documents before the next source can fail
+            self._learn_pending()
         if self._refines:
-            with self._keeping_refinement():
+            with self._tracking_refinement():
                 self._refiner.run_to_completion(should_stop, self._checkpoint_if_due)
         return self._finish()
 
     def checkpoint(self) -> None:
+        """Save a snapshot, in the order that makes each record count once.
+
+        The steps in progress finish, the dead letters are confirmed, the snapshot is published, and
+        only then are the offsets committed to Kafka.
+        """
         self._steps.wait()
         with self._monitor.stage("checkpoint"):
             self._dead_letters.sink.confirm()
             published = self._writer.publish(self._learner)
             for source in self._sources:  # safe to lose: a restart seeks from the snapshot
                 source.report_progress(published.header.progress.positions)
-        self._monitor.saved(published)
+        self._monitor.on_snapshot(published)
         self.unsaved = self._has_unreplayable = False
         self._saved_at, self._saved_updates = time.monotonic(), self._learner.updates
         if self._snapshot_every is None:
-            self._wait = min(2 * self._wait, _LONGEST_WAIT_SECONDS)
+            self._snapshot_interval = min(2 * self._snapshot_interval, _LONGEST_INTERVAL_SECONDS)
 
     def _consume(
         self, source: Source, this_pass: InputPass, should_stop: Callable[[], bool]
     ) -> None:
+        """Learn one pass over a source, until it ends or a stop is requested."""
         self._steps.wait()
         self._learner.is_later_pass = this_pass.number > 1
         with self._saving_on_error():
-            self._patiently(partial(source.begin, this_pass=this_pass), should_stop)
+            self._retry_with_positions(partial(source.begin, this_pass=this_pass), should_stop)
         stopping = is_idle = False
         while not (source.finished or stopping):
             stopping = should_stop()
@@ -124,21 +135,22 @@ class Trainer:
                 poll = self._poll_and_refine(source) if is_idle and self._refines else source.poll()
             # A source can take a second to notice that a burst has left it behind.
             is_idle = source.caught_up and len(poll.records) < _BURST_RECORDS
-            self._take(poll)
+            self._add_poll(poll)
             if poll.round:
-                self._learn_round(poll.round, partial(self._monitor.polled, source, this_pass))
+                self._learn_round(poll.round, partial(self._monitor.on_poll, source, this_pass))
             waited = time.monotonic() - self._pending.since
             if not self._pending.n_docs or (source.caught_up and waited >= LINGER_SECONDS):
-                self._learn()
+                self._learn_pending()
             self._checkpoint_if_due(source.caught_up)
-            self._monitor.polled(source, this_pass)
+            self._monitor.on_poll(source, this_pass)
 
     def _poll_and_refine(self, source: Source) -> Poll:
-        with self._keeping_refinement(), self._refiner.in_background():
+        with self._tracking_refinement(), self._refiner.in_background():
             return source.poll()
 
     @contextmanager
-    def _keeping_refinement(self) -> Iterator[None]:
+    def _tracking_refinement(self) -> Iterator[None]:
+        """Mark the learner as unsaved if it adopts a refinement during the block."""
         self._steps.wait()
         refined_at = self._learner.refined_at
         try:
@@ -146,22 +158,26 @@ class Trainer:
         finally:
             self.unsaved |= self._learner.refined_at != refined_at
 
-    def _patiently(
-        self, ask: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
+    def _retry_with_positions(
+        self, call: Callable[[Mapping[str, Position]], _Result], should_stop: Callable[[], bool]
     ) -> _Result:
-        asking = partial(ask, self._learner.progress.positions)
-        return retry(asking, UnreachableError, should_stop, self._monitor.waiting_for_broker)
+        """Call a source's method with the learner's positions, retrying while Kafka is down."""
+        attempt = partial(call, self._learner.progress.positions)
+        return retry(attempt, UnreachableError, should_stop, self._monitor.on_broker_down)
 
-    def _take(self, poll: Poll) -> None:
-        pending, size, taken = self._pending, self._learner.settings.batch_size, 0
+    def _add_poll(self, poll: Poll) -> None:
+        """Parse a poll's records into the pending minibatch, and learn it each time it is full."""
+        pending = self._pending
+        size = self._learner.settings.batch_size
+        taken = 0
         while records := poll.records[taken : taken + size - pending.n_docs]:
             taken += len(records)
             with self._saving_on_error(), self._monitor.stage("analyse"):
                 parsed = [self._parser.parse(record) for record in records]
-                self._account_for(Outcomes.of(parsed, self._dead_letters.with_payload))
+                self._handle_rejects(Outcomes.of(parsed, self._dead_letters.with_payload))
                 pending.add(parsed)
             if pending.n_docs == size:
-                self._learn()
+                self._learn_pending()
                 self._checkpoint_if_due()
         pending.progress.advance(
             Progress(
@@ -169,19 +185,23 @@ class Trainer:
             )
         )
 
-    def _account_for(self, outcomes: Outcomes) -> None:
+    def _handle_rejects(self, outcomes: Outcomes) -> None:
+        """Send the dead letters, and raise `MisreadingError` if nearly every record is rejected."""
         for reject in outcomes.rejects:
             self._dead_letters.sink.send(reject.letter)
-            self._monitor.rejected(reject)
-        self._guard.note(outcomes)
+            self._monitor.on_reject(reject)
+        self._guard.check(outcomes)
 
     def _learn_round(self, pending: PendingRound, on_wait: Callable[[], None]) -> None:
-        """If the step fails nothing is saved, since the vocabulary is then ahead of the topics."""
-        self._learn()  # what is left of the files that were read before the Kafka topics
+        """Learn a round that the workers have read.
+
+        If the step fails, nothing is saved, because the vocabulary is then ahead of the topics.
+        """
+        self._learn_pending()  # what is left of the files that were read before the Kafka topics
         self._steps.wait()
         with self._saving_on_error():
             for outcomes in pending.outcomes:
-                self._account_for(outcomes)
+                self._handle_rejects(outcomes)
         progress = Progress()  # known only when the workers have answered
 
         def e_step(parameters: RoundParameters | None) -> Statistics | None:
@@ -194,8 +214,8 @@ class Trainer:
         self._step(Round(pending.summary, e_step) if pending.summary else None, progress)
         self.unsaved = True
 
-    def _learn(self) -> None:
-        """Move all that is pending into the learner: documents, counts and positions together."""
+    def _learn_pending(self) -> None:
+        """Move the pending documents, counts and positions into the learner, all together."""
         self._has_unreplayable |= not self._pending.replayable and self._pending.n_docs > 0
         batch, progress = self._pending.take()
         if progress.documents.total or progress.positions:
@@ -205,32 +225,34 @@ class Trainer:
     def _step(self, batch: Minibatch | None, progress: Progress) -> None:
         learner, monitor = self._learner, self._monitor
         if batch:
-            monitor.stepped(step(learner, batch, time.time(), with_elbo=True, observer=monitor))
+            monitor.on_step(step(learner, batch, time.time(), with_elbo=True, observer=monitor))
         learner.progress.advance(progress)
-        monitor.consumed(progress)
+        monitor.on_progress(progress)
 
     def _checkpoint_if_due(self, caught_up: bool = False) -> None:
-        if time.monotonic() - self._saved_at >= self._wait and self._worth_saving(caught_up):
+        is_due = time.monotonic() - self._saved_at >= self._snapshot_interval
+        if is_due and self._should_save(caught_up):
             self.checkpoint()
 
-    def _worth_saving(self, caught_up: bool = False) -> bool:
+    def _should_save(self, caught_up: bool = False) -> bool:
         self._steps.wait()
-        if self._guard.suspects and not self._has_unreplayable:
+        if self._guard.suspects_misreading and not self._has_unreplayable:
             # Saving would make a corrected run skip the rejects. But on a live stream the suspicion
-            # can last, and must not hold up what the other topics teach.
+            # can last, so save anyway once the trainer has caught up and has learned something.
             return caught_up and self._learner.updates > self._saved_updates
         return self.unsaved and self._learner.updates > 0
 
     def _finish(self) -> None:
-        # A partial batch is left for the restart, which then cuts the same batches as we would.
+        # A partial minibatch is left for the restart, so that the minibatches are the same as in an
+        # uninterrupted run. A pipe's records cannot be read again, so they are learned here.
         if not self._pending.replayable:
-            self._learn()
-        if self._worth_saving():
+            self._learn_pending()
+        if self._should_save():
             self.checkpoint()
 
     @contextmanager
     def _saving_on_error(self) -> Iterator[None]:
-        """A source or sink that fails takes nothing with it that was learned."""
+        """Save what has been learned if a source or sink fails during the block, and re-raise."""
         try:
             yield
         except LDAError:

@@ -1,4 +1,4 @@
-"""kafka://host:port[,host:port]/topic[,topic]"""
+"""Parses Kafka addresses: kafka://host:port[,host:port]/topic[,topic]."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _DEFAULT_PORT = 9092
 
 
 def is_address(text: str) -> bool:
-    """Also true of a mistyped address, so that it is not mistaken for a missing file."""
+    """Whether the text is meant as an address, so that a mistyped one is not taken for a file."""
     return "://" in text or text.lower().startswith("kafka:")
 
 
@@ -23,7 +23,7 @@ class Address:
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        if "@" in text or "?" in text:  # never repeated in the message: it may hold a password
+        if "@" in text or "?" in text:  # the error must not quote it, as it may hold a password
             raise ServiceError("an address takes no user or settings. Use --kafka-config FILE.")
         scheme, _, rest = text.partition("://")
         hosts, _, topics = rest.partition("/")

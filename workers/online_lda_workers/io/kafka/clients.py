@@ -1,4 +1,4 @@
-"""Makes kafka-python's clients, and turns their failures into plain messages."""
+"""Creates kafka-python's clients, and turns their failures into plain error messages."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ from kafka.protocol.schemas import StructField
 
 from online_lda_workers.errors import ServiceError, UnreachableError
 
-_PREFERRED = {
+_DEFAULT_SETTINGS = {
     "client_id": "online-lda",
     "bootstrap_timeout_ms": 8_000,
     "request_timeout_ms": 15_000,
@@ -27,13 +27,13 @@ _PREFERRED = {
     "max_block_ms": 15_000,
     "metrics_enabled": False,
 }
-_IN_A_GROUP = {
-    "session_timeout_ms": 10_000,  # how long a dead scorer's partitions wait
+_GROUP_SETTINGS = {
+    "session_timeout_ms": 10_000,  # how soon a dead scorer's partitions are reassigned
     "heartbeat_interval_ms": 1_000,
-    "metadata_max_age_ms": 5_000,  # and new partitions
+    "metadata_max_age_ms": 5_000,  # how soon new partitions are noticed
 }
-# Counting each record once rests on these, so the user's file does not override them.
-_REQUIRED = {
+# Counting each record once depends on these, so the user's file does not override them.
+_FORCED_SETTINGS = {
     "group_instance_id": None,
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
@@ -44,37 +44,43 @@ _REQUIRED = {
     "transactional_id": None,
     "acks": -1,
 }
-# kafka-python has one class for these and for a broker that hangs up on a wrong login.
+# kafka-python raises the same class when nothing answers and when a broker refuses a login, so only
+# the message tells them apart.
 _NO_ANSWER = re.compile(
     r"DNS|unable to (connect|bootstrap)|ECONNREFUSED|UNREACH|time[d ]*out", re.I
 )
 
 
-def _compile_decoders_in_turn() -> None:
-    """kafka-python 3.0 changes shared state while it compiles a response's decoder.
+def _lock_decoder_compilation() -> None:
+    """Patch kafka-python 3.0 so that only one thread at a time compiles a response decoder.
 
-    Each client has a thread. Two at once can cache a broken decoder for the life of the process.
+    Compiling changes shared state, and each client has its own thread. Two threads at once can
+    cache a broken decoder for the life of the process.
     """
-    lock, compiled = threading.RLock(), StructField.compiled_decode_from
+    lock, original = threading.RLock(), StructField.compiled_decode_from
 
-    def in_turn(*args: Any, **options: Any) -> Any:
+    def locked(*args: Any, **options: Any) -> Any:
         with lock:
-            return compiled(*args, **options)
+            return original(*args, **options)
 
-    StructField.compiled_decode_from = in_turn
+    StructField.compiled_decode_from = locked
 
 
-_compile_decoders_in_turn()
+_lock_decoder_compilation()
 
 
 @dataclass(frozen=True, slots=True)
 class Topic:
-    id: str  # changes when the topic, or the whole cluster, is made again
+    """The metadata of a Kafka topic."""
+
+    id: str  # changes when the topic, or the whole cluster, is recreated
     partitions: list[int]
 
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
+    """A Kafka cluster's brokers and the user's client settings, from which clients are created."""
+
     brokers: tuple[str, ...]
     config: Mapping[str, Any] = field(repr=False)
 
@@ -86,7 +92,7 @@ class Cluster:
 
     def consumer(self, group: str | None = None) -> KafkaConsumer:
         consumer = self._connect(KafkaConsumer, group)
-        # kafka-python 3.0 ignores the setting of this name, and would revive a deleted topic.
+        # kafka-python 3.0 ignores the setting of this name, and would recreate a deleted topic.
         consumer._cluster.config["allow_auto_create_topics"] = False  # noqa: SLF001
         return consumer
 
@@ -95,18 +101,26 @@ class Cluster:
 
     @contextmanager
     def errors(self, action: str) -> Iterator[None]:
+        """Turn a Kafka error into `UnreachableError` if it is retriable, or else `ServiceError`."""
         try:
             yield
         except kafka_errors.KafkaError as error:
-            kind = UnreachableError if error.retriable else ServiceError
-            raise kind(f"{self}: cannot {action}: {self._describe(error)}.") from None
+            error_class = UnreachableError if error.retriable else ServiceError
+            raise error_class(f"{self}: cannot {action}: {self._describe(error)}.") from None
 
-    def _connect(self, kind: Any, group: str | None = None) -> Any:
-        settings = {**_PREFERRED, **(_IN_A_GROUP if group else {}), **self.config, **_REQUIRED}
+    def _connect(self, client_class: Any, group: str | None = None) -> Any:
+        settings = {
+            **_DEFAULT_SETTINGS,
+            **(_GROUP_SETTINGS if group else {}),
+            **self.config,
+            **_FORCED_SETTINGS,
+        }
         settings |= {"bootstrap_servers": [*self.brokers], "group_id": group}
-        with _failures_logged() as failures:
+        with _capture_logged_failures() as failures:
             try:
-                return kind(**{k: v for k, v in settings.items() if k in kind.DEFAULT_CONFIG})
+                return client_class(
+                    **{k: v for k, v in settings.items() if k in client_class.DEFAULT_CONFIG}
+                )
             except (kafka_errors.KafkaConfigurationError, ValueError) as error:
                 raise ServiceError(f"--kafka-config: {self._describe(error)}.") from None
             except (kafka_errors.KafkaError, OSError) as error:
@@ -116,15 +130,16 @@ class Cluster:
             raise UnreachableError(f"cannot connect to {self}: {self._describe(last)}.")
         cause = self._describe(refusals[0])
         # A broker that refuses a login hangs up, and kafka-python often sees nothing but that.
-        logs_in = self.config.get("security_protocol", "").startswith("SASL")
+        uses_sasl = self.config.get("security_protocol", "").startswith("SASL")
         advice = (
             "the user name, password and certificates in --kafka-config"
-            if logs_in
+            if uses_sasl
             else "--kafka-config if the broker asks for TLS or SASL"
         )
         raise ServiceError(f"cannot connect to {self}: {cause}. Check the address, and {advice}.")
 
     def _describe(self, error: object) -> str:
+        """Return an error's text with the passwords and proxy settings masked."""
         text = str(error).rstrip(".")
         for name, value in self.config.items():
             if value and ("password" in name or "proxy" in name):
@@ -133,7 +148,7 @@ class Cluster:
 
 
 def describe_topics(admin: KafkaAdminClient, names: tuple[str, ...]) -> dict[str, Topic]:
-    """Those of the topics that exist."""
+    """Return the metadata of the named Kafka topics, leaving out those that do not exist."""
     topics = {}
     for topic in admin.describe_topics(list(names)):
         error = kafka_errors.for_code(topic["error_code"])
@@ -146,18 +161,18 @@ def describe_topics(admin: KafkaAdminClient, names: tuple[str, ...]) -> dict[str
 
 
 @contextmanager
-def _failures_logged() -> Iterator[list[object]]:
-    """A failed bootstrap raises a bare time-out. Why it failed is only in kafka-python's log."""
+def _capture_logged_failures() -> Iterator[list[object]]:
+    """Collect the errors that kafka-python logs, since a failed bootstrap only raises a timeout."""
     failures: list[object] = []
 
-    def note(record: logging.LogRecord) -> bool:
+    def collect(record: logging.LogRecord) -> bool:
         if record.levelno >= logging.WARNING and isinstance(record.args, tuple):
             failures.extend(item for item in record.args if isinstance(item, Exception))
         return True
 
     log = logging.getLogger("kafka.net.manager")
-    log.addFilter(note)
+    log.addFilter(collect)
     try:
         yield failures
     finally:
-        log.removeFilter(note)
+        log.removeFilter(collect)

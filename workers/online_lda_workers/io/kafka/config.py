@@ -1,4 +1,4 @@
-"""Reads `--kafka-config`. The file holds secrets, so no message here repeats a value from it."""
+"""Reads `--kafka-config`. The file holds secrets, so no error message quotes a value from it."""
 
 import json
 import re
@@ -29,36 +29,37 @@ _CHOICES = {
     "security_protocol": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
     "sasl_mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "AWS_MSK_IAM"),
 }
-_FILES = ("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile")
+_FILE_SETTINGS = ("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile")
 _PROPERTY = re.compile(r"""([\w.-]+)\s*[=:]\s*(["']?)(.*)\2""")
 _JAAS_LOGIN = re.compile(r"""\b(username|password)\s*=\s*(["'])(.*?)\2""")
 
 
 def read_config(path: Path | None) -> dict[str, Any]:
-    """kafka-python's settings, from `name=value` lines or a JSON object."""
+    """Read kafka-python's settings from `name=value` lines or a JSON object."""
     if path is None:
         return {}
     config: dict[str, Any] = {}
-    for written, value in _entries(path):
-        name = re.sub(r"[.-]", "_", written.lower())
+    for name_as_written, value in _entries(path):
+        name = re.sub(r"[.-]", "_", name_as_written.lower())
         name = _ALIASES.get(name, name)
         if name == "sasl_jaas_config":
             config |= {
                 f"sasl_plain_{key}": text for key, _, text in _JAAS_LOGIN.findall(str(value))
             }
         elif name not in _DEFAULTS:
-            raise ServiceError(f"{path}: {written} is not a setting of kafka-python.")
+            raise ServiceError(f"{path}: {name_as_written} is not a setting of kafka-python.")
         elif value is not None:
             try:
-                config[name] = _typed(name, str(value))
+                config[name] = _parse_value(name, str(value))
             except ValueError as error:
-                raise ServiceError(f"{path}: {written} must be {error}.") from None
+                raise ServiceError(f"{path}: {name_as_written} must be {error}.") from None
     if config.get("security_protocol", "").startswith("SASL"):
         _require_login(path, config)
     return config
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield the name and value of each setting, as written in the file."""
     try:
         text = path.read_text(encoding="utf-8-sig").strip()
         if text.startswith("{"):
@@ -75,14 +76,14 @@ def _entries(path: Path) -> Iterator[tuple[str, Any]]:
             raise ServiceError(f"{path}: every line must be name=value, or a # comment.")
 
 
-def _typed(name: str, text: str) -> Any:
-    """Raises `ValueError` with what was expected."""
+def _parse_value(name: str, text: str) -> Any:
+    """Convert a setting to its type. Raises `ValueError` with a description of what is expected."""
     default = _DEFAULTS[name]
     if name in _CHOICES:
         if text.upper() not in _CHOICES[name]:
             raise ValueError(f"one of {', '.join(_CHOICES[name])}")
         return text.upper()
-    if name in _FILES and not Path(text).is_file():
+    if name in _FILE_SETTINGS and not Path(text).is_file():
         raise ValueError("the path of a file")
     if isinstance(default, bool):
         if text.lower() not in ("true", "false"):

@@ -1,4 +1,4 @@
-"""The choices that a reader of Kafka topics has."""
+"""The options for reading Kafka topics. The command line imports them without kafka-python."""
 
 from dataclasses import dataclass
 from datetime import datetime

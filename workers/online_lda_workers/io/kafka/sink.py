@@ -15,15 +15,15 @@ from online_lda_workers.io.sink import Sink
 
 log = logging.getLogger(__name__)
 
-# Nothing bounds the producer's own buffer, so it is emptied at these sizes.
+# The producer's own buffer has no limit, so the sink waits for delivery at these sizes.
 _MAX_UNCONFIRMED = 5_000
 _MAX_UNCONFIRMED_BYTES = 16 * 2**20
 _BROKER_DEFAULT = -1
-_OVERHEAD_BYTES = 200  # of a batch with one record
+_OVERHEAD_BYTES = 200  # what Kafka adds to a batch of one record
 
 
 class KafkaSink(Sink):
-    """Makes the topic if it is missing."""
+    """Writes to a Kafka topic, and creates the topic if it is missing."""
 
     def __init__(self, cluster: Cluster, topic: str, partitions: int | None = None) -> None:
         self._cluster, self._topic = cluster, topic
@@ -33,7 +33,7 @@ class KafkaSink(Sink):
         self._producer = cluster.producer()
 
     def send(self, value: bytes, key: bytes | None = None) -> None:
-        """Raises `InputError` for a message that is too large; the sink then still works."""
+        """Queue a message. Raises `InputError` if it is too large, and stays usable after that."""
         with self._cluster.errors(f"write to topic {self._topic}"):
             try:
                 self._unconfirmed.append(self._producer.send(self._topic, value, key))
@@ -48,15 +48,17 @@ class KafkaSink(Sink):
         ):
             self.confirm()
 
-    def send_or(self, value: bytes, key: bytes | None, instead: Callable[[], bytes]) -> None:
-        """Decided beforehand, because a producer is of no more use after a broker's refusal."""
-        if len(value) + len(key or b"") + _OVERHEAD_BYTES > self._limit:
-            value, key = instead(), None
+    def send_or_replace(
+        self, value: bytes, key: bytes | None, replacement: Callable[[], bytes]
+    ) -> None:
+        """Check the size before sending, because a broker's refusal makes the producer unusable."""
+        if len(value) + len(key or b"") + _OVERHEAD_BYTES > self._max_message_bytes:
+            value, key = replacement(), None
         self.send(value, key)
 
     def confirm(self) -> None:
         with self._cluster.errors(f"write to topic {self._topic}"):
-            # Not flush(), which raises when a batch is split, and not when a delivery fails.
+            # flush() will not do: it raises when a batch is split, but not when a delivery fails.
             for delivery in self._unconfirmed:
                 delivery.get()
         self._unconfirmed.clear()
@@ -70,8 +72,8 @@ class KafkaSink(Sink):
         self._producer.close(timeout=1)
 
     @cached_property
-    def _limit(self) -> int:
-        """The producer's, and the topic's if we may read that."""
+    def _max_message_bytes(self) -> int:
+        """The producer's size limit, or the topic's if that is lower and can be read."""
         limits, name = [self._producer.config["max_request_size"]], "max.message.bytes"
         with closing(self._cluster.admin()) as admin, suppress(kafka_errors.KafkaError, KeyError):
             wanted = [ConfigResource("topic", self._topic, [name])]
@@ -85,8 +87,8 @@ class KafkaSink(Sink):
             existing = describe_topics(admin, (name,)).get(name)
             if existing is None:
                 with suppress(kafka_errors.TopicAlreadyExistsError):
-                    file_options = {"num_partitions": partitions or _BROKER_DEFAULT}
-                    admin.create_topics({name: file_options}, wait_for_metadata=True)
+                    topic_settings = {"num_partitions": partitions or _BROKER_DEFAULT}
+                    admin.create_topics({name: topic_settings}, wait_for_metadata=True)
                     log.info("created topic %s", name)
             elif partitions not in (None, found := len(existing.partitions)):
                 log.warning("topic %s exists, and keeps its %d partitions", name, found)

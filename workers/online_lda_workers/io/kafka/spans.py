@@ -1,4 +1,4 @@
-"""Divides topics into spans of offsets, for workers to fetch."""
+"""Divides Kafka topics into spans of offsets for the workers to fetch."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -7,76 +7,84 @@ from typing import NamedTuple
 from kafka import TopicPartition
 
 from online_lda_workers.io.kafka.source import KafkaSource
-from online_lda_workers.io.kafka.topic_logs import pass_gap
+from online_lda_workers.io.kafka.topic_logs import handle_gap
 from online_lda_workers.io.source import Lag, Poll
 
-_SHORTEST = 256  # offsets. A fetch brings about as many whatever is wanted of it.
+_MIN_SPAN_OFFSETS = 256  # a fetch returns about this many records, even if fewer are wanted
 
 
 class Span(NamedTuple):
+    """The offsets of one partition from `start` up to, but not including, `stop`."""
+
     partition: TopicPartition
-    identity: str  # of the topic
+    identity: str  # the topic's id, which changes if the topic is recreated
     start: int
     stop: int
 
 
 class SpanSource(KafkaSource):
-    """It follows the topics as any source does, but fetches no record."""
+    """Tracks positions like a `KafkaSource`, but hands out spans instead of fetching records."""
 
-    _turn = 0  # the partition that comes first, when there are too many for each to have a span
+    _turn = 0  # rotates which partition comes first, since a round may not have room for all
 
     @property
-    def has_an_end(self) -> bool:
-        return self._reading.until_end
+    def stops_at_end(self) -> bool:
+        return self._read_options.until_end
 
     def n_unclaimed(self) -> int:
         return sum(self._backlogs().values())
 
     def claim(self, n_offsets: int) -> tuple[list[Span], Poll]:
-        """Each partition gives in proportion to its backlog, so that a round is a fair mixture.
+        """Take up to `n_offsets` unread offsets, as spans.
 
-        The poll says where the streams stand once the spans are learned.
+        Each partition contributes in proportion to its backlog, so that a round is a fair mixture.
+        The returned poll has the positions that the streams reach once the spans are learned.
         """
-        backlogs, spans = list(self._backlogs().items()), []
+        backlogs = list(self._backlogs().items())
+        spans = []
         fraction = n_offsets / max(self.n_unclaimed(), 1)
         first = self._turn % max(len(backlogs), 1)
         for partition, backlog in chain(backlogs[first:], backlogs[:first]):
-            if size := min(max(int(fraction * backlog) + 1, _SHORTEST), backlog, n_offsets):
+            if size := min(max(int(fraction * backlog) + 1, _MIN_SPAN_OFFSETS), backlog, n_offsets):
                 at = self._next[partition]
                 spans.append(Span(partition, at.identity, at.offset, at.offset + size))
                 self._advance(partition, at.offset + size)
-                n_offsets, self._turn = n_offsets - size, self._turn + 1
-        return spans, self._handed_over([])
+                n_offsets -= size
+                self._turn += 1
+        return spans, self._finish_poll([])
 
-    def look_again(self) -> bool:
-        """At the topics and their ends. Returns whether the broker answers."""
+    def refresh_now(self) -> bool:
+        """Refresh the topics' metadata and end offsets. Returns whether the broker answered."""
         with self.cluster.errors("read"):
             self._logs.refresh(lambda: None)
         return self.reachable
 
     def lag_before(self, unlearned: Iterable[Span]) -> dict[tuple[str, int], Lag]:
-        """The spans are in the order of their claims."""
+        """Return the lag, counting the `unlearned` spans (oldest claim first) as unread."""
         offsets = {partition: at.offset for partition, at in self._next.items()}
         return self._logs.lag(offsets | {span.partition: span.start for span in [*unlearned][::-1]})
 
-    def note_fetched(self, timestamps: dict[TopicPartition, float]) -> None:
+    def record_timestamps(self, timestamps: dict[TopicPartition, float]) -> None:
+        """Note the timestamps of the last records that the workers fetched, for the lag's age."""
         self._logs.unread_since |= {p: when for p, when in timestamps.items() if when > 0}
 
-    def pass_gap(self, what: str) -> None:
-        pass_gap(what, self._reading.skip_gaps)
+    def handle_gap(self, description: str) -> None:
+        handle_gap(description, self._read_options.skip_gaps)
 
     def _is_past_the_end(self) -> bool:
         return any(at.offset > self._logs.ends[partition] for partition, at in self._next.items())
 
     def _backlogs(self) -> dict[TopicPartition, int]:
-        ends = self._stop_at if self._reading.until_end else self._logs.ends
+        ends = self._stop_at if self._read_options.until_end else self._logs.ends
         return {p: n for p, at in self._next.items() if (n := ends.get(p, 0) - at.offset) > 0}
 
 
 def split_spans(spans: Iterable[Span], n_parts: int) -> list[list[Span]]:
-    """Into parts of equal numbers of offsets, in order."""
-    spans, parts, room = list(spans), list[list[Span]](), 0
-    size = -(-sum(span.stop - span.start for span in spans) // n_parts)
+    """Split spans into at most `n_parts` consecutive parts, all but the last of equal size."""
+    spans = list(spans)
+    parts: list[list[Span]] = []
+    room = 0  # offsets that the last part can still take
+    size = -(-sum(span.stop - span.start for span in spans) // n_parts)  # rounded up
     for span in spans:
         while span.start < span.stop:
             if not room:
@@ -84,5 +92,6 @@ def split_spans(spans: Iterable[Span], n_parts: int) -> list[list[Span]]:
                 room = size
             stop = min(span.stop, span.start + room)
             parts[-1].append(span._replace(stop=stop))
-            span, room = span._replace(start=stop), room - (stop - span.start)
+            room -= stop - span.start
+            span = span._replace(start=stop)
     return parts

@@ -1,4 +1,4 @@
-"""What a reader knows of its topics: their partitions, their ends, and whether a broker answers."""
+"""Tracks Kafka topics' partitions and end offsets, and whether their broker answers."""
 
 import logging
 import time
@@ -24,12 +24,16 @@ _TOPICS_SHOWN = 10
 
 
 class TopicLogs:
-    """It owns the clients. The consumer joins `group`, if there is one, when it subscribes."""
+    """The state of some Kafka topics, with the admin client and the consumer that read it.
+
+    If `group` is given, the consumer joins that group when it subscribes.
+    """
 
     def __init__(self, cluster: Cluster, names: tuple[str, ...], group: str | None = None) -> None:
-        self.cluster, self.names, self.reachable = cluster, names, True
+        self.cluster, self.names = cluster, names
+        self.reachable = True
         self.refreshes = Backoff(_REFRESH_SECONDS)
-        self.unread_since: dict[TopicPartition, float] = {}
+        self.unread_since: dict[TopicPartition, float] = {}  # Unix times, for `Lag.since`
         with ExitStack() as clients, cluster.errors(f"read topic {', '.join(names)}"):
             self.admin = clients.enter_context(closing(cluster.admin()))
             self._topics = describe_topics(self.admin, names)
@@ -42,9 +46,11 @@ class TopicLogs:
         return [TopicPartition(name, p) for name, t in self._topics.items() for p in t.partitions]
 
     def identity(self, topic: str) -> str:
+        """Return the topic's id, which changes if the topic is recreated."""
         return self._topics[topic].id
 
     def offsets(self, partitions: list[TopicPartition], start: Start) -> dict[TopicPartition, int]:
+        """Return the offset that `start` means in each partition."""
         if start == "earliest":
             return _offsets(self.consumer.beginning_offsets, partitions)
         offsets = {partition: self.ends[partition] for partition in partitions}
@@ -62,20 +68,23 @@ class TopicLogs:
         return fetched
 
     def lag(self, offsets: Mapping[TopicPartition, int]) -> dict[tuple[str, int], Lag]:
-        """A record that has not been fetched is at least as old as our first sight of the lag."""
+        """Return the lag behind `offsets`. Before any fetch, it dates from its first sighting."""
         behind = {p: n for p, offset in offsets.items() if (n := self.ends.get(p, 0) - offset) > 0}
         since = self.unread_since = {p: self.unread_since.get(p) or time.time() for p in behind}
         return {(p.topic, p.partition): Lag(behind.get(p, 0), since.get(p)) for p in offsets}
 
-    def learn_topics(self) -> None:
+    def refresh_metadata(self) -> None:
         self._topics |= describe_topics(self.admin, self.names)
 
-    def refresh(self, then: Callable[[], None]) -> None:
-        """Learn of new records, new partitions and replaced topics. An outage is waited out."""
+    def refresh(self, on_success: Callable[[], None]) -> None:
+        """Update the topics' ids, partitions and end offsets, and then call `on_success`.
+
+        An outage raises nothing. It clears `reachable`, and makes the refreshes back off.
+        """
         try:
-            self.learn_topics()
+            self.refresh_metadata()
             self.ends |= _offsets(self.consumer.end_offsets, self.partitions(), _REFRESH_TIMEOUT_MS)
-            then()
+            on_success()
         except kafka_errors.KafkaError as error:
             if not error.retriable:
                 raise
@@ -88,16 +97,19 @@ class TopicLogs:
             if not self.reachable:
                 log.info("%s answers again", self.cluster)
             self.reachable = True
-        self.refreshes.tried(succeeded=self.reachable)
+        self.refreshes.record_attempt(succeeded=self.reachable)
 
     def loss(self, partition: TopicPartition, offset: int, first: int) -> tuple[str, int] | None:
-        """Why an offset is not in a log that starts at `first`, and how many are known lost."""
+        """Check `offset` against a log that starts at `first`. Returns None if it is in the log.
+
+        Otherwise returns a description of the loss, and the number of offsets known to be lost.
+        """
         name, end = stream_name(partition), self.ends[partition]
         if offset < first:
-            gap = f"offsets {offset} to {first - 1} of {name} were deleted before we read them"
+            gap = f"offsets {offset} to {first - 1} of {name} were deleted before they were read"
             return gap, first - offset
         if offset > end:
-            return f"{name} now ends at offset {end}, before ours ({offset})", 0
+            return f"{name} now ends at offset {end}, before the next to be read ({offset})", 0
         return None
 
     def close(self) -> None:
@@ -118,23 +130,25 @@ def stream_name(partition: TopicPartition) -> str:
     return f"{partition.topic}/{partition.partition}"
 
 
-def pass_gap(what: str, may_skip: bool) -> None:
+def handle_gap(description: str, may_skip: bool) -> None:
+    """Report lost records: as a warning if `may_skip`, and otherwise as a `ServiceError`."""
     if not may_skip:
-        raise ServiceError(f"{what}. Pass --on-gap skip to go on with what is there.")
-    log.warning("%s; going on with what is there", what)
+        raise ServiceError(f"{description}. Pass --on-gap skip to read the records that remain.")
+    log.warning("%s; continuing with the records that remain", description)
 
 
 def _offsets(
-    ask: Callable[..., dict[TopicPartition, int]],
+    query: Callable[..., dict[TopicPartition, int]],
     partitions: list[TopicPartition],
     timeout_ms: int | None = None,
 ) -> dict[TopicPartition, int]:
-    """kafka-python 3.0 raises KeyError for a partition that is newer than its metadata.
+    """Query the partitions' offsets, working around a bug in kafka-python 3.0.
 
-    Asked about that partition alone, it refreshes the metadata instead, or times out.
+    It raises KeyError for a partition that is newer than its metadata. A query for that partition
+    alone makes it refresh the metadata instead, or time out.
     """
     while True:
         try:
-            return ask(partitions, timeout_ms) if partitions else {}
+            return query(partitions, timeout_ms) if partitions else {}
         except KeyError as unknown:
-            ask(list(unknown.args), timeout_ms)
+            query(list(unknown.args), timeout_ms)

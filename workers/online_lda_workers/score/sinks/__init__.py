@@ -16,6 +16,8 @@ from online_lda_workers.score.sinks.base import Destination, ResultSink
 
 
 class ResultFormat(NamedTuple):
+    """An output format: how to open its sink, and whether it can go to a Kafka topic."""
+
     open: Callable[[Destination], ResultSink]
     suits_kafka: bool = False
 
@@ -26,17 +28,19 @@ RESULT_FORMATS = {
     "tsv": ResultFormat(partial(table.TableSink, separator="\t")),
 }
 _DEFAULT = "jsonl"
-# Lines of text under such a name would mislead whatever opens the file.
-_NOT_WRITTEN = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".xlsx", ".ods", ".parquet")
+# Plain text in a file with one of these suffixes would mislead the program that opens it.
+_UNSUPPORTED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".xls", ".xlsx", ".ods", ".parquet")
 
 
 def result_format(name: str | None, destination: str) -> ResultFormat:
-    """The format with this name, or else the one that the destination's suffix names."""
+    """Return the format with this name, or else the one that the destination's suffix names."""
     if is_address(destination):
         if not (format := RESULT_FORMATS[name or _DEFAULT]).suits_kafka:
             raise SettingError("results go to Kafka as JSON. Leave out --output-format.")
         return format
     suffix = Path(destination).suffix.lower()
-    if suffix in _NOT_WRITTEN and suffix[1:] not in RESULT_FORMATS:
-        raise SettingError(f"{destination}: {suffix} is not written. Name a .jsonl or .csv file.")
+    if suffix in _UNSUPPORTED_SUFFIXES and suffix[1:] not in RESULT_FORMATS:
+        raise SettingError(
+            f"{destination}: cannot write {suffix} files. Name a .jsonl or .csv file."
+        )
     return RESULT_FORMATS.get(name or suffix[1:], RESULT_FORMATS[_DEFAULT])

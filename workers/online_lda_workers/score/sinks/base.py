@@ -1,4 +1,4 @@
-"""What the scorer asks of the place where its results go."""
+"""The interface of a destination for the scorer's results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -13,22 +13,24 @@ from online_lda_workers.io.sink import Sink
 
 @dataclass(frozen=True, slots=True)
 class Destination:
-    name: str  # as --to has it: a file, "-" or a Kafka address
+    """Where the results go, as the command line describes it."""
+
+    name: str  # the value of --to: a file, "-" or a Kafka address
     keep: Sequence[str]  # the input's fields that each result carries
-    open_lines: Callable[[bytes], Sink]  # opens it for lines or messages, given a file's header
+    open_lines: Callable[[bytes], Sink]  # takes a file's header line, and opens the destination
 
 
 class ResultSink(ABC):
     @abstractmethod
     def write(self, result: Result, key: bytes | None) -> None:
-        """`key` is that of the record which was scored."""
+        """Write one result. `key` is the Kafka key of the record that was scored."""
 
     @abstractmethod
     def confirm(self) -> None:
-        """Return once all that was written is safely stored, or raise."""
+        """Wait until everything that was written is safely stored, or raise."""
 
     def close(self) -> None:  # noqa: B027
-        """Called last. What `Destination.open_lines` has opened is closed without it."""
+        """Release the sink's own resources. A sink from `open_lines` is closed by the caller."""
 
 
 class LineSink(ResultSink):
@@ -41,13 +43,13 @@ class LineSink(ResultSink):
     def encode(self, result: Result) -> bytes: ...
 
     def write(self, result: Result, key: bytes | None) -> None:
-        self._sink.send_or(self.encode(result), key, partial(self._shortened, result))
+        self._sink.send_or_replace(self.encode(result), key, partial(self._shortened, result))
 
     def confirm(self) -> None:
         self._sink.confirm()
 
     def _shortened(self, result: Result) -> bytes:
-        """For a result that is too large: without its id and kept fields, which can be long."""
+        """Encode a rejection in place of an oversized result, without the id and kept fields."""
         reason = "its result is too large for the topic"
         short = replace(result, id=result.source, status="rejected", topics=[], fields=None)
         return self.encode(replace(short, error=reason))

@@ -1,4 +1,4 @@
-"""Results as JSON objects."""
+"""Writes results as JSON objects."""
 
 import msgspec
 

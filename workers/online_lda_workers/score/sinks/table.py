@@ -1,4 +1,4 @@
-"""Results as rows of CSV or TSV, each with the document's three heaviest topics."""
+"""Writes results as rows of CSV or TSV, each with the document's three largest topics."""
 
 import msgspec
 
@@ -13,11 +13,15 @@ _LAST_COLUMNS = ("known_tokens", "unknown_tokens", "model_id", "snapshot", "sour
 class TableSink(LineSink):
     def __init__(self, destination: Destination, separator: str) -> None:
         self._keep, self._separator = destination.keep, separator
-        ends = ["", *(f"_{n + 1}" for n in range(1, _TOPICS_IN_A_ROW))]
-        topics = [name + end for end in ends for name in TopicWeight.__struct_fields__]
-        ours = ["status", *topics, *_LAST_COLUMNS]
-        kept = [f"input_{name}" if name.lower() in ("id", *ours) else name for name in self._keep]
-        super().__init__(destination, spreadsheet.row(["id", *kept, *ours], separator).encode())
+        suffixes = ["", *(f"_{n + 1}" for n in range(1, _TOPICS_IN_A_ROW))]
+        topics = [name + suffix for suffix in suffixes for name in TopicWeight.__struct_fields__]
+        own_columns = ["status", *topics, *_LAST_COLUMNS]
+        kept = [
+            f"input_{name}" if name.lower() in ("id", *own_columns) else name for name in self._keep
+        ]
+        super().__init__(
+            destination, spreadsheet.row(["id", *kept, *own_columns], separator).encode()
+        )
 
     def encode(self, result: Result) -> bytes:
         kept = [(result.fields or {}).get(name) for name in self._keep]

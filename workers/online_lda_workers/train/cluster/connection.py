@@ -1,4 +1,4 @@
-"""A Dask cluster, ours or the user's, and those of its workers that can be relied on now."""
+"""Connects to a Dask cluster, or starts a local one, and finds out which workers are alive."""
 
 import asyncio
 import logging
@@ -21,14 +21,16 @@ from online_lda_workers.errors import ServiceError, UnreachableError
 
 log = logging.getLogger(__name__)
 
-_ANSWER_SECONDS = 5.0
-_SILENT_SECONDS = 10.0  # a worker's heart beats every half second, or every five in a large cluster
+_ANSWER_SECONDS = 5.0  # the timeout for the scheduler
+# A worker with no heartbeat for this long counts as gone. Dask's workers send one every half
+# second, or every five seconds in a large cluster.
+_SILENT_SECONDS = 10.0
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
-    "distributed.scheduler.active-memory-manager.start": False,  # it drops copies of the model
+    "distributed.scheduler.active-memory-manager.start": False,  # it would drop model copies
     "distributed.scheduler.worker-ttl": "60s",  # after which a hung worker is replaced
     "distributed.admin.tick.interval": "500ms",
-    # Dask's default hands memory back at once, and each round would fault it all in again.
+    # Dask's default returns freed RAM to the system at once, which costs page faults each round.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "logging.distributed": "critical",
@@ -39,66 +41,74 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, slots=True)
 class ClusterOptions:
-    n_workers: int | None = None  # to start here
-    address: str | None = None  # or else of a scheduler
+    """Which cluster to use: local workers to start, or the address of a running scheduler."""
+
+    n_workers: int | None = None
+    address: str | None = None
     dashboard_port: int | None = None
 
 
 def task_key(name: str) -> tuple[str, str, str]:
+    """Return a unique Dask key. All keys share one task group, and the second item is `name`."""
     return "online-lda", name, uuid4().hex
 
 
 class _Client(Client):  # type: ignore[misc]
     def __del__(self) -> None:
-        """Dask's own waits, and then raises, if the client could not connect."""
+        """Do nothing. Dask's finaliser waits and then raises if the client never connected."""
 
 
 class Connection:
-    """It connects when it is first asked for workers, and again after the scheduler has gone."""
+    """A Dask client that connects on first use, and reconnects after losing the scheduler."""
 
-    def __init__(self, where: ClusterOptions, stack: ExitStack) -> None:
-        self._address = where.address or _start_local(where, stack)
-        self._is_local = not where.address
+    def __init__(self, options: ClusterOptions, stack: ExitStack) -> None:
+        self._address = options.address or _start_local(options, stack)
+        self._is_local = not options.address
         self._client: Client | None = None
-        self._beats: dict[str, tuple[float, float]] = {}  # by the scheduler's clock, and by ours
+        # Each worker's last heartbeat by the scheduler's clock, and when this process first saw it.
+        self._heartbeats: dict[str, tuple[float, float]] = {}
         stack.callback(self.reset)
-        # A gather that is given up leaves such errors behind.
+        # A cancelled gather leaves exceptions that are never retrieved, which asyncio would log.
         logging.getLogger("asyncio").addFilter(lambda r: "never retrieved" not in r.getMessage())
 
     @property
     def client(self) -> Client:
         if self._client is None:
             self._client = self._connect()
-            # The scheduler keeps a record of each group of tasks for good, so ours never ends.
+            # The scheduler keeps a record of each task group for ever. This task keeps one group
+            # alive, so that the rounds do not each start another.
             self._anchor = self._client.submit(int, key=task_key("anchor"))
         return self._client
 
     def threads(self) -> list[str]:
-        """The address of a live worker for each of its threads. Raises `UnreachableError`."""
+        """Return each live worker's address, once for each thread. Raises `UnreachableError`."""
         client = self.client
         try:
             if client.status != "running" or client.scheduler is None:
                 raise ConnectionError
-            asking = asyncio.wait_for(client.scheduler.identity(n_workers=-1), _ANSWER_SECONDS)
-            workers = self.run(asking).result()["workers"]
-        except (OSError, ValueError):  # tornado's, for a peer that dies just before the handshake
+            request = asyncio.wait_for(client.scheduler.identity(n_workers=-1), _ANSWER_SECONDS)
+            workers = self.run(request).result()["workers"]
+        except (OSError, ValueError):  # tornado raises ValueError if the peer dies on connecting
             self.reset()
             raise UnreachableError(f"the scheduler at {self._address} does not answer.") from None
-        now, earlier = time.monotonic(), self._beats
-        self._beats = {name: (facts["last_seen"], now) for name, facts in workers.items()}
-        self._beats |= {n: b for n, b in earlier.items() if b[0] == self._beats.get(n, [0])[0]}
+        now = time.monotonic()
+        previous, self._heartbeats = self._heartbeats, {}
+        for name, facts in workers.items():
+            is_unchanged = name in previous and previous[name][0] == facts["last_seen"]
+            self._heartbeats[name] = previous[name] if is_unchanged else (facts["last_seen"], now)
         return [
             name
             for name, facts in sorted(workers.items())
-            if now - self._beats[name][1] < _SILENT_SECONDS and facts["status"] == "running"
+            if now - self._heartbeats[name][1] < _SILENT_SECONDS and facts["status"] == "running"
             for _ in range(facts["nthreads"])
         ]
 
     def run(self, work: Coroutine[Any, Any, _Result]) -> Future[_Result]:
-        """On the client's own loop, where its calls are awaited and so can be given up."""
+        """Start a coroutine on the client's event loop, where it can be cancelled."""
         return asyncio.run_coroutine_threadsafe(work, self.client.loop.asyncio_loop)
 
     def reset(self) -> None:
+        """Close the client. The next use connects again."""
         client, self._client = self._client, None
         if client:
             with suppress(OSError):
@@ -125,27 +135,29 @@ class Connection:
             ) from None
 
 
-def _start_local(where: ClusterOptions, stack: ExitStack) -> str:
+def _start_local(options: ClusterOptions, stack: ExitStack) -> str:
+    """Start single-threaded workers on this machine, and return their scheduler's address."""
     stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
     start = partial(
         LocalCluster,
-        n_workers=where.n_workers,
+        n_workers=options.n_workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        dashboard_address=f"127.0.0.1:{where.dashboard_port or 0}",
-        scheduler_kwargs={"dashboard": where.dashboard_port is not None},
+        dashboard_address=f"127.0.0.1:{options.dashboard_port or 0}",
+        scheduler_kwargs={"dashboard": options.dashboard_port is not None},
         memory_limit=0,
         silence_logs=logging.CRITICAL,
     )
-    # Ctrl-C goes to the workers too, and the trainer needs them for its round. They inherit this.
-    resource_tracker.ensure_running()  # or else its start would undo it
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    # Ctrl-C also reaches the workers, but the trainer needs them to finish its round. So block the
+    # signal while they start: they inherit the mask.
+    resource_tracker.ensure_running()  # starting it later would unblock the signal
+    previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         cluster = start()
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
     stack.callback(cluster.close)
     log.info("started a local cluster at %s", cluster.scheduler_address)
-    if where.dashboard_port is not None:
+    if options.dashboard_port is not None:
         log.info("Dask's dashboard is at %s", cluster.dashboard_link)
     return str(cluster.scheduler_address)

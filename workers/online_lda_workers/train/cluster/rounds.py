@@ -31,16 +31,21 @@ from online_lda_workers.train.cluster.supervision import Supervisor
 log = logging.getLogger(__name__)
 
 _ROUNDS_AHEAD = 2  # so that a worker has one to read while the trainer takes its step
-_SMALLEST_PARCEL, _LARGEST_PARCEL = 256, 16_384  # documents
-_LONGEST_STRIDE = 16.0  # offsets to a document, which bounds a round where a sparse log turns dense
-_LAST_ROUND_SECONDS = 15.0  # that a round under way is given after a signal
+_MIN_SHARD_DOCS = 256
+_MAX_SHARD_DOCS = 16_384
+# A round is sized in offsets, from the last round's offsets per document. This cap limits how large
+# it can get where a sparse log, such as a compacted one, turns dense.
+_MAX_OFFSETS_PER_DOC = 16.0
+_LAST_ROUND_SECONDS = 15.0  # how long the current round may take after a stop signal
 
 
 @dataclass(slots=True)
 class _Plan:
+    """A planned round: its spans of offsets, and its tasks once they have been submitted."""
+
     number: int
     spans: list[Span]
-    after: Poll
+    after: Poll  # the positions that are reached once the round is learned
     dispatch: Dispatch | None = None
 
     @property
@@ -49,6 +54,8 @@ class _Plan:
 
 
 class _Plans(deque[_Plan]):
+    """The rounds that are planned but not yet learned, oldest first."""
+
     def workers(self) -> set[str]:
         return {worker for plan in self if plan.dispatch for worker in plan.dispatch.workers}
 
@@ -61,23 +68,29 @@ class _Plans(deque[_Plan]):
 
 
 class Rounds(Source):
-    """A round's spans are fixed once it is planned, however often it is dispatched."""
+    """Plans rounds, has the workers read them, and gives them to the trainer in order.
+
+    A round's spans are fixed when it is planned, so a retry reads the same records.
+    """
 
     def __init__(
         self,
         source: SpanSource,
         connection: Connection,
         spec: tasks.ReadSpec,
-        size: Callable[[], int],
+        max_docs: Callable[[], int],
         metrics: ClusterMetrics,
         should_stop: Callable[[], bool],
     ) -> None:
-        self._source, self._connection, self._spec, self._size = source, connection, spec, size
+        self._source, self._connection, self._spec = source, connection, spec
+        self._max_docs = max_docs
         self._metrics, self._should_stop = metrics, should_stop
-        self._plans, self._numbers = _Plans(), count()
+        self._plans = _Plans()
+        self._numbers = count()
         self._supervisor = Supervisor(connection, metrics, self._plans)
         self._must_rewind = False
-        self._planned_at, self._stride = 0.0, 1.0
+        self._planned_at = 0.0
+        self._offsets_per_doc = 1.0
         self.starts_at_latest = source.starts_at_latest
 
     @property
@@ -88,14 +101,14 @@ class Rounds(Source):
         return self._source.starting_points(positions)
 
     def begin(self, positions: Mapping[str, Position], this_pass: InputPass) -> None:
-        """`positions` are the learner's own, and so stay current."""
-        self._begin = partial(self._source.begin, positions, this_pass)
-        self._begin()
+        """Start a pass. `positions` must be the learner's own, since a rewind reads them again."""
+        self._begin_source = partial(self._source.begin, positions, this_pass)
+        self._begin_source()
         self.finished = False
 
     def poll(self) -> Poll:
         if not self._must_rewind:
-            self._keep_up(n_rounds=_ROUNDS_AHEAD)
+            self._plan_ahead(n_rounds=_ROUNDS_AHEAD)
         if self._must_rewind:
             return self._rewind()
         self.caught_up = self._source.caught_up and len(self._plans) <= 1
@@ -104,10 +117,12 @@ class Rounds(Source):
             self.finished = self._source.finished
             time.sleep(0 if self.finished else POLL_SECONDS)
             return after
-        found = self._supervisor.attempt(lambda: self._dispatched(self._plans[0]).summaries())
-        if found is None:
+        summaries = self._supervisor.attempt(
+            lambda: self._ensure_dispatched(self._plans[0]).summaries()
+        )
+        if summaries is None:
             return Poll([])
-        summary, outcomes, self._must_rewind = tasks.join_summaries(*found)
+        summary, outcomes, self._must_rewind = tasks.join_summaries(*summaries)
         return Poll(
             [], round=None if self._must_rewind else PendingRound(summary, outcomes, self._e_step)
         )
@@ -119,10 +134,13 @@ class Rounds(Source):
         self._source.report_progress(positions)
 
     def _e_step(
-        self, parameters: RoundParameters | None, waiting: Callable[[], None]
+        self, parameters: RoundParameters | None, on_wait: Callable[[], None]
     ) -> tuple[Statistics | None, Progress]:
-        plan, give_up_at, found = self._plans[0], float("inf"), None
-        while found is None:
+        """Run the oldest round's E-step on the workers, and call `on_wait` periodically."""
+        plan = self._plans[0]
+        give_up_at = float("inf")
+        results = None
+        while results is None:
             if self._should_stop():
                 give_up_at = min(give_up_at, time.monotonic() + _LAST_ROUND_SECONDS)
             if time.monotonic() > give_up_at:
@@ -130,71 +148,92 @@ class Rounds(Source):
                     "the workers did not finish the round, so nothing more was saved. A restart "
                     "reads again what came after the last snapshot."
                 )
-            self._keep_up(n_rounds=1 + _ROUNDS_AHEAD)
-            found = self._supervisor.attempt(lambda: self._dispatched(plan).results(parameters))
-            waiting()
+            self._plan_ahead(n_rounds=1 + _ROUNDS_AHEAD)
+            results = self._supervisor.attempt(
+                lambda: self._ensure_dispatched(plan).results(parameters)
+            )
+            on_wait()
         self._plans.popleft()
-        statistics, totals = tasks.join_results(*found)
-        seconds = totals.read_seconds, totals.e_step_seconds
-        self._metrics.learned(
-            totals.documents.total, *seconds, parameters.n_bytes if parameters else 0
+        statistics, totals = tasks.join_results(*results)
+        self._metrics.record_round(
+            n_records=totals.documents.total,
+            read_seconds=totals.read_seconds,
+            e_step_seconds=totals.e_step_seconds,
+            n_bytes=parameters.n_bytes if parameters else 0,
         )
         return statistics, self._progress(plan, totals)
 
     def _progress(self, plan: _Plan, totals: tasks.ShardTotals) -> Progress:
-        """Raises `ServiceError` if records were lost, unless it may skip them."""
-        for what, _ in totals.losses:
-            self._source.pass_gap(what)
-        self._source.note_fetched(totals.timestamps)
+        """Return a round's progress. Lost records raise `ServiceError`, unless gaps are skipped."""
+        for description, _ in totals.losses:
+            self._source.handle_gap(description)
+        self._source.record_timestamps(totals.timestamps)
         for name in totals.seen_fields:
             self._spec.parser.unseen.pop(name, None)
-        self._stride = min(plan.n_offsets / max(totals.documents.learned, 1), _LONGEST_STRIDE)
+        self._offsets_per_doc = min(
+            plan.n_offsets / max(totals.documents.learned, 1), _MAX_OFFSETS_PER_DOC
+        )
         gaps = [*plan.after.gaps, *(size for _, size in totals.losses if size is not None)]
         return Progress(totals.documents, {**plan.after.reached}, len(gaps), sum(gaps))
 
     def _rewind(self) -> Poll:
-        """Records are missing. From where the model stands, the source can tell how many."""
-        self._supervisor.give_up()
+        """Drop the planned rounds, and return to the learner's positions.
+
+        This follows a loss of records. From those positions, the source can report the whole gap.
+        """
+        self._supervisor.cancel()
         self._plans.clear()
         time.sleep(POLL_SECONDS)
         with suppress(UnreachableError):
-            if self._source.look_again():
-                self._begin()
+            if self._source.refresh_now():
+                self._begin_source()
                 self._must_rewind = False
         return Poll([])
 
-    def _keep_up(self, n_rounds: int) -> None:
+    def _plan_ahead(self, n_rounds: int) -> None:
+        """Refresh the workers and the Kafka topics, and keep up to `n_rounds` rounds dispatched."""
         self._supervisor.refresh_workers()
         try:
             self._source.refresh()
         except ServiceError:
             if not self._plans:
                 raise
-            self._must_rewind = True  # which raises it again, when the model can be saved
-        while self._supervisor.threads and len(self._plans) < n_rounds and (plan := self._plan()):
-            self._plans.append(plan)
-        for plan in self._plans if self._supervisor.threads else ():
-            self._dispatched(plan)
-
-    def _plan(self) -> _Plan | None:
-        """A short round waits for the others to be learned, and on a live stream for a second."""
-        n_docs = min(self._size(), _LARGEST_PARCEL * len(self._supervisor.threads))
-        n_offsets, n_waiting = int(n_docs * self._stride), self._source.n_unclaimed()
-        is_due = not self._plans and time.monotonic() >= self._planned_at + LINGER_SECONDS
-        if not (n_waiting and self.reachable) or not (
-            n_waiting >= n_offsets or is_due or self._source.has_an_end
+            self._must_rewind = True  # the rewind raises it again, when saving is safe
+        while (
+            self._supervisor.threads
+            and len(self._plans) < n_rounds
+            and (plan := self._plan_round())
         ):
+            self._plans.append(plan)
+        if self._supervisor.threads:
+            for plan in self._plans:
+                self._ensure_dispatched(plan)
+
+    def _plan_round(self) -> _Plan | None:
+        """Plan the next round, or return None if it is too early.
+
+        On a live stream, a partial round waits until the earlier rounds are learned and a second
+        has passed since the last was planned.
+        """
+        n_docs = min(self._max_docs(), _MAX_SHARD_DOCS * len(self._supervisor.threads))
+        n_offsets = int(n_docs * self._offsets_per_doc)
+        n_unclaimed = self._source.n_unclaimed()
+        is_due = not self._plans and time.monotonic() >= self._planned_at + LINGER_SECONDS
+        if not (n_unclaimed and self.reachable):
+            return None
+        if not (n_unclaimed >= n_offsets or is_due or self._source.stops_at_end):
             return None
         self._planned_at = time.monotonic()
         return _Plan(next(self._numbers), *self._source.claim(n_offsets))
 
-    def _dispatched(self, plan: _Plan) -> Dispatch:
+    def _ensure_dispatched(self, plan: _Plan) -> Dispatch:
         if plan.dispatch is None:
             threads = self._supervisor.threads
-            n_shards = max(min(len(threads), plan.n_offsets // _SMALLEST_PARCEL), 1)
-            parts, first = split_spans(plan.spans, n_shards), plan.number * n_shards % len(threads)
-            in_turn = [*threads[first:], *threads[:first]]
+            n_shards = max(min(len(threads), plan.n_offsets // _MIN_SHARD_DOCS), 1)
+            parts = split_spans(plan.spans, n_shards)
+            first = plan.number * n_shards % len(threads)  # small rounds take turns on the workers
+            rotated = [*threads[first:], *threads[:first]]
             plan.dispatch = Dispatch(
-                self._connection.client, self._spec, parts, in_turn, plan.number
+                self._connection.client, self._spec, parts, rotated, plan.number
             )
         return plan.dispatch

@@ -1,4 +1,4 @@
-"""Waits for work on the cluster, and starts it again after any fault."""
+"""Waits for work on the cluster, and restarts it after any fault."""
 
 import logging
 import time
@@ -16,56 +16,69 @@ from online_lda_workers.train.cluster.metrics import ClusterMetrics
 
 log = logging.getLogger(__name__)
 
-_ROLL_CALL_SECONDS = 0.5
-_SHORTEST_DEADLINE_SECONDS = 60.0  # for a task that hangs in a live worker
-_SHUNNED_SECONDS = 300.0
+_WORKER_CHECK_SECONDS = 0.5
+_SHORTEST_DEADLINE_SECONDS = 60.0  # before a task on a live worker counts as hung
+_EXCLUDED_SECONDS = 300.0  # how long a worker gets no tasks after it hung or could not read
 
 _Result = TypeVar("_Result")
 
 
 class Dispatched(Protocol):
+    """The work that has been submitted to the cluster, as the supervisor needs to see it."""
+
     def workers(self) -> set[str]:
-        """Those that have some of it."""
+        """Return the workers that have a part of the work."""
 
     def slow_workers(self) -> set[str]:
-        """Those that the first round is waiting for."""
+        """Return the workers that the oldest round is waiting for."""
 
-    def forget(self) -> None: ...
+    def forget(self) -> None:
+        """Drop the submitted tasks, so that they are submitted again."""
 
 
 class Supervisor:
+    """Tracks the usable workers, and abandons work that has failed so that it is retried."""
+
     def __init__(self, connection: Connection, metrics: ClusterMetrics, work: Dispatched) -> None:
         self._connection, self._metrics, self._work = connection, metrics, work
-        self._roll_calls = Backoff(_ROLL_CALL_SECONDS, longest=4)
+        self._worker_checks = Backoff(_WORKER_CHECK_SECONDS, longest=4)
         self._running: Future[Any] | None = None
-        self._started, self._deadline = 0.0, _SHORTEST_DEADLINE_SECONDS
-        self._shunned_until: dict[str, float] = {}
-        self._complaint, self._n_workers = "", 0
-        self.threads: list[str] = []  # empty after a fault, until the next roll call
+        self._started = 0.0
+        self._deadline = _SHORTEST_DEADLINE_SECONDS
+        self._excluded_until: dict[str, float] = {}
+        self._last_cause = ""  # so that a lasting fault is logged once
+        self._n_workers = 0
+        # A worker's address for each usable thread. A fault empties it until the next check.
+        self.threads: list[str] = []
 
     def refresh_workers(self) -> None:
-        if not self._roll_calls.is_due:
+        """Update `threads` if a check is due, and restart the work if a worker on it is gone."""
+        if not self._worker_checks.is_due:
             return
         try:
             threads = self._connection.threads()
             if gone := self._work.workers() - {*threads}:
-                self._start_again(f"worker {min(gone)} has gone, or does not answer.")
+                self._restart(f"worker {min(gone)} has gone, or does not answer.")
             if not threads:
                 raise UnreachableError("the cluster has no worker.")
         except UnreachableError as error:
             threads = []
-            self._start_again(str(error))
+            self._restart(str(error))
         now = time.monotonic()
-        self._shunned_until = {w: end for w, end in self._shunned_until.items() if end > now}
-        self.threads = [w for w in threads if w not in self._shunned_until] or threads
+        self._excluded_until = {w: end for w, end in self._excluded_until.items() if end > now}
+        self.threads = [w for w in threads if w not in self._excluded_until] or threads
         if (n_workers := len({*self.threads})) != self._n_workers and n_workers:
             log.info("workers in use: %d", n_workers)
         self._n_workers = n_workers
-        self._metrics.manned(n_workers)
-        self._roll_calls.tried(succeeded=bool(threads))
+        self._metrics.set_workers(n_workers)
+        self._worker_checks.record_attempt(succeeded=bool(threads))
 
     def attempt(self, work: Callable[[], Coroutine[Any, Any, _Result]]) -> _Result | None:
-        """None if it is not done within a moment. Ask again for the same work until it is."""
+        """Start `work` unless it is running, and wait briefly for its result.
+
+        Returns None if the work is unfinished or has failed. Call again with the same work until
+        there is a result.
+        """
         if not self.threads:
             time.sleep(POLL_SECONDS)
             return None
@@ -73,38 +86,39 @@ class Supervisor:
             self._running, self._started = self._connection.run(work()), time.monotonic()
         if not wait([self._running], POLL_SECONDS).done and not self._running.cancelled():
             if time.monotonic() > self._started + self._deadline:
-                self._shun(f"the workers have taken over {self._deadline:.0f} s.")
+                self._exclude_slow_workers(f"the workers have taken over {self._deadline:.0f} s.")
                 self._deadline *= 2
             return None
         try:
             result: _Result = self._running.result()
         except UnreachableError as error:
-            self._shun(str(error))
+            self._exclude_slow_workers(str(error))
             return None
         except (KilledWorker, CancelledError, OSError):
-            self._start_again("a worker or the scheduler has dropped out.")
+            self._restart("a worker or the scheduler has dropped out.")
             return None
         except ImportError as error:
             raise ServiceError(f"the cluster needs online-lda[cluster] too: {error}.") from None
-        self._running, self._complaint = None, ""
+        self._running, self._last_cause = None, ""
         self._deadline = max(_SHORTEST_DEADLINE_SECONDS, 4 * (time.monotonic() - self._started))
         return result
 
-    def _shun(self, cause: str) -> None:
-        """They are left out for a while, unless no other worker is left."""
-        until = time.monotonic() + _SHUNNED_SECONDS
-        self._shunned_until |= dict.fromkeys(self._work.slow_workers(), until)
-        self._start_again(cause)
+    def _exclude_slow_workers(self, cause: str) -> None:
+        """Restart the work, and avoid the workers that held it up while any others are left."""
+        until = time.monotonic() + _EXCLUDED_SECONDS
+        self._excluded_until |= dict.fromkeys(self._work.slow_workers(), until)
+        self._restart(cause)
 
-    def _start_again(self, cause: str) -> None:
-        if cause != self._complaint:
+    def _restart(self, cause: str) -> None:
+        if cause != self._last_cause:
             log.warning("waiting, and trying again: %s", cause)
         if self._running:
-            self._metrics.retried()
-        self._complaint, self.threads = cause, []
-        self.give_up()
+            self._metrics.count_retry()
+        self._last_cause = cause
+        self.threads = []
+        self.cancel()
 
-    def give_up(self) -> None:
+    def cancel(self) -> None:
         if self._running:
             self._running.cancel()
         self._running = None

@@ -1,4 +1,4 @@
-"""What runs on the workers. A task's result depends only on its arguments and on Kafka's log."""
+"""The tasks that run on workers. A result depends only on the arguments and on Kafka's log."""
 
 import threading
 import time
@@ -27,9 +27,9 @@ _this_thread = threading.local()
 
 @dataclass(frozen=True, slots=True)
 class ReadSpec:
-    """How to read. Tasks carry it, so that a worker can join at any time."""
+    """How to read and parse the records. Tasks carry it, so a worker can join at any time."""
 
-    id: str
+    id: str  # unique to the trainer's run
     cluster: Cluster
     topics: tuple[str, ...]
     parser: MessageParser
@@ -40,13 +40,13 @@ class ReadSpec:
 
 @dataclass(slots=True)
 class ShardTotals:
-    """Of the very records that were read. Those of different parcels add."""
+    """The counts, losses and timings of the records that a shard read. They add across shards."""
 
     documents: DocumentCounts = field(default_factory=DocumentCounts)
     losses: list[tuple[str, int | None]] = field(default_factory=list)
     timestamps: dict[TopicPartition, float] = field(default_factory=dict)
     seen_fields: set[str] = field(default_factory=set)
-    read_seconds: float = 0.0  # of CPU time
+    read_seconds: float = 0.0  # CPU time, as is e_step_seconds
     e_step_seconds: float = 0.0
 
     @classmethod
@@ -63,13 +63,15 @@ class ShardTotals:
 
 
 class ShardSummary(NamedTuple):
-    words: WordSummary | None  # if there is a document with a word
+    """What the trainer needs from one or more shards before the E-step."""
+
+    words: WordSummary | None  # None if no document has a word
     outcomes: list[Outcomes]
     has_losses: bool
 
 
 class Shard(NamedTuple):
-    """It stays on its worker."""
+    """One worker's part of a round. It stays on that worker, which sends only its summary."""
 
     batch: Batch | None
     summary: ShardSummary
@@ -77,44 +79,55 @@ class Shard(NamedTuple):
 
 
 class ShardResult(NamedTuple):
+    """What the trainer gets from one or more shards after the E-step."""
+
     statistics: Statistics | None
     totals: ShardTotals
 
 
-class _Tools:
-    """Kept between a thread's tasks only because they are slow to make."""
+class _Reader:
+    """A thread's Kafka clients and tokeniser, kept between tasks as they are slow to create."""
 
     def __init__(self, spec: ReadSpec) -> None:
         if spec.version != VERSION:
-            raise ServiceError(f"a worker has online-lda {VERSION}, and we have {spec.version}.")
+            raise ServiceError(
+                f"a worker has online-lda {VERSION}, but the trainer has {spec.version}. "
+                "Install the same version on both."
+            )
         tune_interpreter()
         try:
             self.logs = TopicLogs(spec.cluster, spec.topics)
-        except MissingTopicError as error:  # the trainer has seen it, so it is being made again
+        except MissingTopicError as error:  # the trainer has seen it, so it is being recreated
             raise UnreachableError(str(error)) from None
-        self.id, self.pending = spec.id, PendingBatch(spec.stop_words)
+        self.id = spec.id
+        self.pending = PendingBatch(spec.stop_words)
 
 
 def read(spec: ReadSpec, spans: list[Span], n_shards: int) -> Shard:
-    start, tools = time.thread_time(), vars(_this_thread).pop("tools", None)
-    if tools and tools.id != spec.id:
-        tools.logs.close()
-    tools = tools if tools and tools.id == spec.id else _Tools(spec)
-    fetch, outcomes, unseen = Fetch(tools.logs), [], {*spec.parser.unseen}
+    """Fetch, parse and tokenise the records of `spans`, as one of a round's `n_shards` shards."""
+    start = time.thread_time()
+    reader = vars(_this_thread).pop("reader", None)  # it is put back only after a success
+    if reader and reader.id != spec.id:
+        reader.logs.close()
+    reader = reader if reader and reader.id == spec.id else _Reader(spec)
+    fetch = Fetch(reader.logs)
+    outcomes = []
+    unseen = {*spec.parser.unseen}
     try:
         for records in fetch.records(spans):
             parsed = [spec.parser.parse(record) for record in records]
-            tools.pending.add(parsed)
+            reader.pending.add(parsed)
             outcomes.append(Outcomes.of(parsed, spec.with_payload))
     except BaseException:
-        tools.logs.close()  # a consumer that has raised may never return again
+        reader.logs.close()  # a consumer that has raised may hang on its next call
         raise
-    batch, progress = tools.pending.take()
-    _this_thread.tools = tools
+    batch, progress = reader.pending.take()
+    _this_thread.reader = reader
     summary = ShardSummary(
         WordSummary.of(batch, n_shards) if batch else None, outcomes, bool(fetch.losses)
     )
-    seen, seconds = unseen - {*spec.parser.unseen}, time.thread_time() - start
+    seen = unseen - {*spec.parser.unseen}
+    seconds = time.thread_time() - start
     totals = ShardTotals(progress.documents, fetch.losses, fetch.timestamps, seen, seconds)
     return Shard(batch, summary, totals)
 
@@ -141,6 +154,6 @@ def e_step(shard: Shard, parameters: RoundParameters | None) -> ShardResult:
 
 
 def join_results(*parts: ShardResult) -> ShardResult:
-    found = [part.statistics for part in parts if part.statistics]
-    statistics = Statistics.total(found) if len(found) > 1 else next(iter(found), None)
+    addends = [part.statistics for part in parts if part.statistics]
+    statistics = Statistics.total(addends) if len(addends) > 1 else next(iter(addends), None)
     return ShardResult(statistics, ShardTotals.joined([part.totals for part in parts]))
