@@ -1,4 +1,5 @@
-# The whole stack on one machine, fed with the demo's documents. docs/deployment.md explains it.
+# The whole stack on one machine, fed with the demo's documents.
+# See docs/guides/operations.md#docker-compose.
 
 x-ours: &ours
   build: .
@@ -35,7 +36,7 @@ services:
       KAFKA_SHARE_COORDINATOR_STATE_TOPIC_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
-      # The feeder never stops, so each partition is held to about 256 MiB.
+      # The feeder never stops, so each partition is limited to about 256 MiB.
       KAFKA_LOG_RETENTION_BYTES: 268435456
       KAFKA_LOG_SEGMENT_BYTES: 67108864
       KAFKA_LOG_DIRS: /var/lib/kafka/data
@@ -77,7 +78,7 @@ services:
     volumes: ["models:/models", "kernels:/cache"]
     healthcheck: *ready
 
-  # It takes the model over whenever `trainer` is not running.
+  # A standby that trains the same model on Dask workers whenever `trainer` is not running.
   cluster-trainer:
     <<: *trainer
     profiles: [cluster]

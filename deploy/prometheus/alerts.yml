@@ -1,4 +1,4 @@
-# docs/alerts.md says what to do about each. None of them fires on an idle stream.
+# docs/guides/monitoring.md says what to do about each alert. None fires on an idle stream.
 groups:
   - name: online-lda
     rules:
@@ -21,7 +21,7 @@ groups:
           summary: The trainer is stuck, or is waiting for Kafka or for workers.
 
       - alert: ScorersDown
-        # Only where there has been a scorer within the last day.
+        # Fires only if a scorer has run within the last day.
         expr: time() - max(max_over_time(online_lda_scorer_last_poll_timestamp_seconds[1d])) > 120
         for: 5m
         labels: {severity: page}
@@ -69,7 +69,7 @@ groups:
         annotations:
           summary: Over 5% of the records are being rejected.
 
-      # Perplexity follows the vocabulary and the subjects, so it is set against the unigram's.
+      # Perplexity varies with the vocabulary and the subjects, so it is divided by the unigram's.
       - record: online_lda:relative_perplexity
         expr: online_lda_held_out_perplexity / online_lda_unigram_perplexity > 0
 

@@ -58,7 +58,8 @@ def test_the_docs_list_every_metric_and_the_alerts_use_only_those(stack):
     for page in (get(stack.ports[name], "/metrics") for name in SERVERS):
         subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)
         names.update(re.findall(r"# TYPE online_lda_(\w+)", page))
-    assert set(re.findall(r"^\| `(\w+)", (ROOT / "docs" / "metrics.md").read_text(), re.M)) == names
+    reference = (ROOT / "docs" / "reference" / "metrics.md").read_text()
+    assert set(re.findall(r"^\| `online_lda_(\w+)", reference, re.M)) == names
     alerts = (PROMETHEUS / "alerts.yml").read_text().replace("(_scorer)?", "_scorer")
     assert set(re.findall(r"online_lda_(\w+)", alerts)) <= names
 
@@ -81,7 +82,8 @@ def test_each_alert_has_a_passing_test_and_advice():
         c for t in yaml.safe_load(tests.read_text())["tests"] for c in t.get("alert_rule_test", [])
     ]
     assert {case["alertname"] for case in cases if "exp_alerts" in case} == alerts
-    assert set(re.findall(r"^## (\w+)$", (ROOT / "docs" / "alerts.md").read_text(), re.M)) == alerts
+    guide = (ROOT / "docs" / "guides" / "monitoring.md").read_text()
+    assert set(re.findall(r"^## (\w+)$", guide, re.M)) == alerts
 
 
 def test_images_are_pinned_ports_are_on_loopback_and_our_volumes_are_writable():
