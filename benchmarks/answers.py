@@ -1,5 +1,6 @@
 """`python -m benchmarks.answers`: how good the topics and scores are with default settings."""
 
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def main(
       refine *   the topics after one pass over the count matrix and `refine()`
       backlog    the speed of `online-lda train`, against an earlier release
     """
-    OnlineLDA().partial_fit(["load the kernels"] * 100).refine()  # so that no timing includes that
+    _load_kernels()
 
     @cache
     def read_corpus(for_raw_text: bool) -> Corpus:
@@ -64,6 +65,13 @@ def main(
     with open_runner(n_topics, seeds, sweeps, keep) as runner:
         for name in parts or _PARTS:
             runner.run(name, _PARTS[name], read_corpus(for_raw_text=name == "train"))
+
+
+def _load_kernels() -> None:
+    """Use the compiled kernels once, so that no timing includes loading them."""
+    # `refine` warns that one topic leads all of these identical documents.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        OnlineLDA().partial_fit(["load the kernels"] * 100).refine()
 
 
 if __name__ == "__main__":
