@@ -57,7 +57,7 @@ def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):
                 broker.send(broker.topic(name="docs"), planted_records(70))
                 wait_for(lambda: consumed(model) == 100, 90)
                 wait_for(shows("kafka_gaps_total 1.0"))
-                assert "what docs/0 had from offset 30 is lost" in trainer.log()
+                assert "the records of docs/0 from offset 30 are lost" in trainer.log()
                 trainer.terminate()
                 assert trainer.wait(30) == 0
                 strict = "train", broker.url("docs"), "--model", tmp_path / "copy"
