@@ -8,7 +8,7 @@ from online_lda._errors import SettingError
 _COPIES_OF_TOPICS = 5
 
 
-def require_memory(n_bytes: float, what: str, remedy: str) -> None:
+def require_ram(n_bytes: float, what: str, remedy: str) -> None:
     """Raise `SettingError` if `n_bytes` exceeds the RAM. `what` is a plural noun phrase."""
     if n_bytes > (total := psutil.virtual_memory().total):
         raise SettingError(
@@ -17,6 +17,6 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
         )
 
 
-def require_memory_for_topics(n_topics: int, n_words: int) -> None:
+def require_ram_for_topics(n_topics: int, n_words: int) -> None:
     what = f"{n_topics:,} topics of {n_words:,} words"
-    require_memory(_COPIES_OF_TOPICS * 4 * n_topics * n_words, what, "Lower n_topics or max_words")
+    require_ram(_COPIES_OF_TOPICS * 4 * n_topics * n_words, what, "Lower n_topics or max_words")

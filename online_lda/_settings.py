@@ -114,7 +114,7 @@ class Settings:
     def initial_eta(self) -> float:
         return _DEFAULT_ETA if self.eta == AUTO else self.eta
 
-    def amended(self, given: Mapping[str, Any]) -> "Settings":
+    def with_overrides(self, given: Mapping[str, Any]) -> "Settings":
         """Apply the settings given at a restart to these saved ones.
 
         Stop words can be added, and `half_life_docs` and `memory_docs` can change. Any other

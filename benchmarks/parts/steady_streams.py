@@ -14,8 +14,8 @@ from benchmarks.harness.experiment import Experiment
 from benchmarks.harness.runner import print_progress
 from benchmarks.harness.table import UPPER_LIMIT, Measurement, Summary
 from benchmarks.harness.timing import wall_seconds
-from online_lda._input.file_options import FileOptions
 from online_lda._input.messages import MessageParser
+from online_lda._input.options import InputOptions
 from online_lda._quality.comparison import topic_cosines
 from online_lda._snapshots.stores import open_store
 from online_lda_workers.io.dead_letters import DeadLetters
@@ -90,7 +90,7 @@ def health_metrics_cost(texts: Sequence[str], experiment: Experiment) -> Iterato
     monitor = TrainerMonitor(learner, TrainerMetrics(registry), lambda line: None)
     options = TrainerOptions(refines=False)
     with open_store(experiment.scratch / f"model-{experiment.seed}").writing() as writer:
-        sources = [FileSource(path, FileOptions())]
+        sources = [FileSource(path, InputOptions())]
         dead_letters = DeadLetters(FileSink(None))
         trainer = Trainer(learner, sources, MessageParser(), writer, dead_letters, monitor, options)
         total = wall_seconds(lambda: trainer.run(1, lambda: False))

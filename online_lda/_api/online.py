@@ -23,8 +23,8 @@ from online_lda._learning.minibatches import StreamBatch
 from online_lda._learning.refinement import Refinement
 from online_lda._learning.step import step
 from online_lda._model.topic_model import TopicModel
-from online_lda._quality.birth_log import log_births
-from online_lda._quality.diagnosis import SortedInputCheck, diagnose_stream, warn_of_faults
+from online_lda._quality.diagnosis import warn_of_faults
+from online_lda._quality.training_log import TrainingLog
 from online_lda._settings import DEFAULTS, Settings, check_number
 from online_lda._snapshots.stores import open_store
 from online_lda._text.stop_words import StopWords
@@ -58,7 +58,7 @@ class OnlineLDA:
             many further documents. None lets the step size decay towards zero.
         total_documents: The corpus size D. None sets D in proportion to the vocabulary. Give a
             number only if you need the textbook update.
-        max_words: The largest size of the vocabulary. RAM needed: 16 bytes * K * max_words.
+        max_words: The largest size of the vocabulary. RAM needed: 20 bytes * K * max_words.
         stop_words: The words to remove from texts. Give a string of ISO 639-1 language codes and
             file names, such as "en,de,my-words.txt"; a list of the words themselves; or None.
         seed: The seed of the random initialisation, 0 or more.
@@ -211,7 +211,7 @@ class OnlineLDA:
         docs, names = self._check_arguments(docs, words)
         self._set_learner(Learner.create(self._learner.settings), self._learner.threads)
         self._learn(docs, names, passes)
-        faults = {**diagnose_stream(self._learner), **self._order_check.diagnose("fit_batch")}
+        faults = self._log.faults_after_archive("fit_batch")
         warn_of_faults(faults, stacklevel=2)
         return self
 
@@ -236,15 +236,16 @@ class OnlineLDA:
         learner = self._learner
         if not Refinement.has_new_documents(learner):
             return self
-        if obstacle := Refinement.obstacle(learner, "memory_docs"):
-            warnings.warn(obstacle, RuntimeWarning, stacklevel=2)
+        if reason_to_skip := Refinement.reason_to_skip(learner, "memory_docs"):
+            warnings.warn(reason_to_skip, RuntimeWarning, stacklevel=2)
             return self
         refinement = Refinement(learner)
         self._model = None
         while not refinement.is_over:
             with uninterrupted():
-                log_births(refinement.advance(), learner)
-        warn_of_faults(diagnose_stream(learner), stacklevel=2)
+                refinement.advance()
+                self._log.after_refining(refinement)
+        warn_of_faults(self._log.faults(), stacklevel=2)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -277,7 +278,7 @@ class OnlineLDA:
     def _set_learner(self, learner: Learner, threads: int) -> None:
         learner.threads = check_number("threads", threads)
         self._learner = learner
-        self._order_check = SortedInputCheck(learner)
+        self._log = TrainingLog(learner)
         self._batcher = Batcher(learner.settings.stop_words)
         self._model = None
 
@@ -322,8 +323,7 @@ class OnlineLDA:
         learner = self._learner
         self._model = None
         minibatch = StreamBatch(batch)
-        log_births(step(learner, minibatch, time.time()).births, learner)
-        self._order_check.update()
+        self._log.after_step(step(learner, minibatch, time.time()))
         learner.progress.documents.learned += minibatch.counts.n_docs
 
     def _document_batches(

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from online_lda._errors import InputError, SettingError
 from online_lda._input.fields import split_names
-from online_lda._input.file_options import FileOptions
 from online_lda._input.files import FORMATS, check_readable, file_stream_name, read_entries
-from online_lda._input.messages import TIME_FIELDS, MessageParser, ParsedRecord
+from online_lda._input.messages import MessageParser, ParsedRecord
+from online_lda._input.options import InputOptions
 from online_lda._input.records import Record
 
 
@@ -76,18 +76,16 @@ def read_documents(
         raise SettingError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
     if not (fields := _field_names(text_field)):
         raise SettingError("text_field is empty.")
-    options = FileOptions(
-        format.lower(), encoding, fields, Path(vocabulary) if vocabulary else None
-    )
-    patterns = [strip] if isinstance(strip, str) else list(strip)
-    parser = MessageParser(
-        options.format,
-        text_fields=fields,
+    options = InputOptions(
+        format=format.lower(),
+        encoding=encoding,
+        columns=fields,
+        vocabulary=Path(vocabulary) if vocabulary else None,
         id_field=id_field,
-        strip=patterns,
-        time_fields=[time_field] if time_field else TIME_FIELDS,
-        keep=_field_names(keep),
+        time_field=time_field,
+        strip=(strip,) if isinstance(strip, str) else tuple(strip),
     )
+    parser = options.parser(dated=True, keep=_field_names(keep))
     if Path(path).is_fifo():
         raise InputError(f"{path} is a pipe, which can be read only once. Save it as a file.")
     check_readable(Path(path), options)
@@ -103,7 +101,7 @@ class _Documents:
     """The records of a file or folder. Each iteration reads them again from the start."""
 
     path: Path
-    options: FileOptions
+    options: InputOptions
     parser: MessageParser
 
     def __iter__(self) -> Iterator[ParsedRecord]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from online_lda._arrays import Doubles
 from online_lda._errors import SettingError
-from online_lda._ram import require_memory
+from online_lda._ram import require_ram
 from online_lda._settings import check_alpha, check_number
 
 # Estimates of peak RAM, for each token and for each element of theta and beta.
@@ -83,7 +83,7 @@ def sample(
         n_topics, n_words = topics.shape
     n_topics, n_words = check_number("n_topics", n_topics), check_number("n_words", n_words)
     n_bytes = _BYTES_PER_TOKEN * n_docs * length + _BYTES_PER_CELL * n_topics * (n_docs + n_words)
-    require_memory(n_bytes, f"{n_docs:,} documents of {length:,} tokens", "Draw fewer at a time")
+    require_ram(n_bytes, f"{n_docs:,} documents of {length:,} tokens", "Draw fewer at a time")
     if topics is None:
         topics = rng.dirichlet(np.full(n_words, check_number("eta", eta)), n_topics)
     theta = rng.dirichlet(check_alpha(alpha, n_topics), n_docs)

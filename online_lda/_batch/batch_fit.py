@@ -20,7 +20,7 @@ from online_lda._inference.priors import MIN_TOKENS_FOR_ALPHA
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import ArchiveBatch, StreamBatch
 from online_lda._learning.step import step
-from online_lda._ram import require_memory
+from online_lda._ram import require_ram
 from online_lda._settings import AUTO, DEFAULTS
 
 # About how many online steps to take: for "online" itself, and to initialise another algorithm.
@@ -188,4 +188,4 @@ class BatchFit:
             "gibbs": 6 * table + 2 * corpus.n_tokens,
         }[algorithm]
         what = f"{n_topics:,} topics of {corpus.n_docs:,} documents by {algorithm}"
-        require_memory(4 * n_numbers, what, 'Use fewer topics, or the algorithm "online"')
+        require_ram(4 * n_numbers, what, 'Use fewer topics, or the algorithm "online"')

@@ -8,7 +8,7 @@ from online_lda._corpus.counts import Counts
 from online_lda._input.documents import Document
 from online_lda._input.iterables import valid_documents
 from online_lda._input.progress import DocumentCounts
-from online_lda._ram import require_memory
+from online_lda._ram import require_ram
 from online_lda._text.words import WordTable
 
 # An entry is a word and its count. Up to four copies of it exist at once, and one word key.
@@ -29,7 +29,7 @@ class Archive:
         self._n_entries += len(batch.counts.rows)
         self._n_from_text += batch.from_text * batch.counts.n_docs
         self.n_docs += batch.counts.n_docs
-        require_memory(
+        require_ram(
             _BYTES_PER_ENTRY * self._n_entries + self._table.n_bytes,
             f"the first {self.n_docs:,} documents",
             "Learn them as a stream, with train or OnlineLDA",

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from online_lda._errors import InputError
 from online_lda._input.decoders import DECODERS
-from online_lda._input.file_options import FileOptions
 from online_lda._input.formats import FILE_FORMATS, FileFormat
 from online_lda._input.input_file import InputFile, plain_name
+from online_lda._input.options import InputOptions
 from online_lda._input.records import MAX_RECORD_BYTES, TOO_LARGE, Entry, Message
 from online_lda._input.text_files import as_bytes, is_unicode, read_pieces
 
@@ -24,7 +24,7 @@ _UNREADABLE = ".xls .xlsx .ods .doc .docx .pdf .parquet .zip .tar .tgz".split() 
 _VOCABULARY = re.compile(r"(?:^|\.)vocab(?:\.|$)")
 
 
-def read_entries(path: Path | None, options: FileOptions) -> Iterator[Entry]:
+def read_entries(path: Path | None, options: InputOptions) -> Iterator[Entry]:
     """Yield the records of a file, a folder, or standard input if `path` is None.
 
     Raises `InputError` if the reading cannot go on.
@@ -34,7 +34,7 @@ def read_entries(path: Path | None, options: FileOptions) -> Iterator[Entry]:
     return _read_file(InputFile(path, options))
 
 
-def check_readable(path: Path, options: FileOptions) -> None:
+def check_readable(path: Path, options: InputOptions) -> None:
     """Raise `InputError` unless the start of the file or folder can be read."""
     preview = InputFile(path, options, is_preview=True)
     next(_read_folder(path, options) if path.is_dir() else _read_file(preview), None)
@@ -69,7 +69,7 @@ def _format_by_name(name: str) -> FileFormat | None:
     return None
 
 
-def _read_folder(folder: Path, options: FileOptions) -> Iterator[Entry]:
+def _read_folder(folder: Path, options: InputOptions) -> Iterator[Entry]:
     """Read each file as one document, unless its name or the options say that it holds records."""
     numbers = count(1)
     is_empty = True

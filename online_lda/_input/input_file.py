@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from online_lda._input.file_options import FileOptions
+from online_lda._input.options import InputOptions
 from online_lda._input.text_files import read_pieces, require_decodable
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -21,7 +21,7 @@ def plain_name(path: Path) -> str:
 class InputFile:
     """A text file whose first lines can be inspected before it is read, once, from the start."""
 
-    def __init__(self, path: Path | None, options: FileOptions, is_preview: bool = False) -> None:
+    def __init__(self, path: Path | None, options: InputOptions, is_preview: bool = False) -> None:
         """A `path` of None means standard input. A preview needs only the first record."""
         self.path, self.options, self.is_preview = path, options, is_preview
         self.name = path or "standard input"  # for error messages

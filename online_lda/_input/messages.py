@@ -67,7 +67,7 @@ class MessageParser:
         self._patterns = [_compiled(pattern) for pattern in strip]
         # The named fields that no record has had so far, which may be misspelt. A single text field
         # is not tracked, because a record without it is rejected.
-        self.unseen = dict.fromkeys([*(text_fields if len(text_fields) > 1 else ()), *keep])
+        self.unseen_fields = dict.fromkeys([*(text_fields if len(text_fields) > 1 else ()), *keep])
         usual_times = {*time_fields} in (set(), {*TIME_FIELDS})
         has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
         has_other_decoder = self._decode is not DECODERS["auto"]
@@ -124,7 +124,7 @@ class MessageParser:
         kept = {}
         for field in self._kept_fields:
             if values := field.find(fields):
-                self.unseen.pop(field.name, None)
+                self.unseen_fields.pop(field.name, None)
                 kept[field.name] = values if field.is_plural else values[0]
         return Message(document, doc_id, time, kept)
 
@@ -155,7 +155,7 @@ class MessageParser:
         is_only_field = len(self._text_fields) == 1
         parts = []
         for name, values in found.items():
-            self.unseen.pop(name, None)
+            self.unseen_fields.pop(name, None)
             for part in (part for v in values for part in (v if isinstance(v, list) else [v])):
                 if isinstance(part, str):
                     parts.append(self._stripped(part))

@@ -2,10 +2,10 @@
 
 from online_lda._input.dates import check_time_format
 from online_lda._input.fields import split_names
-from online_lda._input.file_options import FileOptions
 from online_lda._input.files import FORMATS, check_readable, file_stream_name, read_entries
 from online_lda._input.formats.json_values import json_entry
 from online_lda._input.messages import TIME_FIELDS, MessageParser, ParsedRecord
+from online_lda._input.options import InputOptions
 from online_lda._input.progress import DocumentCounts, Position, Progress
 from online_lda._input.records import MAX_RECORD_BYTES, Message, Record
 from online_lda._model.results import Result, Status, TopicWeight
@@ -15,7 +15,7 @@ __all__ = [
     "MAX_RECORD_BYTES",
     "TIME_FIELDS",
     "DocumentCounts",
-    "FileOptions",
+    "InputOptions",
     "Message",
     "MessageParser",
     "ParsedRecord",

@@ -10,7 +10,6 @@ from online_lda._settings import (
     TOPIC_COUNTS,
     Settings,
 )
-from online_lda._text.stop_words import resolve_stop_words
 
 __all__ = [
     "ALGORITHMS",
@@ -22,5 +21,4 @@ __all__ = [
     "TOPIC_COUNTS",
     "FitPlan",
     "Settings",
-    "resolve_stop_words",
 ]

@@ -13,7 +13,7 @@ _MAX_PERIODS, _MERGED_AT_ONCE = 256, 32  # at the limit, this many pairs of peri
 # A trend compares the latest documents with those before them.
 _LATELY_DOCS, _BEFORE_DOCS = 1024, 20_000
 _MIN_PERIODS_BACK = 8  # the comparison goes this far back even if periods are long, as in rounds
-LATE_PERIODS = 3  # at most this many periods end within the latest documents
+LATEST_PERIODS = 3  # at most this many periods end within the latest documents
 _RISING_FACTOR = 1.4  # a smaller rise is not worth reporting, however significant
 _FALSE_ALARM_RATE = 0.01  # the chance that one check finds a rising topic in a steady stream
 
@@ -50,7 +50,7 @@ class ShareHistory:
             tokens=np.zeros(0),
             shares=np.zeros((0, n_topics)),
             fit=np.zeros((0, 3)),
-            squares=np.zeros((LATE_PERIODS, n_topics)),
+            squares=np.zeros((LATEST_PERIODS, n_topics)),
         )
 
     def add(self, documents: int, time: float, tokens: Doubles, squares: Doubles) -> None:
@@ -66,14 +66,14 @@ class ShareHistory:
         self.shares[-1] += (tokens - tokens.sum() * self.shares[-1]) / self.tokens[-1]
         self.squares[-1] += squares
 
-    def guess_squares(self) -> None:
+    def estimate_squares(self) -> None:
         """Estimate `squares` for a snapshot that did not record them.
 
         The estimate assumes that documents have one topic each, and vary in length.
         """
         lengths = self.tokens / np.maximum(np.diff(self.ends, prepend=0), 1)
-        guessed = ((2 * lengths * self.tokens)[:, None] * self.shares)[-LATE_PERIODS:]
-        self.squares[LATE_PERIODS - len(guessed) :] = guessed
+        guessed = ((2 * lengths * self.tokens)[:, None] * self.shares)[-LATEST_PERIODS:]
+        self.squares[LATEST_PERIODS - len(guessed) :] = guessed
 
     def add_fit(self, tokens: float, elbo: float, baseline: float) -> None:
         self.fit[-1] += tokens, elbo, baseline

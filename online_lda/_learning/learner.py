@@ -19,7 +19,7 @@ from online_lda._inference.word_weights import WordWeights
 from online_lda._input.progress import Progress
 from online_lda._learning.history import ShareHistory
 from online_lda._model.topic_model import Provenance, TopicModel
-from online_lda._ram import require_memory_for_topics
+from online_lda._ram import require_ram_for_topics
 from online_lda._settings import AUTO, Settings
 from online_lda._text.vocabulary import Vocabulary
 from online_lda._text.words import Words
@@ -60,7 +60,7 @@ class Learner:
     @classmethod
     def create(cls, settings: Settings) -> "Learner":
         """An untrained learner, whose vocabulary will follow the stream."""
-        require_memory_for_topics(settings.n_topics, settings.max_words)
+        require_ram_for_topics(settings.n_topics, settings.max_words)
         return cls(
             settings,
             Vocabulary.open(settings.max_words),
@@ -73,12 +73,12 @@ class Learner:
 
     def fix_vocabulary(self, words: list[str]) -> None:
         """Give a learner that has no words yet a fixed vocabulary of exactly `words`."""
-        require_memory_for_topics(self.settings.n_topics, len(words))
+        require_ram_for_topics(self.settings.n_topics, len(words))
         self.vocabulary = Vocabulary.of(words)
         self.topics = TopicCounts.empty(len(words), self.settings.n_topics)
         self.topics.admit(np.arange(len(words)), words, self.settings)
 
-    def amend(self, settings: Settings) -> None:
+    def change_settings(self, settings: Settings) -> None:
         """Continue with changed settings. Words that have become stop words leave the topics."""
         added = set(settings.stop_words).difference(self.settings.stop_words)
         if added and not self.vocabulary.fixed:

@@ -53,6 +53,7 @@ class Refinement:
         age = self._start - self._changed_at
         self.n_docs = len(positions)
         self.is_over = self.was_adopted = False
+        self.births: list[Birth] = []  # caused by adopting the refined topics
         self._is_search = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
         model, fitter = learner.as_candidate(), learner.fitter()
         self.passes = RefinementPasses(model, positions, age, self._is_search, fitter)
@@ -73,7 +74,7 @@ class Refinement:
         return cls.has_new_documents(learner) and has_many and _remembers_enough(learner)
 
     @staticmethod
-    def obstacle(learner: Learner, setting: str) -> str | None:
+    def reason_to_skip(learner: Learner, setting: str) -> str | None:
         """A message that says why the learner should not be refined, or None if it may be.
 
         `setting` is the name by which the user sets the size of the document memory.
@@ -91,8 +92,8 @@ class Refinement:
     def fraction_done(self) -> float:
         return self.passes.fraction_done
 
-    def advance(self) -> list[Birth]:
-        """Refine on one more minibatch. The last call updates the learner and returns any births.
+    def advance(self) -> None:
+        """Refine on one more minibatch. The last call updates the learner and sets `births`.
 
         If the refinement has become obsolete, it ends without changing the learner.
         """
@@ -103,13 +104,11 @@ class Refinement:
                 next(self._batches)
         except StopIteration:
             self.was_adopted = self.passes.is_better
-            births = self._install() if self.was_adopted else []
+            self.births = self._install() if self.was_adopted else []
             learner.refined_at = self._start
             self.is_over = True
             if self._is_search:
                 learner.challenger.timing.searched_docs = self.n_docs
-            return births
-        return []
 
     def _install(self) -> list[Birth]:
         """Give the learner the refined topics, and restate its past shares to match them.

@@ -119,7 +119,7 @@ def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]])
     )
 
 
-def top_words(beta: Floats) -> Ints:
+def top_words(beta: Floats | Doubles) -> Ints:
     """(K, TOP_WORDS) the columns of each topic's most probable words."""
     return np.array([top_columns(topic, TOP_WORDS) for topic in beta])
 

@@ -13,6 +13,7 @@ from online_lda._inference.top_words import duplicate_topics
 from online_lda._learning.learner import Learner
 from online_lda._model.topic_model import TopicModel
 from online_lda._quality.comparison import topic_cosines
+from online_lda._quality.diagnosis import Faults, diagnose_stream
 from online_lda._quality.evaluation import Cooccurrence
 
 # The most of one batch that is scored, which bounds the cost. An entry is one word of a document.
@@ -86,7 +87,7 @@ class StreamHealth:
         self._held_out *= 2 ** (-hidden.n_docs / _SAMPLE_HALF_LIFE)
         self._held_out += hidden.n_tokens, model, unigram
 
-    def of_topics(self) -> TopicHealth:
+    def topic_health(self) -> TopicHealth:
         """Measure the current topics, with NPMI on the recently observed documents."""
         top, documents = self._learner.topics.top_slots(), Counts.stacked(self._recent)
         npmi = nan
@@ -102,6 +103,9 @@ class StreamHealth:
             shares=info.shares.tolist(),
             generations=info.generations.tolist(),
         )
+
+    def faults(self) -> Faults:
+        return diagnose_stream(self._learner)
 
     def movement(self, saved: TopicModel) -> float:
         """1 - the topics' mean cosine with the previously saved model, or NaN if there is none."""

@@ -12,7 +12,7 @@ from online_lda._inference.topic_counts import TopicCounts
 from online_lda._input.progress import Progress
 from online_lda._learning.history import ShareHistory
 from online_lda._learning.learner import Learner
-from online_lda._ram import require_memory_for_topics
+from online_lda._ram import require_ram_for_topics
 from online_lda._settings import Settings
 from online_lda._snapshots.container import Require, Tensors, to_json
 from online_lda._text.vocabulary import Vocabulary
@@ -87,7 +87,7 @@ def restore_learner(
     state = msgspec.json.decode(tensor("state", np.uint8, None).data, type=_State)
     used = len(state.slot_words)
     n_slots = used if state.fixed_vocabulary else max(used, settings.max_words)
-    require_memory_for_topics(settings.n_topics, n_slots)
+    require_ram_for_topics(settings.n_topics, n_slots)
 
     stored = np.zeros((n_slots, settings.n_topics), np.float32)
     stored[:used] = tensor("counts", np.float32, used, settings.n_topics)

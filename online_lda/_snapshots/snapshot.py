@@ -19,7 +19,7 @@ from online_lda._errors import (
     SnapshotError,
 )
 from online_lda._input.progress import Progress
-from online_lda._learning.history import LATE_PERIODS, ShareHistory
+from online_lda._learning.history import LATEST_PERIODS, ShareHistory
 from online_lda._learning.learner import Learner
 from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._settings import Settings
@@ -154,14 +154,14 @@ class Snapshot:
             self._require("history.tokens", np.float64, n_periods).copy(),
             self._require("history.shares", np.float64, n_periods, n_topics).copy(),
             self._require("history.fit", np.float64, n_periods, 3).copy(),
-            np.zeros((LATE_PERIODS, n_topics)),
+            np.zeros((LATEST_PERIODS, n_topics)),
         )
         if "history.squares" in self.tensors:
             history.squares[:] = self._require(
-                "history.squares", np.float64, LATE_PERIODS, n_topics
+                "history.squares", np.float64, LATEST_PERIODS, n_topics
             )
         else:
-            history.guess_squares()
+            history.estimate_squares()
         return history
 
     def learner(self) -> Learner:

@@ -9,8 +9,8 @@ import msgspec
 
 from online_lda._errors import InputError
 from online_lda._input.fields import Field
-from online_lda._input.file_options import FileOptions
 from online_lda._input.files import read_entries
+from online_lda._input.options import InputOptions
 from online_lda._input.records import Entry
 
 LABELS = "labels.csv"
@@ -31,7 +31,7 @@ def read_labels(folder: Path, generations: Sequence[int]) -> dict[int, str]:
     try:
         if file.stat().st_size > _MAX_BYTES:
             raise InputError(f"it is larger than {_MAX_BYTES // 2**20} MiB")
-        entries = list(read_entries(file, FileOptions("csv", columns=_COLUMNS)))
+        entries = list(read_entries(file, InputOptions("csv", columns=_COLUMNS)))
     except FileNotFoundError:
         return {}
     except (InputError, OSError) as error:

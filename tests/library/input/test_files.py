@@ -18,10 +18,10 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from online_lda import LDAError
-from online_lda._input.file_options import FileOptions
 from online_lda._input.files import FORMATS, read_entries
 from online_lda._input.formats import json_values
 from online_lda._input.messages import MessageParser
+from online_lda._input.options import InputOptions
 from online_lda._input.records import MAX_RECORD_BYTES, Record
 
 TEXTS = ['Oil, "crude" oil; café', "two\nlines\tand a tab", "text", "last | one"]
@@ -29,9 +29,9 @@ TEXTS = ['Oil, "crude" oil; café', "two\nlines\tand a tab", "text", "last | one
 
 def read(path, **options):
     """Each record's document, or in its place the reason for rejecting it."""
-    file_options, found = FileOptions(**options), []
-    parser = MessageParser(file_options.format, file_options.columns)
-    for entry in read_entries(path, file_options):
+    input_options, found = InputOptions(**options), []
+    parser = MessageParser(input_options.format, input_options.columns)
+    for entry in read_entries(path, input_options):
         record = Record(entry.value, None, "", 0, None, "", entry.message, entry.problem)
         try:
             found.append(parser.message(record).document)
@@ -275,7 +275,7 @@ def test_ram_does_not_grow_with_the_size_of_the_file(tmp_path, name, start, row,
     file = saved(tmp_path, name, start + row % ("oil " * 2500) * 4000 + end)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in read_entries(file, FileOptions())) >= 4000
+        assert sum(1 for _ in read_entries(file, InputOptions())) >= 4000
         assert tracemalloc.get_traced_memory()[1] < file.stat().st_size / 4
     finally:
         tracemalloc.stop()

@@ -4,8 +4,8 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from online_lda import LDAError
-from online_lda._input.file_options import FileOptions
 from online_lda._input.messages import MessageParser
+from online_lda._input.options import InputOptions
 from online_lda._learning.learner import Learner
 from online_lda._settings import Settings
 from online_lda._snapshots.stores import open_store
@@ -21,7 +21,7 @@ from tests.processes import consumed
 
 
 def train(folder, files, sink, snapshot_every):
-    sources, letters = [FileSource(file, FileOptions()) for file in files], DeadLetters(sink)
+    sources, letters = [FileSource(file, InputOptions()) for file in files], DeadLetters(sink)
     learner = Learner.create(Settings.create({"n_topics": 2, "batch_size": 10}))
     monitor = TrainerMonitor(learner, TrainerMetrics(CollectorRegistry()), lambda line: None)
     with open_store(folder).writing() as writer:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import SAMPLE_DOCS, TOPIC_COUNTS, FitPlan
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import option
@@ -56,7 +57,7 @@ def choose_k(
     as_json: bool,
     threads: int,
     on_rejects: str,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
     start: Start,
     **given: Any,
@@ -76,7 +77,7 @@ def choose_k(
     reader = ArchiveReader(
         names=sources,
         parser=input_options.parser(),
-        file_options=input_options.file_options,
+        input_options=input_options,
         kafka_config=kafka_config,
         start=start,
         stops_on_rejects=on_rejects == "stop",

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options
 from online_lda_workers.io.kafka.read_options import Start
 from online_lda_workers.runtime import console
@@ -22,7 +23,7 @@ def evaluate(
     model: str,
     sources: tuple[str, ...],
     as_json: bool,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -43,7 +44,7 @@ def evaluate(
     parser = input_options.parser()
     topic_model = snapshot.model()
     with ExitStack() as stack, console.progress() as show:
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
         with console.announcing_compilation():
             evaluation, n_rejected = evaluate_sources(topic_model, opened, parser, show)
     result = {"snapshot": snapshot.header.snapshot, **dataclasses.asdict(evaluation)}
@@ -64,5 +65,5 @@ def _as_text(result: dict[str, Any], rows: list[Any]) -> str:
 documents   {documents:,}, in which {unknown:.1%} of the tokens are unknown and left out
 perplexity  {perplexity:,.0f}, against {unigram_perplexity:,.0f} without topics (lower is better)
 NPMI        {npmi:.3f} (from -1 to 1; higher is better)
-diversity   {diversity:.2f} (up to 1); {duplicates} of the topics repeat another"""
+diversity   {diversity:.2f} (up to 1); {duplicates} of the topics duplicate another"""
     return "\n".join([*lines, summary.format(unknown=unknown, **result)])

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from online_lda._internal.errors import InputError
+from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import option
 from online_lda_workers.io.feed import feed_records
@@ -36,7 +37,7 @@ def feed(
     files: tuple[str, ...],
     to: str,
     partitions: int | None,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
 ) -> None:
     """Send the documents of each FILE to a Kafka topic, which is created if it is missing.
@@ -52,7 +53,7 @@ def feed(
         raise click.UsageError("feed reads files. The Kafka address goes after --to.")
     with ExitStack() as stack:
         endpoints = Endpoints(stack, kafka_config)
-        sources = endpoints.files(files, input_options.file_options)
+        sources = endpoints.files(files, input_options)
         sink = endpoints.sink(to, partitions)
         with console.progress() as show, signals.stop_requests() as should_stop:
             counts = feed_records(sources, parser, sink, show, should_stop)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import BATCH_ALGORITHMS, FitPlan
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
@@ -66,7 +67,7 @@ def fit(
     overwrite: bool,
     dead_letters: str | None,
     on_rejects: str,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
     start: Start,
     **given: Any,
@@ -86,7 +87,7 @@ def fit(
     reader = ArchiveReader(
         names=sources,
         parser=input_options.parser(),
-        file_options=input_options.file_options,
+        input_options=input_options,
         kafka_config=kafka_config,
         start=start,
         stops_on_rejects=on_rejects == "stop",

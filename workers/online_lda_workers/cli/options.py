@@ -2,8 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,7 @@ import click
 from online_lda._internal.records import (
     FORMATS,
     TIME_FIELDS,
-    FileOptions,
-    MessageParser,
+    InputOptions,
     check_time_format,
     split_names,
 )
@@ -110,26 +108,6 @@ class _Lines(click.types.StringParamType):
 LINES = _Lines()
 
 
-@dataclass(frozen=True, slots=True)
-class InputOptions:
-    """The options that say how to read files, and how to get a document out of a record."""
-
-    file_options: FileOptions
-    id_field: str
-    time_field: str | None
-    strip: tuple[str, ...]
-
-    def parser(self, dated: bool = False, keep: Sequence[str] = ()) -> MessageParser:
-        """Make the parser. It also extracts the date if `dated`, and the fields named in `keep`."""
-        time_fields: Sequence[str] = ()
-        if dated:
-            time_fields = [self.time_field] if self.time_field else TIME_FIELDS
-        file_options = self.file_options
-        return MessageParser(
-            file_options.format, file_options.columns, self.id_field, self.strip, time_fields, keep
-        )
-
-
 def input_options(command: Callable[..., None]) -> Any:
     """Add the options for reading a SOURCE, and pass them to `command` as one `InputOptions`."""
 
@@ -146,8 +124,8 @@ def input_options(command: Callable[..., None]) -> Any:
     ) -> None:
         if not (fields := split_names(text_field)):
             raise click.UsageError("--text-field is empty.")
-        file_options = FileOptions(format, encoding, fields, vocabulary)
-        command(input_options=InputOptions(file_options, id_field, time_field, strip), **rest)
+        given = InputOptions(format, encoding, fields, vocabulary, id_field, time_field, strip)
+        command(input_options=given, **rest)
 
     return _declare_input_options(with_input_options)
 

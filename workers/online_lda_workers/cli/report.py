@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options
 from online_lda_workers.io.kafka.read_options import Start
 
@@ -34,7 +35,7 @@ def report(
     by: str | None,
     time_format: str | None,
     snapshot: int | None,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -55,7 +56,7 @@ def report(
     chosen_snapshot = read_snapshot(model, snapshot)
     wants_dates = by or time_format or input_options.time_field
     with ExitStack() as stack:
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
         parser = input_options.parser(dated=True)
         corpus = Corpus(opened, parser, "required" if wants_dates else "optional", by, time_format)
         path = None if output == Path("-") else output

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from online_lda._internal.records import split_names
+from online_lda._internal.records import InputOptions, split_names
 from online_lda_workers.cli import options
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.io.kafka.address import is_address
@@ -55,7 +55,7 @@ log = logging.getLogger(__name__)
 @options.start_option("Where to start reading a Kafka topic in which the group has no offset.")
 @options.on_gap_option
 def score(
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     keep: tuple[str, ...],
     group: str | None,
     start: Start,
@@ -78,7 +78,7 @@ def score(
         job = Job(
             keep=split_names(keep),
             parser=input_options.parser(keep=split_names(keep)),
-            file_options=input_options.file_options,
+            input_options=input_options,
             read_options=ReadOptions(group or "", start, until_end, skip_gaps=on_gap == "skip"),
             stops_on_rejects=on_rejects == "stop",
             **job_options,

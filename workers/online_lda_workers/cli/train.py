@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import ALGORITHMS, DEFAULTS
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import choice, option
@@ -166,7 +167,7 @@ def _check_cluster(job_options: dict[str, Any]) -> None:
 @settings.max_words_option
 @settings.seed_option
 def train(
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     snapshot_every: float | None,
     on_rejects: str,
     refine: bool,
@@ -199,7 +200,7 @@ def train(
         job = Job(
             settings=given_settings,
             parser=input_options.parser(),
-            file_options=input_options.file_options,
+            input_options=input_options,
             trainer_options=TrainerOptions(
                 snapshot_every, stops_on_rejects=on_rejects == "stop", refines=refine
             ),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 from rich.cells import cell_len, set_cell_size
 
+from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options
 from online_lda_workers.io import spreadsheet
 from online_lda_workers.io.kafka.read_options import Start
@@ -39,7 +40,7 @@ def trends(
     as_json: bool,
     as_csv: bool,
     snapshot: int | None,
-    input_options: options.InputOptions,
+    input_options: InputOptions,
     kafka_config: Path | None,
     start: Start,
 ) -> None:
@@ -58,7 +59,7 @@ def trends(
     topic_model = read_snapshot(model, snapshot).model()
     parser = input_options.parser(dated=True)
     with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options.file_options, start)
+        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
         result = corpus_trends(topic_model, parse_all(opened, parser, show), by, time_format)
     render = _json if as_json else _csv if as_csv else _table
     click.echo(render(result, topic_model))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from online_lda._internal.models import read_snapshot
-from online_lda._internal.records import FileOptions, Message, MessageParser
+from online_lda._internal.records import InputOptions, Message, MessageParser
 from online_lda_workers.demo import docstrings
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.io.endpoints import Endpoints
@@ -45,7 +45,7 @@ def learn_and_report(folder: Path, should_stop: Callable[[], bool]) -> DemoFiles
     run_trainer(job, should_stop)
     if should_stop():
         return None
-    sources = [FileSource(files.corpus, FileOptions())]
+    sources = [FileSource(files.corpus, InputOptions())]
     corpus = Corpus(sources, MessageParser(), dates="ignored")
     write_report("Python's docstrings", read_snapshot(files.model), corpus, files.report)
     return files

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from online_lda._internal.archives import Archive
-from online_lda._internal.records import FileOptions, MessageParser, Progress
+from online_lda._internal.records import InputOptions, MessageParser, Progress
 from online_lda._internal.training import Batch
 from online_lda_workers.io.kafka.read_options import Start
 from online_lda_workers.io.outcomes import Outcomes, Reject
@@ -21,7 +21,7 @@ class ArchiveReader:
 
     names: Sequence[str]
     parser: MessageParser
-    file_options: FileOptions
+    input_options: InputOptions
     kafka_config: Path | None
     start: Start
     stops_on_rejects: bool

@@ -27,13 +27,13 @@ def compare(
     advice = Advice()
     with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
         sources = Endpoints(stack, reader.kafka_config).archive(
-            reader.names, reader.file_options, reader.start
+            reader.names, reader.input_options, reader.start
         )
         batches = reader.batches(
             sources, settings.stop_words, progress, advice.warn_of_reject, show
         )
         search = TopicCountSearch(plans, batches, n_docs)
-        advice.warn_of_unseen_fields(reader.parser.unseen)
+        advice.warn_of_unseen_fields(reader.parser.unseen_fields)
         log.info(
             f"sampled {search.n_sampled:,} of {search.n_documents:,} documents, and held out "
             f"{search.n_held_out:,} of those"

@@ -40,7 +40,7 @@ def fit_archive(
     advice = Advice()
     with ExitStack() as stack:
         endpoints = Endpoints(stack, reader.kafka_config)
-        sources = endpoints.archive(reader.names, reader.file_options, reader.start)
+        sources = endpoints.archive(reader.names, reader.input_options, reader.start)
         store = open_store(model)
         writer = stack.enter_context(store.writing())
         if store.has_model() and not overwrite:
@@ -74,7 +74,7 @@ def fit_archive(
     log.info("saved snapshot %d, after %s", header.snapshot, describe_pass(fit_pass))
     advice.check_stop_words(learner)
     advice.warn_of_faults(diagnose_archive(learner, fitting.corpus))
-    advice.summarise(learner, progress.documents, dead_letters, reader.parser.unseen)
+    advice.summarise(learner, progress.documents, dead_letters, reader.parser.unseen_fields)
 
 
 def describe_pass(fit_pass: FitPass) -> str:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TypeVar
 
-from online_lda._internal.records import FileOptions
+from online_lda._internal.records import InputOptions
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.io.file_sink import FileSink
 from online_lda_workers.io.file_source import open_file_source
@@ -28,7 +28,7 @@ class Endpoints:
         self._stack = stack
         self._config = read_config(kafka_config)
 
-    def files(self, names: Sequence[str], file_options: FileOptions) -> list[Source]:
+    def files(self, names: Sequence[str], input_options: InputOptions) -> list[Source]:
         """Open the files, folders and pipes among `names`, in order.
 
         A path is skipped if it is named twice, or lies in a folder that is also named.
@@ -37,7 +37,7 @@ class Endpoints:
         outermost = (
             name for path, name in distinct.items() if distinct.keys().isdisjoint(path.parents)
         )
-        return [open_file_source(name, file_options) for name in outermost]
+        return [open_file_source(name, input_options) for name in outermost]
 
     def topics(
         self,
@@ -56,11 +56,11 @@ class Endpoints:
         return [self._stack.enter_context(closing(source))]
 
     def archive(
-        self, names: Sequence[str], file_options: FileOptions, start: Start
+        self, names: Sequence[str], input_options: InputOptions, start: Start
     ) -> list[Source]:
         """Open the files, and then the Kafka topics, which are read up to their current end."""
         read_options = ReadOptions(start=start, until_end=True)
-        return [*self.files(names, file_options), *self.topics(names, read_options, KafkaSource)]
+        return [*self.files(names, input_options), *self.topics(names, read_options, KafkaSource)]
 
     def sink(
         self, name: str, partitions: int | None = None, header: bytes = b"", appends: bool = True

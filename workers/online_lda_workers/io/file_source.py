@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from online_lda._internal.records import (
-    FileOptions,
+    InputOptions,
     Position,
     Record,
     check_readable,
@@ -29,19 +29,19 @@ _POLL_BYTES = 2**20
 _CAUGHT_UP_SECONDS = 0.02
 
 
-def open_file_source(name: str, file_options: FileOptions) -> Source:
+def open_file_source(name: str, input_options: InputOptions) -> Source:
     """Open a file, folder, pipe or "-". An unreadable file fails here, before any learning."""
     if name == "-":
-        return PipeSource(None, file_options)
+        return PipeSource(None, input_options)
     path = Path(name)
     try:
         mode = path.stat().st_mode
     except OSError as error:
         raise ServiceError(f"cannot read {path}: {error.strerror}.") from None
     if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
-        check_readable(path, file_options)
-        return FileSource(path, file_options)
-    return PipeSource(path, file_options)
+        check_readable(path, input_options)
+        return FileSource(path, input_options)
+    return PipeSource(path, input_options)
 
 
 class FileSource(Source):
@@ -52,8 +52,8 @@ class FileSource(Source):
     written.
     """
 
-    def __init__(self, path: Path, file_options: FileOptions) -> None:
-        self._path, self._file_options = path, file_options
+    def __init__(self, path: Path, input_options: InputOptions) -> None:
+        self._path, self._input_options = path, input_options
         self._stream = file_stream_name(path)
         self._records: Iterator[Record] = iter(())
 
@@ -79,7 +79,7 @@ class FileSource(Source):
     def _read(self, start: Position) -> Iterator[Record]:
         """Yield the records after `start`, having checked that the earlier ones are unchanged."""
         checksum = offset = 0
-        for offset, entry in enumerate(read_entries(self._path, self._file_options), 1):
+        for offset, entry in enumerate(read_entries(self._path, self._input_options), 1):
             text = entry.original or entry.value
             checksum_before, checksum = checksum, zlib.crc32(text, zlib.crc32(b"\n", checksum))
             if offset >= start.offset:
@@ -114,9 +114,9 @@ class PipeSource(Source):
 
     replayable = False
 
-    def __init__(self, path: Path | None, file_options: FileOptions) -> None:
+    def __init__(self, path: Path | None, input_options: InputOptions) -> None:
         self._name = str(path or "stdin")
-        self._entries = read_entries(path, file_options)
+        self._entries = read_entries(path, input_options)
         self._queue: queue.Queue[Record | Exception | None] = queue.Queue(_POLL_RECORDS)
         self._error: Exception | None = None
 

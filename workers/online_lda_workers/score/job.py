@@ -10,7 +10,7 @@ from pathlib import Path
 
 from online_lda._internal.errors import NotReadyError
 from online_lda._internal.models import LoadedSnapshot, SnapshotFollower
-from online_lda._internal.records import FileOptions, MessageParser
+from online_lda._internal.records import InputOptions, MessageParser
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.io.endpoints import Endpoints, require_no_overlap
 from online_lda_workers.io.kafka.address import Address, is_address
@@ -44,7 +44,7 @@ class Job:
     min_weight: float
     snapshot: int | None
     parser: MessageParser
-    file_options: FileOptions
+    input_options: InputOptions
     read_options: ReadOptions  # its group is empty unless the user gave one
     stops_on_rejects: bool
     kafka_config: Path | None
@@ -69,7 +69,7 @@ def run_scorer(job: Job, should_stop: Callable[[], bool]) -> bool:
                 metrics_server.serving(registry, job.host, job.metrics_port, ready.is_set)
             )
         stack.enter_context(console.announcing_compilation())
-        sources = endpoints.files(job.sources, job.file_options)
+        sources = endpoints.files(job.sources, job.input_options)
         source_class = GroupSource if read_options.group else KafkaSource
         open_topics = partial(endpoints.topics, job.sources, read_options, source_class)
         # Opened before the wait for a snapshot, so that --start latest means the command's start.
@@ -131,5 +131,5 @@ def _summarise(scorer: Scorer) -> None:
         f"{counts.total():,} records: {counts['ok']:,} scored, "
         f"{counts['no_evidence']:,} without evidence, {counts['rejected']:,} rejected"
     )
-    for name in scorer.parser.unseen if counts else ():
+    for name in scorer.parser.unseen_fields if counts else ():
         log.warning('no record had the field "%s"', name)

@@ -57,8 +57,8 @@ class Advice:
         if n_repeats:
             log.info(f"{n_repeats:,} documents repeated others, and had no weight in the topics")
 
-    def warn_of_unseen_fields(self, unseen: Iterable[str]) -> None:
-        for name in unseen:
+    def warn_of_unseen_fields(self, unseen_fields: Iterable[str]) -> None:
+        for name in unseen_fields:
             log.warning('no record had the field "%s"', name)
 
     def summarise(

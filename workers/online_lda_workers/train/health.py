@@ -10,7 +10,6 @@ from online_lda._internal.training import (
     Faults,
     Learner,
     StreamHealth,
-    diagnose_stream,
 )
 from online_lda_workers.train.metrics import TrainerMetrics
 
@@ -68,9 +67,9 @@ class HealthMonitor:
 
     def _diagnose(self) -> None:
         if self._learner.documents_stepped >= _DIAGNOSE_FROM_DOCS:
-            faults = diagnose_stream(self._learner)
+            faults = self._health.faults()
             self._metrics.set_faults(faults)
             self._warn(faults)
 
     def _measure_topics(self) -> None:
-        self._metrics.set_topic_health(self._health.of_topics())
+        self._metrics.set_topic_health(self._health.topic_health())

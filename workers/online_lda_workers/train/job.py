@@ -14,7 +14,7 @@ from prometheus_client import CollectorRegistry
 
 from online_lda._internal.errors import LockedError, NotReadyError, SettingError
 from online_lda._internal.models import KEEP, SnapshotWriter, open_store
-from online_lda._internal.records import FileOptions, MessageParser
+from online_lda._internal.records import InputOptions, MessageParser
 from online_lda._internal.settings import Settings
 from online_lda._internal.training import Learner, Round
 from online_lda_workers.errors import StoppedError, UnreachableError
@@ -45,7 +45,7 @@ class Job:
     model: Path
     settings: Mapping[str, Any]  # only those that the user gave
     parser: MessageParser = field(default_factory=MessageParser)
-    file_options: FileOptions = field(default_factory=FileOptions)
+    input_options: InputOptions = field(default_factory=InputOptions)
     trainer_options: TrainerOptions = field(default_factory=TrainerOptions)
     read_options: ReadOptions = field(default_factory=ReadOptions)
     kafka_config: Path | None = None
@@ -110,12 +110,12 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
         letters.sink.confirm()
         reads_files = not any(map(is_address, job.sources))
         is_archive = reads_files and all(source.finished for source in sources)
-        monitor.on_finish(dead_letters, job.parser.unseen, is_archive)
+        monitor.on_finish(dead_letters, job.parser.unseen_fields, is_archive)
 
 
 def _open_files(job: Job, endpoints: Endpoints) -> list[Source]:
     """Open the file sources, and refuse --passes if any source cannot be read again."""
-    files = endpoints.files(job.sources, job.file_options)
+    files = endpoints.files(job.sources, job.input_options)
     if job.passes > 1:
         if not all(source.replayable for source in files):
             raise SettingError("--passes needs input that can be read again, and a pipe cannot.")
@@ -184,7 +184,7 @@ def _create_or_resume(
         return learner, False
     header = snapshot.header
     try:
-        settings = header.settings.amended(given)
+        settings = header.settings.with_overrides(given)
     except SettingError as error:
         raise SettingError(
             f"{job.model}: {error} Leave the option out, or pass --overwrite to start afresh."
@@ -192,7 +192,7 @@ def _create_or_resume(
     if "stop_words" in given and settings.stop_words != new_settings.stop_words:
         log.warning("stop words can be added to a model but not removed, so its saved ones stay")
     learner = store.resume(snapshot)
-    learner.amend(settings)
+    learner.change_settings(settings)
     metrics.record_snapshot(header)
     total = f"{header.progress.documents.total:,}"
     log.info("resuming %s from snapshot %d, after %s records", job.model, header.snapshot, total)

@@ -8,14 +8,12 @@ from contextlib import AbstractContextManager, nullcontext
 from online_lda._internal.models import Published
 from online_lda._internal.records import DocumentCounts, Progress
 from online_lda._internal.training import (
-    Birth,
     Diagnostics,
     EncodedBatch,
     Learner,
     Observer,
-    SortedInputCheck,
-    diagnose_stream,
-    log_births,
+    Refinement,
+    TrainingLog,
 )
 from online_lda_workers.io.outcomes import Reject
 from online_lda_workers.io.source import InputPass, Source
@@ -48,7 +46,7 @@ class TrainerMonitor(Observer):
         self._rate = 0.0  # records a second
         self._window_start = time.monotonic(), 0  # the time, and the record count then
         self._health = HealthMonitor(learner, metrics, self._advice.warn_of_faults)
-        self._order_check = SortedInputCheck(learner)
+        self._log = TrainingLog(learner)
         self._n_repeats = 0
         self._changed_at = learner.subject_changed_at
         metrics.set_model_size(learner)
@@ -67,10 +65,9 @@ class TrainerMonitor(Observer):
 
     def on_step(self, diagnostics: Diagnostics) -> None:
         learner = self._learner
-        log_births(diagnostics.births, learner)
+        self._log.after_step(diagnostics)
         self._metrics.record_step(diagnostics)
         self._metrics.set_model_size(learner)
-        self._order_check.update()
         if learner.subject_changed_at != self._changed_at:
             self._changed_at = learner.subject_changed_at
             self._advice.warn_of_subject_change(learner.documents_since_change)
@@ -78,13 +75,10 @@ class TrainerMonitor(Observer):
         if diagnostics.n_docs:
             self._elbo = diagnostics.elbo_per_token
 
-    def on_refinement_batch(
-        self, cpu_seconds: float, was_adopted: bool, births: list[Birth]
-    ) -> None:
-        """Record one minibatch of a refinement. `was_adopted` can be true only for the last."""
-        log_births(births, self._learner)
-        self._metrics.record_refinement(cpu_seconds, was_adopted, len(births))
-        if was_adopted:
+    def on_refinement_batch(self, refinement: Refinement, cpu_seconds: float) -> None:
+        self._log.after_refining(refinement)
+        self._metrics.record_refinement(cpu_seconds, refinement.was_adopted, len(refinement.births))
+        if refinement.was_adopted:
             log.info("refined the topics")
 
     def show_refinement(self, fraction_done: float) -> None:
@@ -123,8 +117,11 @@ class TrainerMonitor(Observer):
         self._advice.summarise(self._learner, self.documents, dead_letters, unseen_fields)
         self._advice.report_repeats(self._n_repeats)
         if self.documents.learned:
-            order = self._order_check.diagnose("online-lda fit") if is_archive else {}
-            faults = {**diagnose_stream(self._learner), **order}
+            faults = (
+                self._log.faults_after_archive("online-lda fit")
+                if is_archive
+                else self._log.faults()
+            )
             self._metrics.set_faults(faults)
             self._advice.warn_of_faults(faults)
 

@@ -60,8 +60,8 @@ class Refiner:
             or should_stop()
         ):
             return
-        if obstacle := Refinement.obstacle(learner, "--memory-docs"):
-            log.info("%s", obstacle)
+        if reason_to_skip := Refinement.reason_to_skip(learner, "--memory-docs"):
+            log.info("%s", reason_to_skip)
             return
         refinement = self._refinement = Refinement(learner)
         log.info(f"refining the topics on {refinement.n_docs:,} remembered documents")
@@ -75,9 +75,7 @@ class Refiner:
 
     def _advance(self, refinement: Refinement) -> None:
         start = time.process_time()
-        births = refinement.advance()
-        self._monitor.on_refinement_batch(
-            time.process_time() - start, refinement.was_adopted, births
-        )
+        refinement.advance()
+        self._monitor.on_refinement_batch(refinement, time.process_time() - start)
         if refinement.is_over:
             self._refinement = None

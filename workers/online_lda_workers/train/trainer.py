@@ -13,7 +13,6 @@ from online_lda._internal.records import MessageParser, Position, Progress
 from online_lda._internal.training import (
     BackgroundJobs,
     Learner,
-    Minibatch,
     Round,
     RoundParameters,
     Statistics,
@@ -222,7 +221,7 @@ class Trainer:
             self._steps.start(partial(self._step, StreamBatch(batch) if batch else None, progress))
             self.unsaved = True
 
-    def _step(self, batch: Minibatch | None, progress: Progress) -> None:
+    def _step(self, batch: StreamBatch | Round | None, progress: Progress) -> None:
         learner, monitor = self._learner, self._monitor
         if batch:
             monitor.on_step(step(learner, batch, time.time(), with_elbo=True, observer=monitor))

@@ -169,7 +169,7 @@ class Rounds(Source):
             self._source.handle_gap(description)
         self._source.record_timestamps(totals.timestamps)
         for name in totals.seen_fields:
-            self._spec.parser.unseen.pop(name, None)
+            self._spec.parser.unseen_fields.pop(name, None)
         self._offsets_per_doc = min(
             plan.n_offsets / max(totals.documents.learned, 1), _MAX_OFFSETS_PER_DOC
         )

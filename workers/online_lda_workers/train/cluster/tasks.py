@@ -112,7 +112,7 @@ def read(spec: ReadSpec, spans: list[Span], n_shards: int) -> Shard:
     reader = reader if reader and reader.id == spec.id else _Reader(spec)
     fetch = Fetch(reader.logs)
     outcomes = []
-    unseen = {*spec.parser.unseen}
+    unseen_fields = {*spec.parser.unseen_fields}
     try:
         for records in fetch.records(spans):
             parsed = [spec.parser.parse(record) for record in records]
@@ -126,7 +126,7 @@ def read(spec: ReadSpec, spans: list[Span], n_shards: int) -> Shard:
     summary = ShardSummary(
         WordSummary.of(batch, n_shards) if batch else None, outcomes, bool(fetch.losses)
     )
-    seen = unseen - {*spec.parser.unseen}
+    seen = unseen_fields - {*spec.parser.unseen_fields}
     seconds = time.thread_time() - start
     totals = ShardTotals(progress.documents, fetch.losses, fetch.timestamps, seen, seconds)
     return Shard(batch, summary, totals)

@@ -1,0 +1,42 @@
+"""What `OnlineLDA` and the trainer both tell the user about a run. The step itself never logs."""
+
+import logging
+from collections.abc import Iterable
+
+from online_lda._adaptation.generations import Birth
+from online_lda._learning.learner import Learner
+from online_lda._learning.refinement import Refinement
+from online_lda._learning.step import Diagnostics
+from online_lda._quality.diagnosis import Faults, SortedInputCheck, diagnose_stream
+
+log = logging.getLogger("online_lda")
+
+
+class TrainingLog:
+    """Logs the births of topics as they happen, and finds the model's faults at the end."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._order_check = learner, SortedInputCheck(learner)
+
+    def after_step(self, diagnostics: Diagnostics) -> None:
+        self._log_births(diagnostics.births)
+        self._order_check.update()
+
+    def after_refining(self, refinement: Refinement) -> None:
+        """Call it after each `Refinement.advance`."""
+        self._log_births(refinement.births)
+
+    def faults(self) -> Faults:
+        return diagnose_stream(self._learner)
+
+    def faults_after_archive(self, remedy: str) -> Faults:
+        """The same, with a check for sorted input. `remedy` names the way to do a batch fit."""
+        return {**self.faults(), **self._order_check.diagnose(remedy)}
+
+    def _log_births(self, births: Iterable[Birth]) -> None:
+        words = self._learner.vocabulary.words
+        for birth in births:
+            old = " ".join(words[slot] for slot in birth.retired_slots)
+            new = " ".join(words[slot] for slot in birth.slots)
+            log.info("topic %d retired, as %s: %s", birth.topic, birth.reason, old)
+            log.info("topic %d born, as generation %d: %s", birth.topic, birth.generation, new)
