@@ -15,7 +15,7 @@ AUTO: Final = "auto"  # the value of a prior that is to be learned
 _DEFAULT_ETA = 0.01  # also where a learned eta starts
 ALGORITHMS = ("em", "vb", "cvb0")
 MIN_WEIGHT = 0.01  # by default, the result of scoring a document leaves out lighter topics
-TOPIC_COUNTS = (10, 20, 50, 100, 200)  # the values of K that `choose_k` tries by default
+K_CHOICES = (10, 20, 50, 100, 200)  # the values of K that `choose_k` tries by default
 SAMPLE_DOCS = 20_000  # the size of the sample that `choose_k` draws by default
 
 DEFAULTS: Mapping[str, Any] = {
@@ -98,12 +98,12 @@ class Settings:
 
     @property
     def is_textbook(self) -> bool:
-        """Whether this is Hoffman, Blei and Bach's algorithm: every document is learned, once."""
+        """Whether each document is learned exactly once, as in Hoffman, Blei and Bach (2010)."""
         return self.algorithm == "vb" and self.half_life_docs is None
 
     @property
     def mean_alpha(self) -> float:
-        """The initial value of a learned alpha. It shrinks with K, to not swamp short documents."""
+        """The mean at which a learned alpha is held. It falls with K, to suit short documents."""
         return min(0.1, 3 / self.n_topics)
 
     @property

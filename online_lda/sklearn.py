@@ -52,8 +52,8 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
 
     Args:
         n_components: The number of topics K.
-        doc_topic_prior: The Dirichlet prior alpha on a document's topic shares. None learns a value
-            for each topic. A prior of 0 becomes 1e-6.
+        doc_topic_prior: The Dirichlet prior alpha on a document's topic proportions. None learns a
+            value for each topic. A prior of 0 becomes 1e-6.
         topic_word_prior: The Dirichlet prior eta on a topic's words. None means 0.01, not 1 / K.
         learning_method: "batch" or "online". `fit` learns from shuffled minibatches under both, but
             uses `learning_decay`, `learning_offset` and `batch_size` only under "online".
@@ -169,7 +169,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         return self
 
     def transform(self, X: Any, *, normalize: bool = True) -> Any:
-        """Estimate each document's topic shares.
+        """Estimate each document's topic proportions.
 
         Args:
             X: Word counts, as a dense or sparse matrix of shape (documents, V).

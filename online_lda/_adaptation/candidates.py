@@ -25,7 +25,7 @@ BATCH_DOCS = DEFAULTS["batch_size"]
 
 
 @dataclass(slots=True)
-class Candidate:
+class CandidateModel:
     """A set of topics with its alpha and ages, over the slots of the learner's vocabulary."""
 
     topics: TopicCounts
@@ -33,8 +33,10 @@ class Candidate:
     ages: Ints  # (K,) in documents. A topic's age decides its step size.
     keys: Keys  # the key of the word that each row of `topics` was learned for
 
-    def copy(self) -> "Candidate":
-        return Candidate(self.topics.copy(), self.alpha.copy(), self.ages.copy(), self.keys.copy())
+    def copy(self) -> "CandidateModel":
+        return CandidateModel(
+            self.topics.copy(), self.alpha.copy(), self.ages.copy(), self.keys.copy()
+        )
 
     def sync_words(self, vocabulary: Vocabulary) -> None:
         """Clear the rows whose words have left the topics since this was last called."""
@@ -95,30 +97,30 @@ class CandidateFitter:
         )
         topics.n_rows = len(words)
 
-    def beta(self, candidate: Candidate) -> WordWeights:
+    def beta(self, candidate: CandidateModel) -> WordWeights:
         return candidate.topics.beta(self.eta, self.vocabulary.n_active)
 
-    def posterior(self, candidate: Candidate, batch: Counts) -> Posterior:
+    def posterior(self, candidate: CandidateModel, batch: Counts) -> Posterior:
         beta, learns_alpha = self.beta(candidate), self.settings.alpha == AUTO
         return learning_e_step(batch, beta, candidate.alpha, learns_alpha, n_threads=self.threads)
 
-    def predictions(self, candidate: Candidate, held_out: HeldOut) -> Doubles:
+    def predictions(self, candidate: CandidateModel, held_out: HeldOut) -> Doubles:
         """(documents,) the log likelihood of each document's hidden half, given its shown half.
 
         It uses the learning E-step, which ranks models as the scorer does, four times as fast.
         """
-        gamma = self.posterior(candidate, held_out.shown).shares + candidate.alpha
+        gamma = self.posterior(candidate, held_out.shown).doc_tokens + candidate.alpha
         theta = gamma / gamma.sum(axis=1, keepdims=True)
         return log_likelihoods(self.beta(candidate), theta, held_out.hidden)
 
-    def catch_up(self, candidate: Candidate, positions: Ints) -> None:
+    def catch_up(self, candidate: CandidateModel, positions: Ints) -> None:
         """Train a candidate on remembered documents, with the stream's own step sizes."""
         for batch in self.batches(positions):
             candidate.ages += batch.n_docs
             self.update(candidate, batch, step_sizes(candidate.ages, batch.n_docs, self.settings))
 
     def update(
-        self, candidate: Candidate, batch: Counts, rho: Doubles, is_first: bool = False
+        self, candidate: CandidateModel, batch: Counts, rho: Doubles, is_first: bool = False
     ) -> None:
         """Run an E-step on `batch` and a global step of size `rho` (K,) on the candidate."""
         learns_alpha, topics = self.settings.alpha == AUTO, candidate.topics

@@ -6,7 +6,7 @@ documents of an existing topic. `trials.py` decides whether a move is kept.
 
 import numpy as np
 
-from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, CandidateFitter
+from online_lda._adaptation.candidates import BATCH_DOCS, CandidateFitter, CandidateModel
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._corpus.counts import Counts
 from online_lda._inference.priors import rescale_to_mean
@@ -34,12 +34,12 @@ def cosines(first: TopicCounts, second: TopicCounts) -> Doubles:
     return np.asarray(a.T @ b)
 
 
-def remove(candidate: Candidate, topic: int) -> None:
+def remove(candidate: CandidateModel, topic: int) -> None:
     no_slots, no_counts = np.zeros(0, np.int64), np.zeros((0, 1), np.float32)
     candidate.topics.replace(np.array([topic]), no_slots, no_counts)
 
 
-def merge(candidate: Candidate, topic: int, into: int) -> None:
+def merge(candidate: CandidateModel, topic: int, into: int) -> None:
     topics, slots = candidate.topics, np.arange(candidate.topics.n_rows)
     both = topics.stored[: topics.n_rows, [topic, into]] @ topics.scales[[topic, into]]
     topics.replace(np.array([into]), slots, both[:, None].astype(np.float32))
@@ -47,9 +47,9 @@ def merge(candidate: Candidate, topic: int, into: int) -> None:
 
 
 def give_birth(
-    candidate: Candidate, topic: int, seed: Counts, sample: Counts, fitter: CandidateFitter
+    candidate: CandidateModel, topic: int, group: Counts, sample: Counts, fitter: CandidateFitter
 ) -> None:
-    """Fit a free `topic` to a `sample` of the stream, starting from the `seed` documents' words.
+    """Fit a free `topic` to a `sample` of the stream, starting from the `group` documents' words.
 
     The other topics stay fixed during the fit. They have already absorbed some of the new subject,
     so afterwards they lose the fraction of each word that the new topic has taken.
@@ -63,12 +63,14 @@ def give_birth(
     def start_from(slots: Ints, counts: Floats | Doubles) -> None:
         topics.replace(np.array([topic]), slots, (weight * counts[:, None]).astype(np.float32))
 
-    slots, compact = seed.compacted()
+    slots, compact = group.compacted()
     start_from(slots, compact.word_sums(compact.counts, len(slots)))
     for _ in range(_BIRTH_SWEEPS):
         posterior = fitter.posterior(candidate, members)
         slots, counts = posterior.counts_of(topic)
-        is_member = posterior.shares[:, topic] > _MEMBER_ABOVE * posterior.shares.sum(axis=1)
+        is_member = posterior.doc_tokens[:, topic] > _MEMBER_ABOVE * posterior.doc_tokens.sum(
+            axis=1
+        )
         members = members.selected(is_member)
         start_from(slots, counts)
     in_sample = sample.word_sums(sample.counts, topics.n_rows)[slots]
@@ -78,8 +80,8 @@ def give_birth(
 
 
 def fit_from_scratch(
-    current: Candidate, positions: Ints, fitter: CandidateFitter, seed: int
-) -> Candidate:
+    current: CandidateModel, positions: Ints, fitter: CandidateFitter, seed: int
+) -> CandidateModel:
     """Fit topics to the remembered documents at `positions`, from a random start.
 
     Each topic takes the id of a similar topic in `current`, by a one-to-one matching of cosines.
@@ -89,7 +91,9 @@ def fit_from_scratch(
     settings = fitter.pass_settings
     topics = TopicCounts.empty(*current.topics.stored.shape)
     fitter.start_randomly(topics, seed)
-    fresh = Candidate(topics, np.array(settings.initial_alpha), current.ages.copy(), current.keys)
+    fresh = CandidateModel(
+        topics, np.array(settings.initial_alpha), current.ages.copy(), current.keys
+    )
     rng, age = np.random.default_rng(seed), 0
     for _ in range(min(_FRESH_PASSES, max(_MAX_FRESH_STEPS * BATCH_DOCS // len(positions), 1))):
         for batch in fitter.batches(rng.permutation(positions)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from online_lda._adaptation.candidates import Candidate, CandidateFitter
+from online_lda._adaptation.candidates import CandidateFitter, CandidateModel
 from online_lda._adaptation.change_detection import BINS
 from online_lda._arrays import Doubles, Ints
 from online_lda._corpus.counts import Counts
@@ -46,13 +46,13 @@ def with_emerging_words(
 
 
 def halves_of_large_topics(
-    sample: Counts, candidate: Candidate, fitter: CandidateFitter
+    sample: Counts, candidate: CandidateModel, fitter: CandidateFitter
 ) -> Iterator[Counts]:
     """Split each topic's documents into two clusters, and yield the smaller cluster.
 
     A document belongs to its largest topic. The topics with the most documents come first.
     """
-    main_topics = fitter.posterior(candidate, sample).shares.argmax(axis=1)
+    main_topics = fitter.posterior(candidate, sample).doc_tokens.argmax(axis=1)
     sizes = np.bincount(main_topics)
     for topic in np.argsort(-sizes, kind="stable")[: np.sum(sizes >= 2 * _MIN_DOCS)]:
         members = sample.selected(main_topics == topic)

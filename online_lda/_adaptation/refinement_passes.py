@@ -1,7 +1,7 @@
 """The passes over remembered documents that refine a copy of the model.
 
-They run in stages, each at one step size, until the fit to held-out documents stops improving. A
-search uses large steps, which can rearrange the topics, and then cools down to small ones. See
+They run in stages, each at one step size, until the fit to held-out documents stops improving.
+Large steps can rearrange the topics, and are followed by stages that cool down to small ones. See
 docs/explanation/drift.md#refinement.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from online_lda._adaptation.candidates import BATCH_DOCS, Candidate, CandidateFitter, HeldOut
+from online_lda._adaptation.candidates import BATCH_DOCS, CandidateFitter, CandidateModel, HeldOut
 from online_lda._arrays import Ints
 from online_lda._inference.schedule import age_for_effective_documents, step_sizes
 from online_lda._inference.topic_counts import TopicCounts
@@ -20,29 +20,34 @@ _MIN_STAGE_STEPS = 64  # so a stage is several passes if few documents are remem
 _EMPTY_BELOW = 0.01  # a topic is empty if it has under this fraction of an equal share
 _MIN_GAIN = 1e-3  # nats a token, for a stage to count as an improvement
 _MAX_STAGES = 20  # before cooling
-_STAGES_WITHOUT_GAIN, _COOLING_STAGES = 4, 4  # a search stops after the former, then cools
-# Large steps are noisy, and the noise frees topics from poor optima as sampling does. A search's
-# steps are this many times a stream's at the same age, so the topics of an old model hardly move.
-_SEARCH_STEP_FACTOR, _LARGEST_STEP = 2.0, 0.25
+_STAGES_WITHOUT_GAIN, _COOLING_STAGES = 4, 4  # large steps stop after the former, then cool
+# Large steps are noisy, and the noise frees topics from poor optima as sampling does. They are
+# this many times a stream's at the same age, so the topics of an old model hardly move.
+_LARGE_STEP_FACTOR, _LARGEST_STEP = 2.0, 0.25
 
 
 class RefinementPasses:
     """Refines a copy of the model, by one minibatch at each iteration.
 
     The learner may take steps of its own between iterations. At the end, `candidate` holds the
-    refined topics, and `is_better` says whether to adopt them. A search is always adopted.
+    refined topics, and `should_adopt` says whether to adopt them. After large steps it is true.
     """
 
     def __init__(
-        self, model: Candidate, positions: Ints, age: int, is_search: bool, fitter: CandidateFitter
+        self,
+        model: CandidateModel,
+        positions: Ints,
+        age: int,
+        takes_large_steps: bool,
+        fitter: CandidateFitter,
     ) -> None:
         """Prepare to refine `model` on the remembered documents at `positions`.
 
         `age` is the number of documents since the stream began, or last changed its subject. Unless
-        `is_search`, all steps are small, so each topic keeps its meaning.
+        `takes_large_steps`, all steps are small, so each topic keeps its meaning.
         """
         self.candidate = model.copy()
-        self.is_better = is_search
+        self.should_adopt = takes_large_steps
         self._fitter, self._positions = fitter, positions
         self._since = fitter.memory.clock
         self._rng = np.random.default_rng([fitter.settings.seed, self._since])
@@ -53,9 +58,9 @@ class RefinementPasses:
         self._n_batches = max(round(len(self._training) / BATCH_DOCS), 1)
         self._n_passes = -(-_MIN_STAGE_STEPS // self._n_batches)  # in a stage
         usual_step = float(step_sizes(np.array(age), BATCH_DOCS, fitter.pass_settings))
-        large_step = min(_SEARCH_STEP_FACTOR * usual_step, _LARGEST_STEP)
+        large_step = min(_LARGE_STEP_FACTOR * usual_step, _LARGEST_STEP)
         small_step = min(1 / self._n_batches, large_step)
-        if is_search:
+        if takes_large_steps:
             self._step = large_step
             self._max_stages_without_gain = _STAGES_WITHOUT_GAIN
             self._cooling_steps = np.geomspace(large_step, small_step, _COOLING_STAGES + 1)[1:]
@@ -76,7 +81,7 @@ class RefinementPasses:
             yield from self._while_improving()
             for rho in self._cooling_steps:
                 yield from self._stage(rho)
-        if self.is_better:
+        if self.should_adopt:
             yield from self._recount(self._positions)
             self.candidate.ages[:] = age_for_effective_documents(
                 len(self._positions), self._fitter.settings
@@ -85,14 +90,14 @@ class RefinementPasses:
 
     def _while_improving(self) -> Iterator[None]:
         """Run stages until the held-out fit stops improving."""
-        # A search's noise costs more at first than it gains, so it need not beat the starting fit.
-        best = -np.inf if self.is_better else self._held_out_fit()
+        # Large steps cost more at first than they gain, so they need not beat the starting fit.
+        best = -np.inf if self.should_adopt else self._held_out_fit()
         n_without_gain = 0
         for _ in range(_MAX_STAGES):
             yield from self._stage(self._step)
             if (fit := self._held_out_fit()) > best + _MIN_GAIN:
                 best, n_without_gain = fit, 0
-                self.is_better = True
+                self.should_adopt = True
             else:
                 n_without_gain += 1
                 if n_without_gain == self._max_stages_without_gain:

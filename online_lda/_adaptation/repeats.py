@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints
-from online_lda._corpus.counts import Counts
+from online_lda._arrays import Doubles, Flags, Floats, Ints, Keys
+from online_lda._corpus.counts import NO_DOCUMENTS, Counts
 from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
 
-WINDOW_DOCS = 2048  # a group of near-copies is tracked for this many documents
+_REPEAT_WINDOW_DOCS = 2048  # a group of near-copies is tracked for this many documents
 # A group of near-copies is learned up to this many times the size of the average group. So a small
 # corpus that is read again and again is not limited. A lower bound would cut into popular queries.
 _GROUP_BOUND = 8.0
@@ -32,15 +32,24 @@ class RepeatLimiter:
     words of a document that have the lowest hashes.
     """
 
-    sketches: _Shorts = field(default_factory=lambda: np.zeros((WINDOW_DOCS, _BINS), np.uint16))
+    sketches: _Shorts = field(
+        default_factory=lambda: np.zeros((_REPEAT_WINDOW_DOCS, _BINS), np.uint16)
+    )
     # By group, the number of its documents that were learned.
-    sizes: _Shorts = field(default_factory=lambda: np.zeros(WINDOW_DOCS, np.uint16))
+    sizes: _Shorts = field(default_factory=lambda: np.zeros(_REPEAT_WINDOW_DOCS, np.uint16))
     # By a word's hash bucket, the largest group that was found through that word.
     groups: _Shorts = field(default_factory=lambda: np.zeros(_BUCKETS, np.uint16))
     # The window's clock, and decaying counts of the learned documents and of their groups.
     tallies: Doubles = field(default_factory=lambda: np.zeros(3))
 
-    def find_repeats(self, by_key: Counts) -> Flags:
+    def split(self, counts: Counts, keys: Keys) -> tuple[Counts, Counts]:
+        """The documents to learn, and the repeats. `keys` has the key of each word of `counts`."""
+        is_repeat = self._find_repeats(counts.by_key(keys))
+        if not is_repeat.any():
+            return counts, NO_DOCUMENTS
+        return counts.selected(~is_repeat), counts.selected(is_repeat)
+
+    def _find_repeats(self, by_key: Counts) -> Flags:
         """(documents,) whether each is over its group's limit. The rest are counted as learned."""
         state = self.sketches, self.sizes, self.groups, self.tallies
         return _find_repeats(by_key.starts, by_key.rows, by_key.counts, *state)
@@ -101,25 +110,25 @@ def _find_repeats(
         group, size, n_lookups = -1, 0, min(end - first, _LOOKUPS)
         for i in range(n_lookups):
             buckets[i] = (lowest[i] >> u64(16)) % u64(_BUCKETS)
-            found = np.int64(groups[buckets[i]] % WINDOW_DOCS)
+            found = np.int64(groups[buckets[i]] % _REPEAT_WINDOW_DOCS)
             if sizes[found] > size and _is_near(sketch, sketches[found]):
                 group, size = int(found), int(sizes[found])
         is_repeat[d] = size * n_groups > _GROUP_BOUND * n_learned
         before, clock = clock, clock + (1 / _REPEATS_PER_DOCUMENT if is_repeat[d] else 1)
-        place = int(clock) % WINDOW_DOCS
+        place = int(clock) % _REPEAT_WINDOW_DOCS
         if int(clock) > int(before):
             sizes[place] = 0  # the oldest group leaves the window
         if is_repeat[d]:
             continue
-        n_learned = n_learned * (1 - 1 / WINDOW_DOCS) + 1
-        n_groups = n_groups * (1 - 1 / WINDOW_DOCS) + (group < 0)
+        n_learned = n_learned * (1 - 1 / _REPEAT_WINDOW_DOCS) + 1
+        n_groups = n_groups * (1 - 1 / _REPEAT_WINDOW_DOCS) + (group < 0)
         if group < 0:
             group = place
             for b in range(_BINS):
                 sketches[group, b] = sketch[b]
         sizes[group] += 1
         for i in range(n_lookups):  # a word points to the largest of its groups
-            if sizes[groups[buckets[i]] % WINDOW_DOCS] <= sizes[group]:
+            if sizes[groups[buckets[i]] % _REPEAT_WINDOW_DOCS] <= sizes[group]:
                 groups[buckets[i]] = group
     tallies[0], tallies[1], tallies[2] = clock, n_learned, n_groups
     return is_repeat

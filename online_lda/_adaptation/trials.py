@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from online_lda._adaptation import moves
-from online_lda._adaptation.candidates import Candidate, CandidateFitter, HeldOut
+from online_lda._adaptation.candidates import CandidateFitter, CandidateModel, HeldOut
 from online_lda._adaptation.generations import Reason
 from online_lda._arrays import Doubles, Flags, Ints
 from online_lda._corpus.counts import Counts
@@ -18,13 +18,13 @@ from online_lda._corpus.counts import Counts
 _REQUIRED_GAIN = 0.02
 _STANDARD_ERRORS = 3.0  # by which the gain must also exceed zero
 _SAME_ABOVE = 0.7  # the cosine from which two topics count as having the same meaning
-_MAX_SEEDS = 3  # births that one trial tries, which bounds its cost
+_MAX_BIRTHS = 3  # births that one trial tries, which bounds its cost
 
 
 class Winner(NamedTuple):
     """Topics that are to replace the learner's own."""
 
-    candidate: Candidate
+    candidate: CandidateModel
     retired: dict[int, Reason]  # the topic ids that take a new meaning, and why
 
 
@@ -32,7 +32,7 @@ class Winner(NamedTuple):
 class Trial:
     """Compares challengers with the champion: the model before it learned `held_out`."""
 
-    champion: Candidate
+    champion: CandidateModel
     held_out: HeldOut
     fitter: CandidateFitter
 
@@ -46,19 +46,19 @@ class Trial:
         return Winner(fresh, dict.fromkeys(changed, Reason.MOVED)) if is_better else None
 
     def births(
-        self, seeds: Iterable[Counts], sample: Counts, shares: Doubles, is_replaceable: Flags
+        self, groups: Iterable[Counts], sample: Counts, shares: Doubles, is_replaceable: Flags
     ) -> Winner | None:
-        """Try a new topic for each group of documents in `seeds`, and keep those that win.
+        """Try a new topic for each group of documents in `groups`, and keep those that win.
 
         Each takes the place of the least useful topic that `is_replaceable`, (K,).
         """
         best, is_replaceable = self.champion, is_replaceable.copy()
         retired: dict[int, Reason] = {}
         predictions = self._predictions(best)
-        for seed in islice(seeds, min(_MAX_SEEDS, int(is_replaceable.sum()))):
+        for group in islice(groups, min(_MAX_BIRTHS, int(is_replaceable.sum()))):
             challenger = best.copy()
             topic, reason = _free_a_topic(challenger, shares, is_replaceable)
-            moves.give_birth(challenger, topic, seed, sample, self.fitter)
+            moves.give_birth(challenger, topic, group, sample, self.fitter)
             if _is_duplicate(challenger, topic):
                 continue
             new = self._predictions(challenger)
@@ -68,7 +68,7 @@ class Trial:
                 is_replaceable[topic] = False
         return Winner(best, retired) if retired else None
 
-    def _predictions(self, candidate: Candidate) -> Doubles:
+    def _predictions(self, candidate: CandidateModel) -> Doubles:
         return self.fitter.predictions(candidate, self.held_out)
 
     def _wins(self, gains: Doubles, n_changed: int) -> bool:
@@ -83,7 +83,7 @@ class Trial:
         return bool(gains.sum() > required and scaled.sum() > _STANDARD_ERRORS * error)
 
 
-def _is_duplicate(candidate: Candidate, topic: int) -> bool:
+def _is_duplicate(candidate: CandidateModel, topic: int) -> bool:
     """Whether `topic` is too similar to another topic to be kept.
 
     A duplicate can win merely by the prior weight that it adds, and would soon be merged again.
@@ -93,7 +93,7 @@ def _is_duplicate(candidate: Candidate, topic: int) -> bool:
 
 
 def _free_a_topic(
-    candidate: Candidate, shares: Doubles, is_replaceable: Flags
+    candidate: CandidateModel, shares: Doubles, is_replaceable: Flags
 ) -> tuple[int, Reason]:
     """Merge or remove the replaceable topic that costs least to lose. Returns it and the reason.
 

@@ -11,14 +11,14 @@ from online_lda._errors import SettingError
 from online_lda._input.iterables import warn_of_rejected
 from online_lda._input.progress import DocumentCounts
 from online_lda._quality.choose_k import TopicCountSearch
-from online_lda._settings import DEFAULTS, SAMPLE_DOCS, TOPIC_COUNTS, check_number
+from online_lda._settings import DEFAULTS, K_CHOICES, SAMPLE_DOCS, check_number
 from online_lda._text.stop_words import StopWords, resolve_stop_words
 from online_lda._text.words import Words
 
 
 def choose_k(
     docs: Documents,
-    n_topics: Iterable[int] = TOPIC_COUNTS,
+    n_topics: Iterable[int] = K_CHOICES,
     *,
     sample: int = SAMPLE_DOCS,
     stop_words: StopWords = DEFAULTS["stop_words"],

@@ -57,8 +57,8 @@ def fit_batch(
         burn_in: For "gibbs", the passes before the first sample, during which the priors are
             learned. The default is half of `passes`.
         thin: For "gibbs", the passes between the samples that are averaged. The default is 5.
-        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
-            1e-6 to 1e4. None or "auto" learns a value for each topic.
+        alpha: The Dirichlet prior on a document's topic proportions: one number, or K numbers, each
+            from 1e-6 to 1e4. None or "auto" learns a value for each topic.
         eta: The Dirichlet prior on a topic's words, from 1e-6 to 1e4. "auto" learns it, which
             needs "gibbs" or "vb". None means "auto" for "gibbs", and 0.01 otherwise.
         max_words: The largest size of the vocabulary. A matrix keeps all of its columns.

@@ -46,8 +46,8 @@ class OnlineLDA:
         n_topics: The number of topics K, from 1 to 100,000.
         algorithm: "em" (online EM), "vb" (online variational Bayes) or "cvb0" (stochastic
             collapsed variational Bayes).
-        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
-            1e-6 to 1e4. "auto" or None learns a value for each topic.
+        alpha: The Dirichlet prior on a document's topic proportions: one number, or K numbers, each
+            from 1e-6 to 1e4. "auto" or None learns a value for each topic.
         eta: The Dirichlet prior on a topic's words, from 1e-6 to 1e4. "auto" learns it, which
             needs the algorithm "vb".
         batch_size: The number of documents in a minibatch, from 1 to 1,000,000.
@@ -251,8 +251,8 @@ class OnlineLDA:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save the learner as the newest snapshot of a model folder.
 
-        The write is atomic, so other processes can read the folder meanwhile. The snapshot succeeds
-        whatever model the folder had, and the last five snapshots are retained.
+        The write is atomic, so other processes can read the folder meanwhile. It becomes the newest
+        even if the folder held another model. The last five snapshots are retained.
 
         Args:
             path: The model folder. It is created if it is missing.

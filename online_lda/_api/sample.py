@@ -23,7 +23,7 @@ class Sample:
 
     Attributes:
         counts: A SciPy CSR array of word counts, of shape (documents, V).
-        theta: Each document's topic shares, of shape (documents, K).
+        theta: Each document's topic proportions, of shape (documents, K).
         beta: Each topic's word probabilities, of shape (K, V).
 
     Example:
@@ -54,8 +54,8 @@ def sample(
     Args:
         n_docs: The number of documents, 1 or more.
         length: The number of tokens in each document.
-        alpha: The Dirichlet prior on a document's topic shares: one number, or K numbers, each from
-            1e-6 to 1e4.
+        alpha: The Dirichlet prior on a document's topic proportions: one number, or K numbers, each
+            from 1e-6 to 1e4.
         beta: The topics, as a (K, V) array whose rows sum to 1, such as `TopicModel.beta`. None
             draws them from the prior.
         n_topics: The number of topics K. It is ignored if `beta` is given.
@@ -65,7 +65,7 @@ def sample(
         seed: The seed of the random numbers, 0 or more.
 
     Returns:
-        A `Sample` with the word counts, the topic shares and the topics.
+        A `Sample` with the word counts, the topic proportions and the topics.
 
     Raises:
         LDAError: An argument is out of range, or the sample needs more RAM than the machine has.

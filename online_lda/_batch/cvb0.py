@@ -34,10 +34,10 @@ def collapsed_variational(start: InitialEstimate) -> Iterator[Estimate]:
         sums = counts.sum(axis=0, dtype=np.float64) + eta * len(counts)
         priors = padded(alpha, len(alpha), 0), eta, eta * len(counts)
         for piece, phi in zip(start.pieces, phis, strict=True):
-            shares = np.empty((piece.n_docs, len(alpha)), np.float32)
+            doc_tokens = np.empty((piece.n_docs, len(alpha)), np.float32)
             documents = piece.starts, piece.rows, piece.counts
-            objective += sweep(*documents, phi, counts, sums, *priors, shares)
-            statistics += alpha_statistics(alpha, shares)
+            objective += sweep(*documents, phi, counts, sums, *priors, doc_tokens)
+            statistics += alpha_statistics(alpha, doc_tokens)
         if start.learns_alpha:
             # Expected counts are smoother than real ones, so alpha's mean would rise without end.
             alpha = rescale_to_mean(
@@ -57,18 +57,19 @@ def sweep(
     alpha: Floats,
     eta: float,
     eta_sum: float,
-    shares: Floats,
+    doc_tokens: Floats,
 ) -> float:
     """Update each entry's phi in turn, and with it N (`table`) and N's column `sums`.
 
-    Fills the documents' `shares`, and returns the objective. The NumPy version is `reference.cvb0`.
+    Fills the documents' `doc_tokens`, and returns the objective. The NumPy version is
+    `reference.cvb0`.
     """
     n_topics, zero, alpha_sum = len(sums), splat(0.0), 0.0
     for k in range(n_topics):
         alpha_sum += alpha[k]
     by_topic, objective = np.zeros((3, len(alpha)), np.float32), 0.0
     share, others, weight = by_topic[0], by_topic[1], by_topic[2]
-    for d in range(len(shares)):
+    for d in range(len(doc_tokens)):
         length = 0.0
         for k in range(0, n_topics, LANES):
             store(zero, share, k)
@@ -101,5 +102,5 @@ def sweep(
 
         for k in range(n_topics):
             sums[k] += share[k]
-            shares[d, k] = share[k]
+            doc_tokens[d, k] = share[k]
     return objective

@@ -68,10 +68,10 @@ class Chain:
         objective, statistics = 0.0, np.zeros(len(self.alpha) + 1)
         n_words = len(self._word_topics.ends)
         for part in self.tokens:
-            shares = np.zeros((len(part.starts) - 1, len(self.alpha)), np.float32)
+            doc_tokens = np.zeros((len(part.starts) - 1, len(self.alpha)), np.float32)
             draws, priors = self._rng.random(len(part.words)), (self.alpha, self.eta)
-            objective += _sweep(*part, draws, *self._word_topics, self._totals, *priors, shares)
-            statistics += alpha_statistics(self.alpha, shares) if learns_alpha else 0
+            objective += _sweep(*part, draws, *self._word_topics, self._totals, *priors, doc_tokens)
+            statistics += alpha_statistics(self.alpha, doc_tokens) if learns_alpha else 0
         if learns_alpha:
             self.alpha = update_alpha(self.alpha, statistics, np.ones(1))
         if learns_eta:
@@ -207,15 +207,15 @@ def _sweep(
     totals: Doubles,
     alpha: Doubles,
     eta: float,
-    shares: Floats,
+    doc_tokens: Floats,
 ) -> float:
-    """Resample each token's topic. `shares` must be zeros, and ends as the documents' counts."""
+    """Resample each token's topic. `doc_tokens` starts at zero and ends as the counts."""
     c, eta_sum, alpha_sum = np.empty(len(alpha)), eta * len(ends), 0.0
     for k in range(len(alpha)):
         alpha_sum += alpha[k]
     objective, product = 0.0, 1.0
-    for d in range(len(shares)):
-        share, c_sum = shares[d], 0.0
+    for d in range(len(doc_tokens)):
+        share, c_sum = doc_tokens[d], 0.0
         for t in range(starts[d], starts[d + 1]):
             share[topics[t]] += 1
         for k in range(len(c)):

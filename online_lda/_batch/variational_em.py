@@ -25,16 +25,16 @@ def variational_em(start: InitialEstimate, bayesian: bool) -> Iterator[Estimate]
     With `bayesian`, beta has a Dirichlet posterior. The objective is measured after the E-step.
     """
     counts, alpha, eta = np.zeros_like(start.beta), start.alpha, start.eta
-    shares = [posterior.shares for posterior in start.posteriors(counts)]
+    doc_tokens = [posterior.doc_tokens for posterior in start.posteriors(counts)]
     while True:
         if start.learns_alpha:
-            alpha = fitted_alpha(alpha, _mean_log_theta(alpha, shares))
+            alpha = fitted_alpha(alpha, _mean_log_theta(alpha, doc_tokens))
         if start.learns_eta:
             eta = update_eta(eta, counts, counts.sum(axis=0, dtype=np.float64), len(counts), 1.0)
         b, objective = (_posterior_beta if bayesian else _point_beta)(counts, eta)
         counts, prior = np.zeros_like(counts), alpha.astype(np.float32)
-        for piece, own in zip(start.pieces, shares, strict=True):
-            posterior = e_step(piece, b, prior, MEAN_FIELD, start.n_threads, start_shares=own)
+        for piece, own in zip(start.pieces, doc_tokens, strict=True):
+            posterior = e_step(piece, b, prior, MEAN_FIELD, start.n_threads, start_tokens=own)
             posterior.add_to(counts, start.n_threads)
             objective += float(posterior.elbos().sum())
         yield Estimate(counts.view, alpha, eta, objective)
@@ -62,11 +62,11 @@ def _posterior_beta(counts: Floats, eta: float) -> tuple[WordWeights, float]:
     return WordWeights.of(b), float(term - np.sum(n * log_beta))
 
 
-def _mean_log_theta(alpha: Doubles, shares: list[Floats]) -> Doubles:
+def _mean_log_theta(alpha: Doubles, doc_tokens: list[Floats]) -> Doubles:
     """(K,) E[log theta], averaged over the documents."""
-    gammas = (part + alpha for part in shares)
+    gammas = (part + alpha for part in doc_tokens)
     sums = sum(digamma(gamma).sum(axis=0) - digamma(gamma.sum(axis=1)).sum() for gamma in gammas)
-    return np.asarray(sums / sum(map(len, shares)))
+    return np.asarray(sums / sum(map(len, doc_tokens)))
 
 
 def fitted_alpha(alpha: Doubles, log_theta: Doubles) -> Doubles:

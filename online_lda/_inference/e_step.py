@@ -36,7 +36,7 @@ class Posterior(Struct, frozen=True):
     batch: Counts
     b: WordWeights
     alpha: Floats  # (K,)
-    shares: Floats  # (documents, K) gamma - alpha: the expected tokens in each topic
+    doc_tokens: Floats  # (documents, K) gamma - alpha: the expected tokens in each topic
     weights: Floats  # (owners, K padded to whole SIMD vectors)
     ratios: Floats  # (entries,)
     owner_starts: Ints  # (owners + 1,) where each owner's entries start
@@ -70,7 +70,7 @@ class Posterior(Struct, frozen=True):
         counts = self.batch.counts
         log_norms = np.log(counts / self.ratios)
         log_norms *= counts
-        topic_terms = e_step_kernels.elbo_topic_terms(self.alpha, self.shares, self.weights)
+        topic_terms = e_step_kernels.elbo_topic_terms(self.alpha, self.doc_tokens, self.weights)
         return self.batch.document_sums(log_norms) + topic_terms
 
 
@@ -80,15 +80,15 @@ def e_step(
     alpha: Floats,
     limits: SweepLimits,
     n_threads: int = 1,
-    start_shares: Floats | None = None,
+    start_tokens: Floats | None = None,
 ) -> Posterior:
     """Run coordinate ascent on each document, with `b` as the words' weights in the topics.
 
-    The ascent starts from equal shares, or from `start_shares`, which it then overwrites.
+    The ascent starts from equal shares, or from `start_tokens`, which it then overwrites.
     """
     posterior, prior = _allocate(batch, b, alpha, batch.starts)
-    if start_shares is not None:
-        posterior = replace(posterior, shares=start_shares)
+    if start_tokens is not None:
+        posterior = replace(posterior, doc_tokens=start_tokens)
 
     def infer(docs: slice) -> None:
         e_step_kernels.infer_documents(
@@ -101,8 +101,8 @@ def e_step(
             np.float32(limits.discount),
             limits.max_sweeps,
             limits.tolerance,
-            start_shares is not None,
-            posterior.shares[docs],
+            start_tokens is not None,
+            posterior.doc_tokens[docs],
             posterior.weights[docs],
             posterior.ratios,
         )
@@ -142,7 +142,7 @@ def collapsed_e_step(
             *b,
             prior,
             sweeps,
-            posterior.shares[docs],
+            posterior.doc_tokens[docs],
             posterior.weights,
             posterior.ratios,
         )
@@ -156,8 +156,8 @@ def _allocate(
 ) -> tuple[Posterior, Floats]:
     """Allocate an unfilled posterior. Also returns alpha, padded to whole SIMD vectors."""
     prior = padded(alpha, len(alpha), alpha[0])
-    shares = np.empty((batch.n_docs, len(alpha)), np.float32)
+    doc_tokens = np.empty((batch.n_docs, len(alpha)), np.float32)
     weights = e_step_kernels.aligned_rows(len(owner_starts) - 1, len(prior))
     return Posterior(
-        batch, b, alpha, shares, weights, np.empty_like(batch.counts), owner_starts
+        batch, b, alpha, doc_tokens, weights, np.empty_like(batch.counts), owner_starts
     ), prior

@@ -57,15 +57,15 @@ def _digamma_sums(counts: Floats, prior: Doubles) -> Doubles:
     return sums
 
 
-def alpha_statistics(alpha: Doubles, shares: Floats) -> Doubles:
-    """(K + 1,) g and then h for alpha, from documents' expected tokens `shares`, (documents, K).
+def alpha_statistics(alpha: Doubles, doc_tokens: Floats) -> Doubles:
+    """(K + 1,) g and then h for alpha, from the expected tokens `doc_tokens`, (documents, K).
 
     The statistics of different documents can be summed.
     """
-    lengths = shares.sum(axis=1)
+    lengths = doc_tokens.sum(axis=1)
     is_long_enough = lengths >= MIN_TOKENS_FOR_ALPHA
     h = _digamma_sums(lengths[is_long_enough, None], alpha.sum(keepdims=True))
-    return np.append(_digamma_sums(shares[is_long_enough], alpha), h)
+    return np.append(_digamma_sums(doc_tokens[is_long_enough], alpha), h)
 
 
 def update_alpha(alpha: Doubles, statistics: Doubles, rho: Doubles) -> Doubles:

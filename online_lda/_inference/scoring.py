@@ -23,7 +23,7 @@ def _scored(
     batch: Counts, beta: WordWeights, alpha: Floats | Doubles, n_phis: int
 ) -> tuple[Floats, Floats]:
     """Run the scoring kernel. `n_phis` is the number of entries, or 0 to skip their results."""
-    shares, by_entry = (np.empty((n, len(alpha)), np.float32) for n in (batch.n_docs, n_phis))
+    doc_tokens, by_entry = (np.empty((n, len(alpha)), np.float32) for n in (batch.n_docs, n_phis))
     prior = padded(alpha, len(alpha), 0)
-    score_documents(batch.starts, batch.rows, batch.counts, *beta, prior, shares, by_entry)
-    return shares, by_entry
+    score_documents(batch.starts, batch.rows, batch.counts, *beta, prior, doc_tokens, by_entry)
+    return doc_tokens, by_entry

@@ -109,29 +109,31 @@ class EStepParameters:
                 posterior = collapsed_e_step(counts, beta, alpha, COLLAPSED_SWEEPS, n_threads)
             expected = posterior.expected_counts()
             slots = expected.words
-        repeated = self._shares(repeats, beta)
+        repeated = self._doc_tokens(repeats, beta)
         return Statistics(
             slots,
             initial_counts(expected, counts) if self.is_first else expected,
             n_docs=int(np.count_nonzero(np.diff(counts.starts))),
             n_tokens=counts.n_tokens,
             n_capped=n_capped,
-            topic_tokens=posterior.shares.sum(axis=0).astype(np.float64),
+            topic_tokens=posterior.doc_tokens.sum(axis=0).astype(np.float64),
             elbo=elbo,
             baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
-            alpha_statistics=alpha_statistics(self.alpha, posterior.shares)
+            alpha_statistics=alpha_statistics(self.alpha, posterior.doc_tokens)
             if self.with_alpha_statistics
             else np.nan,
             n_repeats=repeats.n_docs,
             repeated_tokens=repeated.sum(axis=0, dtype=np.float64),
-            squared_tokens=_sum_of_squares(posterior.shares) + _sum_of_squares(repeated),
+            squared_tokens=_sum_of_squares(posterior.doc_tokens) + _sum_of_squares(repeated),
         )
 
-    def _shares(self, by_slot: Counts, beta: WordWeights) -> Floats:
+    def _doc_tokens(self, by_slot: Counts, beta: WordWeights) -> Floats:
         """(documents, K) each document's expected tokens in each topic."""
         if not by_slot.n_docs:
             return np.zeros((0, len(self.alpha)), np.float32)
-        return learning_e_step(cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha).shares
+        return learning_e_step(
+            cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha
+        ).doc_tokens
 
     def unigram_log_likelihood(self, by_slot: Counts) -> float:
         """The documents' log likelihood under a unigram model: the topics mixed by `shares`."""
@@ -141,5 +143,5 @@ class EStepParameters:
         return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
 
 
-def _sum_of_squares(shares: Floats) -> Doubles:
-    return np.asarray(np.square(shares).sum(axis=0), np.float64)
+def _sum_of_squares(doc_tokens: Floats) -> Doubles:
+    return np.asarray(np.square(doc_tokens).sum(axis=0), np.float64)

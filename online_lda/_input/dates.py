@@ -7,8 +7,6 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from dateutil import parser
-
 from online_lda._errors import InputError, SettingError
 
 _LONGEST = 100  # characters; a longer value is refused without being parsed
@@ -131,6 +129,8 @@ def _parse_with_dateutil(text: str) -> ParsedDate:
 
     dateutil fills in missing parts from a default, so parsing with two defaults reveals them.
     """
+    from dateutil import parser  # slow to import, and most commands never need it
+
     with warnings.catch_warnings(action="ignore"):  # dateutil warns of unknown time zones
         one, other = (
             parser.parse(text, default=datetime(year, 1, day), ignoretz=True).date()

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from xopen import xopen
-
 from online_lda._errors import InputError
 from online_lda._input.records import MAX_RECORD_BYTES
 
@@ -16,6 +14,8 @@ def read_pieces(path: Path | None, encoding: str) -> Iterator[str]:
 
     Bytes that do not decode become surrogates, so that a reader can reject just that record.
     """
+    from xopen import xopen  # slow to import, which --help should not wait for
+
     name = path or "standard input"
     try:
         # Not sys.stdin: Python aborts at exit if a waiting thread holds the lock of its buffer.

@@ -5,9 +5,9 @@ from online_lda._settings import (
     ALGORITHMS,
     AUTO,
     DEFAULTS,
+    K_CHOICES,
     MIN_WEIGHT,
     SAMPLE_DOCS,
-    TOPIC_COUNTS,
     Settings,
 )
 
@@ -16,9 +16,9 @@ __all__ = [
     "AUTO",
     "BATCH_ALGORITHMS",
     "DEFAULTS",
+    "K_CHOICES",
     "MIN_WEIGHT",
     "SAMPLE_DOCS",
-    "TOPIC_COUNTS",
     "FitPlan",
     "Settings",
 ]

@@ -201,15 +201,15 @@ def infer_documents(
     max_sweeps: int,
     tolerance: float,
     resumes: bool,
-    shares: Floats,
+    doc_tokens: Floats,
     weights: Floats,
     ratios: Floats,
 ) -> None:
     """Run the warm-up sweeps and then mean field on each document.
 
-    Fills `shares` (gamma - alpha) and `weights` for each document, and `ratios` for each entry. If
-    it `resumes`, it starts from the given `shares`. If `max_sweeps` is 0, the only result is gamma,
-    in `weights`. The NumPy versions are `reference.warm_up` and `reference.mean_field`.
+    Fills `doc_tokens` (gamma - alpha) and `weights` for each document, and `ratios` for each entry.
+    If it `resumes`, it starts from the given `doc_tokens`. If `max_sweeps` is 0, the only result is
+    gamma, in `weights`. The NumPy versions are `reference.warm_up` and `reference.mean_field`.
     """
     width, longest = len(alpha), _longest(starts)
     block = aligned_rows(longest + _GROUP, width)
@@ -217,7 +217,7 @@ def infer_documents(
     gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]
     count, root, ratio = by_word[0], by_word[1], by_word[2]
 
-    for d in range(len(shares)):
+    for d in range(len(doc_tokens)):
         first, n_words = starts[d], starts[d + 1] - starts[d]
         size, length = (n_words + _GROUP - 1) // _GROUP * _GROUP, f32(0)
         for i in range(size):  # the padding is the last word again, at a count of zero
@@ -227,12 +227,16 @@ def infer_documents(
         for i in range(0, size, LANES):
             store(sqrt(load(count, i)), root, i)
         for k in range(0, width, LANES):
-            share = load_within(shares, d, k) if resumes else splat(length / f32(shares.shape[1]))
+            share = (
+                load_within(doc_tokens, d, k)
+                if resumes
+                else splat(length / f32(doc_tokens.shape[1]))
+            )
             store(load(alpha, k) + share, gamma, k)
         _clear(sums)
         _clear(squares)
 
-        next_entry, last = first + n_words, starts[min(d + 2, len(shares))]
+        next_entry, last = first + n_words, starts[min(d + 2, len(doc_tokens))]
         for _ in range(warm_up_sweeps):
             for stretch in range(0, size, _STRETCH):
                 end = min(stretch + _STRETCH, size)
@@ -261,7 +265,7 @@ def infer_documents(
                 break
 
         for k in range(0, width, LANES):
-            store_within(load(weight, k) * load(sums, k), shares, d, k)
+            store_within(load(weight, k) * load(sums, k), doc_tokens, d, k)
             store(load(weight if max_sweeps else gamma, k), weights, d, k)
         for i in range(n_words):
             ratios[first + i] = ratio[i]
@@ -277,7 +281,7 @@ def infer_collapsed(
     factors: Floats,
     alpha: Floats,
     sweeps: int,
-    shares: Floats,
+    doc_tokens: Floats,
     weights: Floats,
     ratios: Floats,
 ) -> None:
@@ -288,14 +292,14 @@ def infer_collapsed(
     width = len(alpha)
     block, by_topic = aligned_rows(_longest(starts), width), aligned_rows(2, width)
     gamma, share = by_topic[0], by_topic[1]
-    for d in range(len(shares)):
+    for d in range(len(doc_tokens)):
         first, end, length = starts[d], starts[d + 1], f32(0)
         for e in range(first, end):
             _gather(table, offsets, factors, rows[e], block, e - first)
             _clear(weights[e])
             ratios[e], length = 0, length + counts[e]
         for k in range(0, width, LANES):
-            store(splat(length / f32(shares.shape[1])), share, k)
+            store(splat(length / f32(doc_tokens.shape[1])), share, k)
         for _ in range(sweeps):
             for k in range(0, width, LANES):
                 store(load(alpha, k) + load(share, k), gamma, k)
@@ -315,11 +319,11 @@ def infer_collapsed(
                     mass = load(block, e - first, k) * load(weights, e, k)
                     store(load(share, k) + mass * ratio, share, k)
         for k in range(0, width, LANES):
-            store_within(load(share, k), shares, d, k)
+            store_within(load(share, k), doc_tokens, d, k)
 
 
 @kernel
-def elbo_topic_terms(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
+def elbo_topic_terms(alpha: Floats, doc_tokens: Floats, weights: Floats) -> Doubles:
     """Each document's ELBO, without its word term: the sum of count * log(block @ weight).
 
     gamma is alpha plus the sum of count * phi, so the terms in digamma(gamma) cancel. The NumPy
@@ -329,11 +333,11 @@ def elbo_topic_terms(alpha: Floats, shares: Floats, weights: Floats) -> Doubles:
     for k in range(len(alpha)):
         alpha_sum += alpha[k]
         log_gamma_alpha[k] = math.lgamma(np.float64(alpha[k]))
-    bounds = np.empty(len(shares))
-    for d in range(len(shares)):
+    bounds = np.empty(len(doc_tokens))
+    for d in range(len(doc_tokens)):
         bound = length = 0.0
         for k in range(len(alpha)):
-            share = np.float64(shares[d, k])
+            share = np.float64(doc_tokens[d, k])
             length += share
             if share > _NEGLIGIBLE_SHARE:
                 bound += math.lgamma(alpha[k] + share) - log_gamma_alpha[k]

@@ -188,15 +188,15 @@ def score_documents(
     offsets: Floats,
     factors: Floats,
     alpha: Floats,
-    shares: Floats,
+    doc_tokens: Floats,
     by_entry: Floats,
 ) -> None:
     """Compute the expected tokens in each topic.
 
-    Fills `shares`, (documents, K), and also `by_entry`, (entries, K), unless it has no rows.
+    Fills `doc_tokens`, (documents, K), and also `by_entry`, (entries, K), unless it has no rows.
     """
     width, longest, unit = len(alpha), 0, 0.0
-    for d in range(len(shares)):
+    for d in range(len(doc_tokens)):
         longest = max(longest, starts[d + 1] - starts[d])
     b, mass = aligned_rows(longest, width), aligned_rows(longest, width)
     share, inverse_norm = aligned_rows(1, width)[0], np.empty(longest, f32)
@@ -210,7 +210,7 @@ def score_documents(
         for s in range(4):
             low[s, k] = 1
 
-    for d in range(len(shares)):
+    for d in range(len(doc_tokens)):
         first, n_words = starts[d], starts[d + 1] - starts[d]
         counts, length, is_whole = all_counts[first : first + n_words], 0.0, True
         for i in range(n_words):
@@ -229,7 +229,7 @@ def score_documents(
             # i = -1 stands for the whole document, and the others for its words.
             for i in range(-1, n_words if len(by_entry) else 0):
                 wanted = n_sets - 1 if i < 0 else (1 << int(counts[i])) - 1 << token
-                out = shares[d] if i < 0 else by_entry[first + i]
+                out = doc_tokens[d] if i < 0 else by_entry[first + i]
                 _count_tokens(low, high, z, n_sets, unit, wanted, sums, out)
                 token += 0 if i < 0 else int(counts[i])
             continue
@@ -244,7 +244,7 @@ def score_documents(
             if _add_up(mass, inverse_norm, counts, n_words, share) <= TOLERANCE * length:
                 break
         for k in range(0, width, LANES):
-            store_within(load(share, k), shares, d, k)
+            store_within(load(share, k), doc_tokens, d, k)
             for i in range(n_words if len(by_entry) else 0):
                 store_within(
                     load(mass, i, k) * splat(inverse_norm[i] * counts[i]), by_entry, first + i, k

@@ -38,7 +38,7 @@ class ShareHistory:
     tokens: Doubles  # (periods,)
     shares: Doubles  # (periods, K) fractions of `tokens`; zero before a trial last reused the topic
     fit: Doubles  # (periods, 3) sampled tokens, their ELBO, and their unigram log likelihood
-    # (LATE_PERIODS, K) for each of the last periods, the sum over its documents of their squared
+    # (LATEST_PERIODS, K) for each of those periods, the sum over its documents of their squared
     # token counts in each topic. The test for rising topics estimates its variance from these.
     squares: Doubles
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from online_lda._adaptation.candidates import Candidate, CandidateFitter
-from online_lda._adaptation.challenger import Challenger, Timing
+from online_lda._adaptation.candidates import CandidateFitter, CandidateModel
 from online_lda._adaptation.document_memory import DocumentMemory
 from online_lda._adaptation.generations import Birth, begin_generations, detect_new_meanings
 from online_lda._adaptation.repeats import RepeatLimiter
 from online_lda._adaptation.topic_info import TopicInfo
+from online_lda._adaptation.trial_scheduler import Timing, TrialScheduler
 from online_lda._adaptation.trials import Winner
 from online_lda._arrays import Doubles, Ints
 from online_lda._inference.statistics import EStepParameters
@@ -45,7 +45,7 @@ class Learner:
     history: ShareHistory
     limiter: RepeatLimiter = field(default_factory=RepeatLimiter)
     memory: DocumentMemory = field(default_factory=DocumentMemory)
-    challenger: Challenger = field(default_factory=Challenger)
+    scheduler: TrialScheduler = field(default_factory=TrialScheduler)
     refined_at: int = 0  # the stream position at which the last finished refinement began
     model_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     updates: int = 0  # global steps taken
@@ -140,11 +140,11 @@ class Learner:
         """
         clock = self.documents_stepped
         self.memory = DocumentMemory(clock)
-        self.challenger = Challenger(Timing(reviewed_at=clock))
+        self.scheduler = TrialScheduler(Timing(reviewed_at=clock))
 
-    def as_candidate(self) -> Candidate:
+    def as_candidate(self) -> CandidateModel:
         """The current topics as a candidate. It is a view, valid until the model changes."""
-        return Candidate(
+        return CandidateModel(
             self.topics, self.alpha, self.topic_info.ages, self.vocabulary.active_keys()
         )
 
@@ -162,7 +162,7 @@ class Learner:
         if winner:
             self.topics, self.alpha = winner.candidate.topics, winner.candidate.alpha
             topic_info.ages = winner.candidate.ages
-            self.challenger.trial = None
+            self.scheduler.trial = None
             replaced = list(winner.retired)
             topic_info.shares[replaced] = self.topics.masses()[replaced]
             topic_info.shares /= topic_info.shares.sum()
@@ -170,7 +170,7 @@ class Learner:
             births = begin_generations(winner.retired, self.topics, topic_info)
         is_young = self.documents_stepped <= _SETTLED_AT and self.refined_at < _SETTLED_IF_REFINED
         births += detect_new_meanings(
-            self.topics, topic_info, is_young and not self.challenger.is_changing
+            self.topics, topic_info, is_young and not self.scheduler.is_changing
         )
         topic_info.born[[birth.topic for birth in births]] = self.documents_counted
         return births
@@ -192,7 +192,7 @@ class Learner:
     @property
     def subject_changed_at(self) -> int:
         """The stream's position at its last lasting change of subject, or 0."""
-        return self.challenger.timing.changed_at
+        return self.scheduler.timing.changed_at
 
     @property
     def documents_since_change(self) -> int:
@@ -206,7 +206,7 @@ class Learner:
     @property
     def recent_since(self) -> int:
         """The stream position of the first recent document."""
-        return self.challenger.recent_since(self.memory, self.settings.half_life_docs)
+        return self.scheduler.recent_since(self.memory, self.settings.half_life_docs)
 
     def corpus_size(self) -> float:
         """The corpus size D that the global step scales a minibatch up to.

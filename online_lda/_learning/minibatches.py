@@ -25,7 +25,7 @@ class EncodedBatch:
     unknown_tokens: float = 0.0  # in the whole batch
     unknown_in_sample: float = 0.0  # the unknown tokens of the documents in `known`
     n_unsampled: int = 0  # documents that are learned, and are not in the sample
-    is_large: bool = False  # whether it is a round of many times the usual batch size
+    is_large: bool = False  # whether it is a round with more documents than its sample holds
 
 
 class Minibatch(Protocol):
@@ -49,12 +49,9 @@ class StreamBatch:
         batch, counts = self.documents, self.counts
         repeats, n_unknown = NO_DOCUMENTS, 0.0
         keys = batch.words.keys() if isinstance(batch, Batch) else learner.vocabulary.keys
-        by_key = counts.by_key(keys)
         if not learner.settings.is_textbook:
-            is_repeat = learner.limiter.find_repeats(by_key)
-            if is_repeat.any():
-                counts, repeats = counts.selected(~is_repeat), counts.selected(is_repeat)
-                by_key = by_key.selected(~is_repeat)
+            counts, repeats = learner.limiter.split(counts, keys)
+        by_key = counts.by_key(keys)
         if isinstance(batch, Batch):
             doc_counts = np.bincount(counts.rows, minlength=len(batch.words))
             slots = learner.observe(batch.words, doc_counts, counts.n_docs, batch.from_text)

@@ -15,8 +15,8 @@ from online_lda._settings import DEFAULTS
 
 # A live stream is refined again once this fraction of its recent documents is new.
 _NEW_FRACTION_TO_START = 1 / 8
-# A refinement is a search, with large steps, if it has this many times the last search's documents.
-_GROWTH_TO_SEARCH = 1.5
+# A refinement takes large steps if it has this many times the documents of the last one that did.
+_GROWTH_FOR_LARGE_STEPS = 1.5
 _SAMPLE_DOCS = 4096  # documents on which the topics' shares are compared, before and after
 
 
@@ -54,9 +54,11 @@ class Refinement:
         self.n_docs = len(positions)
         self.is_over = self.was_adopted = False
         self.births: list[Birth] = []  # caused by adopting the refined topics
-        self._is_search = self.n_docs >= _GROWTH_TO_SEARCH * learner.challenger.timing.searched_docs
+        self._takes_large_steps = (
+            self.n_docs >= _GROWTH_FOR_LARGE_STEPS * learner.scheduler.timing.searched_docs
+        )
         model, fitter = learner.as_candidate(), learner.fitter()
-        self.passes = RefinementPasses(model, positions, age, self._is_search, fitter)
+        self.passes = RefinementPasses(model, positions, age, self._takes_large_steps, fitter)
         self._batches = iter(self.passes)
 
     @staticmethod
@@ -103,12 +105,12 @@ class Refinement:
             if not self.is_over:
                 next(self._batches)
         except StopIteration:
-            self.was_adopted = self.passes.is_better
+            self.was_adopted = self.passes.should_adopt
             self.births = self._install() if self.was_adopted else []
             learner.refined_at = self._start
             self.is_over = True
-            if self._is_search:
-                learner.challenger.timing.searched_docs = self.n_docs
+            if self._takes_large_steps:
+                learner.scheduler.timing.searched_docs = self.n_docs
 
     def _install(self) -> list[Birth]:
         """Give the learner the refined topics, and restate its past shares to match them.
@@ -119,7 +121,7 @@ class Refinement:
         recent = learner.memory.positions(learner.recent_since)
         sample = fitter.documents(recent[:: len(recent) // _SAMPLE_DOCS + 1])
         old, new = (
-            fitter.posterior(each, sample).shares.sum(axis=0, dtype=np.float64)
+            fitter.posterior(each, sample).doc_tokens.sum(axis=0, dtype=np.float64)
             for each in (learner.as_candidate(), refined)
         )
         learner.history.shares = _restated(learner.history.shares, old, new)

@@ -91,12 +91,10 @@ class RoundParameters:
         """Run the E-step on one shard. The result's `slots` are indices into `words`."""
         rows, counts, repeats = self._rows.find(batch.words), batch.counts, NO_DOCUMENTS
         if self.limiter:
-            found = deepcopy(self.limiter).find_repeats(counts.by_key(batch.words.keys()))
-            if found.any():
-                counts, repeats = counts.selected(~found), counts.selected(found).renumbered(rows)
+            counts, repeats = deepcopy(self.limiter).split(counts, batch.words.keys())
         pieces = zip_longest(
             counts.renumbered(rows).pieces(_PIECE_DOCS),
-            repeats.pieces(_PIECE_DOCS),
+            repeats.renumbered(rows).pieces(_PIECE_DOCS),
             fillvalue=NO_DOCUMENTS,
         )
         return Statistics.total(
@@ -131,8 +129,8 @@ class Round:
         limiter = None if learner.settings.is_textbook else deepcopy(learner.limiter)
         sample, doc_counts, keys = summary.sample, summary.doc_counts, summary.words.keys()
         scale = summary.n_docs / sample.n_docs
-        if limiter and (is_repeat := learner.limiter.find_repeats(sample.by_key(keys))).any():
-            repeats, sample = sample.selected(is_repeat), sample.selected(~is_repeat)
+        sample, repeats = learner.limiter.split(sample, keys) if limiter else (sample, NO_DOCUMENTS)
+        if repeats.n_docs:
             in_repeats = np.bincount(repeats.rows, minlength=len(keys))
             in_rest = np.bincount(sample.rows, minlength=len(keys))
             doc_counts = np.maximum(doc_counts - np.ceil(scale * in_repeats).astype(int), in_rest)

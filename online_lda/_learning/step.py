@@ -74,7 +74,7 @@ def step(
     with observer.stage("global_step"):
         step_size = apply_statistics(learner, statistics, now, encoded.is_large)
         if encoded.is_large:
-            learner.challenger.restart_trial(learner.as_candidate(), learner.memory)
+            learner.scheduler.restart_trial(learner.as_candidate(), learner.memory)
         else:
             births = _adapt(learner, encoded.to_remember)
 
@@ -93,9 +93,9 @@ def step(
 def _adapt(learner: Learner, by_key: Counts) -> list[Birth]:
     """Remember the documents, and run a review if one is due."""
     learner.memory.add(cap_counts(by_key)[0], learner.settings.memory_docs)
-    if not (learner.is_ready and learner.challenger.is_due(learner.memory)):
+    if not (learner.is_ready and learner.scheduler.is_due(learner.memory)):
         return []
-    winner = learner.challenger.review(learner.as_candidate(), learner.topic_info, learner.fitter())
+    winner = learner.scheduler.review(learner.as_candidate(), learner.topic_info, learner.fitter())
     return learner.install(winner)
 
 

@@ -33,7 +33,7 @@ class Encoded(NamedTuple):
 class Scores(NamedTuple):
     """The topic weights of a batch of documents, and how many tokens they are based on."""
 
-    weights: Doubles  # (documents, K) the posterior mean of the topic shares
+    weights: Doubles  # (documents, K) the posterior mean of the topic proportions
     known: Doubles  # (documents,) tokens whose word the model has
     unknown: Doubles  # (documents,) the other tokens
 
@@ -69,7 +69,7 @@ class Scorer:
         _ = self.beta, self.columns
 
     def weights(self, known: Counts) -> Doubles:
-        """(documents, K) the posterior mean of each document's topic shares."""
+        """(documents, K) the posterior mean of each document's topic proportions."""
         return topic_weights(known, self.beta, self.alpha)
 
     def scores(self, batch: Encoded) -> Scores:

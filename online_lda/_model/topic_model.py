@@ -85,7 +85,7 @@ class TopicModel:
 
     @property
     def alpha(self) -> Floats:
-        """The Dirichlet prior on a document's topic shares: a read-only (K,) float32 array."""
+        """The Dirichlet prior on a document's topic proportions: a read-only (K,) float32 array."""
         return _read_only(self._alpha)
 
     @property
@@ -139,7 +139,7 @@ class TopicModel:
         ]
 
     def transform(self, docs: Documents, *, words: Iterable[str] | None = None) -> Doubles:
-        """Estimate each document's topic shares, as their posterior mean.
+        """Estimate each document's topic proportions, as their posterior mean.
 
         A document gets the same shares alone as in any batch. Unknown words are ignored, and a
         document with no known word gets `alpha`, normalised.

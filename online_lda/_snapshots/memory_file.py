@@ -12,10 +12,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._adaptation.candidates import Candidate
-from online_lda._adaptation.challenger import Challenger, OpenTrial, Proposal, Timing
+from online_lda._adaptation.candidates import CandidateModel
 from online_lda._adaptation.document_memory import DocumentMemory, Remembered
 from online_lda._adaptation.repeats import RepeatLimiter
+from online_lda._adaptation.trial_scheduler import OpenTrial, Proposal, Timing, TrialScheduler
 from online_lda._errors import DamagedSnapshotError
 from online_lda._inference.topic_counts import TopicCounts
 from online_lda._learning.learner import Learner
@@ -34,12 +34,12 @@ class _State(msgspec.Struct, frozen=True):
 
 
 def write_memory(path: Path, learner: Learner, header: Header) -> None:
-    challenger, trial = learner.challenger, learner.challenger.trial
+    scheduler, trial = learner.scheduler, learner.scheduler.trial
     state = _State(
         learner.memory.clock,
         learner.refined_at,
-        challenger.timing,
-        challenger.is_changing,
+        scheduler.timing,
+        scheduler.is_changing,
         (trial.proposal, trial.since) if trial else None,
     )
     tensors = _with_prefix("documents", learner.memory.contents()._asdict())
@@ -74,13 +74,13 @@ def restore_memory(path: Path, learner: Learner, header: Header) -> None:
         limiter = RepeatLimiter()
         for name, array in dataclasses.asdict(limiter).items():
             getattr(limiter, name)[:] = tensor(f"repeats.{name}", array.dtype.type, *array.shape)
-        challenger = Challenger(state.timing, is_changing=state.is_changing)
+        scheduler = TrialScheduler(state.timing, is_changing=state.is_changing)
         if state.trial:
             proposal, since = state.trial
-            challenger.trial = OpenTrial(proposal, _read_champion(tensor, learner.topics), since)
+            scheduler.trial = OpenTrial(proposal, _read_champion(tensor, learner.topics), since)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise DamagedSnapshotError(f"{path} is damaged: {error}.") from None
-    learner.memory, learner.limiter, learner.challenger = memory, limiter, challenger
+    learner.memory, learner.limiter, learner.scheduler = memory, limiter, scheduler
     learner.refined_at = state.refined_at
 
 
@@ -94,7 +94,7 @@ def _read_document_memory(tensor: container.Require, clock: int) -> DocumentMemo
     return DocumentMemory.of(Remembered(positions, starts, keys, counts), clock)
 
 
-def _read_champion(tensor: container.Require, like: TopicCounts) -> Candidate:
+def _read_champion(tensor: container.Require, like: TopicCounts) -> CandidateModel:
     """Rebuild the open trial's champion, in a count table of the same shape as `like`."""
     keys, n_topics = tensor("champion.keys", np.uint32, None), like.stored.shape[1]
     if len(keys) > like.n_rows:
@@ -103,7 +103,7 @@ def _read_champion(tensor: container.Require, like: TopicCounts) -> Candidate:
     stored[: len(keys)] = tensor("champion.counts", np.float32, len(keys), n_topics)
     totals, scales, start_weights, alpha = tensor("champion.by_topic", np.float64, 4, n_topics)
     topics = TopicCounts(stored, totals, scales, start_weights, len(keys))
-    return Candidate(topics, alpha, tensor("champion.ages", np.int64, n_topics), keys)
+    return CandidateModel(topics, alpha, tensor("champion.ages", np.int64, n_topics), keys)
 
 
 def _with_prefix(prefix: str, arrays: container.Tensors) -> dict[str, NDArray[Any]]:

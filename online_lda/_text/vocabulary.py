@@ -19,7 +19,7 @@ _SMALL_VOCABULARY = 1000  # up to this size any word gets a slot: a small corpus
 _MIN_CANDIDATES = 20_000  # the limit on candidates is twice the slots, and at least this
 # Word frequencies decay more slowly than the topics do, because rare words are seen seldom. Their
 # half-life is a multiple of the topics', with a minimum, or is fixed if the topics do not forget.
-_HALF_LIVES, _SHORTEST_HALF_LIFE, _HALF_LIFE_WITHOUT_FORGETTING = 2.5, 5_000, 50_000
+_HALF_LIFE_FACTOR, _SHORTEST_HALF_LIFE, _HALF_LIFE_WITHOUT_FORGETTING = 2.5, 5_000, 50_000
 _FADED_BELOW = 0.25  # a word is muted when its frequency decays below this many documents
 _RESCALE_ABOVE = 2.0**20  # `unit` is reset to 1 here, so that it cannot overflow
 _REPLACE_EVERY = 8  # batches between replacements of rare words, which read the whole vocabulary
@@ -27,7 +27,7 @@ _REPLACE_EVERY = 8  # batches between replacements of rare words, which read the
 # about equal frequency do not keep swapping.
 _REPLACE_MARGIN = 1.5
 
-# A word is muted when it is in over the first fraction of all documents, until under the second.
+# A word in over 85% of the documents is muted as boilerplate, and is unmuted below 70%.
 _COMMON_ABOVE, _COMMON_UNTIL = 0.85, 0.7
 _COMMON_MIN_DOCS = 100  # documents that must be seen before any word is muted as too common
 
@@ -181,7 +181,7 @@ class Vocabulary:
 
     def _decay(self, n_docs: int, half_life: float | None) -> None:
         """Decay all frequencies by the passing of `n_docs` documents, and count those documents."""
-        span = _HALF_LIVES * half_life if half_life else _HALF_LIFE_WITHOUT_FORGETTING
+        span = _HALF_LIFE_FACTOR * half_life if half_life else _HALF_LIFE_WITHOUT_FORGETTING
         self.unit *= 2 ** min(n_docs / max(span, _SHORTEST_HALF_LIFE), 100)
         if self.unit > _RESCALE_ABOVE:
             self.frequency /= self.unit
@@ -278,7 +278,7 @@ class Vocabulary:
             return
         common = seen[self.frequency[seen] > _COMMON_ABOVE * self.documents]
         slots = sorted(set(common[~self.muted[common]].tolist()))
-        if 2 * len(slots) < self.n_active:  # or else they are the subject, not boilerplate
+        if 2 * len(slots) < self.n_active:  # half of the vocabulary is never boilerplate
             self._set_muted(slots, True)
             changes.left.extend(slots)
 

@@ -42,13 +42,14 @@ class _FolderWriter(SnapshotWriter):
             snapshots.mkdir(exist_ok=True)
             memory.mkdir(exist_ok=True)
             try:
-                numbered, latest = staging / file_name(number), staging / LATEST
+                latest, memory_file = staging / LATEST, staging / file_name(number)
                 published = write_snapshot(latest, learner, number)
-                write_memory(numbered, learner, published.header)
+                write_memory(memory_file, learner, published.header)
                 # safetensors makes its files private, and other users' programs read these.
-                for file in numbered, latest:
+                for file in memory_file, latest:
                     file.chmod(staging.stat().st_mode & 0o666)
-                _install(numbered, memory)  # first, so that no snapshot is ever without it
+                _install(memory_file, memory)  # first, so that no snapshot is ever without it
+                numbered = staging / file_name(number)  # the name is free again
                 _link_or_copy(latest, numbered)
                 self._retire_labels(learner.model_id)
                 _install(numbered, snapshots)

@@ -63,12 +63,12 @@ def test_e_step_matches_the_plain_one(n_topics, fast, plain, how):
     posterior, expected = fast(batch, b, alpha, how), np.zeros(b.table.shape)
     for d, rows, counts in documents(batch):
         gamma, phi = plain(counts, b.table[rows].astype(float), alpha.astype(float), how)
-        np.testing.assert_allclose(posterior.shares[d] + alpha, gamma, rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(posterior.doc_tokens[d] + alpha, gamma, rtol=1e-3, atol=1e-4)
         expected[rows] += reference.expected_counts(counts, phi)
     found = posterior.expected_counts()
     assert set(found.words) == set(batch.rows)
     np.testing.assert_allclose(found.dense(), expected[found.words], atol=2e-3)
-    assert not posterior.shares[np.diff(batch.starts) == 0].any()
+    assert not posterior.doc_tokens[np.diff(batch.starts) == 0].any()
 
 
 @every_size

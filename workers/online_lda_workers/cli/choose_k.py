@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from online_lda._internal.records import InputOptions
-from online_lda._internal.settings import SAMPLE_DOCS, TOPIC_COUNTS, FitPlan
+from online_lda._internal.settings import K_CHOICES, SAMPLE_DOCS, FitPlan
 from online_lda_workers.cli import options, settings
 from online_lda_workers.cli.options import option
 from online_lda_workers.io.kafka.read_options import Start
@@ -33,7 +33,7 @@ def _parse_numbers(text: str) -> list[int]:
     "--n-topics",
     type=_parse_numbers,
     multiple=True,
-    default=[",".join(map(str, TOPIC_COUNTS))],
+    default=[",".join(map(str, K_CHOICES))],
     metavar="N,...",
     help="The numbers of topics to compare, separated by commas.",
 )

@@ -40,7 +40,7 @@ alpha_option = setting(
 max_words_option = setting(
     "--max-words",
     type=int,
-    help="The largest number of words in the vocabulary. Allow 16 bytes of RAM for each word "
+    help="The largest number of words in the vocabulary. Allow 20 bytes of RAM for each word "
     "in each topic.",
 )
 seed_option = setting(

@@ -132,7 +132,7 @@ class TrainerMetrics:
             "Seconds spent in each stage: read (each poll, including its wait), analyse "
             "(parsing and tokenising), vocabulary, e_step and global_step (each minibatch), "
             "health (quality metrics) and checkpoint. With workers, read and e_step are waits "
-            "for the workers, and lesson is trials and copying the model.",
+            "for the workers, and lesson is copying the model, and the trials of a large round.",
             "stage",
         )
         self.set_fit(nan, nan, nan)

@@ -88,16 +88,16 @@ class Trainer:
             for source in self._sources:
                 self._consume(source, InputPass(number, is_last=number == passes), should_stop)
                 if not source.finished:
-                    return self._finish()
+                    return self._save_progress()
                 with self._saving_on_error():
                     self._guard.source_ended()
                 if not source.replayable:
-                    self._finish()  # save a pipe's documents before the next source can fail
+                    self._save_progress()  # save a pipe's documents before the next source can fail
             self._learn_pending()
         if self._refines:
             with self._tracking_refinement():
                 self._refiner.run_to_completion(should_stop, self._checkpoint_if_due)
-        return self._finish()
+        return self._save_progress()
 
     def checkpoint(self) -> None:
         """Save a snapshot, in the order that makes each record count once.
@@ -132,12 +132,13 @@ class Trainer:
                 break  # a pipe gets one more poll, for the lines that it has read ahead
             with self._saving_on_error(), self._monitor.stage("read"):
                 poll = self._poll_and_refine(source) if is_idle and self._refines else source.poll()
-            # A source can take a second to notice that a burst has left it behind.
+            # `caught_up` can be a second out of date, so a large poll also means busy.
             is_idle = source.caught_up and len(poll.records) < _BURST_RECORDS
             self._add_poll(poll)
             if poll.round:
                 self._learn_round(poll.round, partial(self._monitor.on_poll, source, this_pass))
             waited = time.monotonic() - self._pending.since
+            # With no documents pending, this only advances the counts and positions.
             if not self._pending.n_docs or (source.caught_up and waited >= LINGER_SECONDS):
                 self._learn_pending()
             self._checkpoint_if_due(source.caught_up)
@@ -241,7 +242,7 @@ class Trainer:
             return caught_up and self._learner.updates > self._saved_updates
         return self.unsaved and self._learner.updates > 0
 
-    def _finish(self) -> None:
+    def _save_progress(self) -> None:
         # A partial minibatch is left for the restart, so that the minibatches are the same as in an
         # uninterrupted run. A pipe's records cannot be read again, so they are learned here.
         if not self._pending.replayable:
@@ -255,5 +256,5 @@ class Trainer:
         try:
             yield
         except LDAError:
-            self._finish()
+            self._save_progress()
             raise

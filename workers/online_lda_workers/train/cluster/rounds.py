@@ -33,8 +33,8 @@ log = logging.getLogger(__name__)
 _ROUNDS_AHEAD = 2  # so that a worker has one to read while the trainer takes its step
 _MIN_SHARD_DOCS = 256
 _MAX_SHARD_DOCS = 16_384
-# A round is sized in offsets, from the last round's offsets per document. This cap limits how large
-# it can get where a sparse log, such as a compacted one, turns dense.
+# A round is sized in offsets, from the last round's offsets per document. The cap keeps a round
+# bounded when a stretch with few records for its offsets, such as a compacted one, ends.
 _MAX_OFFSETS_PER_DOC = 16.0
 _LAST_ROUND_SECONDS = 15.0  # how long the current round may take after a stop signal
 
@@ -113,7 +113,7 @@ class Rounds(Source):
             return self._rewind()
         self.caught_up = self._source.caught_up and len(self._plans) <= 1
         if not self._plans:
-            after = self._source.claim(0)[1]
+            _, after = self._source.claim(0)  # no records, only the positions and gaps
             self.finished = self._source.finished
             time.sleep(0 if self.finished else POLL_SECONDS)
             return after
@@ -179,7 +179,7 @@ class Rounds(Source):
     def _rewind(self) -> Poll:
         """Drop the planned rounds, and return to the learner's positions.
 
-        This follows a loss of records. From those positions, the source can report the whole gap.
+        Called when planned offsets are gone. From those positions, the source can report the gap.
         """
         self._supervisor.cancel()
         self._plans.clear()

@@ -11,7 +11,7 @@ from enum import StrEnum
 import numpy as np
 
 from online_lda._adaptation import new_subjects
-from online_lda._adaptation.candidates import Candidate, CandidateFitter, HeldOut
+from online_lda._adaptation.candidates import CandidateFitter, CandidateModel, HeldOut
 from online_lda._adaptation.change_detection import (
     CHANGED_ABOVE,
     WINDOW_DOCS,
@@ -59,7 +59,7 @@ class Timing:
     evidence_bar: float = _MIN_EVIDENCE  # what an emerging word needs to open a trial, in nats
     splits_due: int = _FIRST_SPLIT_WAIT  # the next check for a split
     split_wait: int = _FIRST_SPLIT_WAIT
-    # The documents in the last refinement that was a search. A change of subject resets it.
+    # The documents in the last refinement with large steps. A change of subject resets it.
     searched_docs: int = 0
 
 
@@ -71,12 +71,12 @@ class OpenTrial:
     """
 
     proposal: Proposal
-    champion: Candidate
+    champion: CandidateModel
     since: int
 
 
 @dataclass(slots=True)
-class Challenger:
+class TrialScheduler:
     """Reviews the stream periodically, to detect changes of subject and to run trials."""
 
     timing: Timing = field(default_factory=Timing)
@@ -93,7 +93,7 @@ class Challenger:
         return max(self.timing.changed_at, int(memory.clock - span))
 
     def review(
-        self, model: Candidate, topic_info: TopicInfo, fitter: CandidateFitter
+        self, model: CandidateModel, topic_info: TopicInfo, fitter: CandidateFitter
     ) -> Winner | None:
         """Decide the open trial, if any. Unless its challenger wins, open another if one is due.
 
@@ -111,7 +111,7 @@ class Challenger:
             self.trial = OpenTrial(proposal, model.copy(), memory.clock)
         return None
 
-    def restart_trial(self, model: Candidate, memory: DocumentMemory) -> None:
+    def restart_trial(self, model: CandidateModel, memory: DocumentMemory) -> None:
         """Restart the open trial from the current model, after a large round.
 
         Only a sample of such a round is remembered, so an older copy could not catch up on it.
@@ -153,7 +153,7 @@ class Challenger:
         return True
 
     def _proposal(
-        self, model: Candidate, topic_info: TopicInfo, fitter: CandidateFitter
+        self, model: CandidateModel, topic_info: TopicInfo, fitter: CandidateFitter
     ) -> Proposal | None:
         """The kind of trial to open at this review, if any."""
         timing, memory = self.timing, fitter.memory
@@ -222,7 +222,7 @@ def _find_emerging_words(memory: DocumentMemory, back: int) -> tuple[Ints, Doubl
     )
 
 
-def _spare_topics(model: Candidate, topic_info: TopicInfo) -> Flags:
+def _spare_topics(model: CandidateModel, topic_info: TopicInfo) -> Flags:
     """(K,) whether each topic is unused, or is a duplicate of a topic that is used more."""
     by_use, spare = np.argsort(-topic_info.shares, kind="stable"), topic_info.unused
     spare[by_use] |= duplicate_topics(model.topics.top_slots()[by_use])
