@@ -77,6 +77,8 @@ def choose_k(
     else:
         rejected = {}
         batches = read_batches(docs, plans[0].settings.stop_words, rejected, DocumentCounts())
-    search = TopicCountSearch(plans, batches, sample)
-    warn_of_rejected(rejected, stacklevel=2)
+    try:
+        search = TopicCountSearch(plans, batches, sample)
+    finally:  # the rejects may be why there are too few documents
+        warn_of_rejected(rejected, stacklevel=2)
     return [search.measure(plan, threads)[0]._asdict() for plan in plans]

@@ -1,6 +1,7 @@
 """`read_documents`: reads files and folders as the commands do."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,28 +73,39 @@ def read_documents(
         >>> [(item.id, item.document, item.error) for item in docs]
         [('a1', 'Oil prices rose', None), ('a2', 'The team won', None)]
     """
-    if format.lower() not in FORMATS:
+    if not (isinstance(path, str | os.PathLike) and os.fspath(path)):
+        raise SettingError(f"path must name one file or folder, not {path!r}.")
+    if str(format).lower() not in FORMATS:
         raise SettingError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
-    if not (fields := _field_names(text_field)):
+    if not (fields := split_names(_texts("text_field", text_field))):
         raise SettingError("text_field is empty.")
     options = InputOptions(
         format=format.lower(),
         encoding=encoding,
         columns=fields,
-        vocabulary=Path(vocabulary) if vocabulary else None,
-        id_field=id_field,
-        time_field=time_field,
-        strip=(strip,) if isinstance(strip, str) else tuple(strip),
+        vocabulary=Path(vocabulary).absolute() if vocabulary else None,
+        id_field=_text("id_field", id_field),
+        time_field=None if time_field is None else _text("time_field", time_field),
+        strip=_texts("strip", strip),
     )
-    parser = options.parser(dated=True, keep=_field_names(keep))
+    parser = options.parser(dated=True, keep=split_names(_texts("keep", keep)))
     if Path(path).is_fifo():
         raise InputError(f"{path} is a pipe, which can be read only once. Save it as a file.")
     check_readable(Path(path), options)
     return _Documents(Path(path).absolute(), options, parser)
 
 
-def _field_names(given: str | Iterable[str]) -> tuple[str, ...]:
-    return split_names([given] if isinstance(given, str) else given)
+def _text(argument: str, value: object) -> str:
+    """An argument's value as a string. A number stands for a column."""
+    if not isinstance(value, str | int):
+        raise SettingError(f"{argument} takes strings, not {value!r}.")
+    return str(value)
+
+
+def _texts(argument: str, given: object) -> tuple[str, ...]:
+    """The same for an argument that takes one value or several."""
+    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(_text(argument, value) for value in values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,9 +117,18 @@ class _Documents:
     parser: MessageParser
 
     def __iter__(self) -> Iterator[ParsedRecord]:
-        stream = file_stream_name(self.path)
+        stream, has_date = file_stream_name(self.path), False
         for entry in read_entries(self.path, self.options):
-            yield self.parser.parse(Record.of(entry, stream, None))
+            item = self.parser.parse(Record.of(entry, stream, None))
+            has_date = has_date or item.message.time is not None
+            yield item
+        time_field = self.options.time_field
+        for name in [
+            *self.parser.unseen_fields,
+            *([time_field] if time_field and not has_date else []),
+        ]:
+            message = f'no record of {self.path} had the field "{name}".'
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     def __repr__(self) -> str:
         return f"<documents of {self.path}>"

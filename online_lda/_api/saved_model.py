@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from online_lda._corpus.matrix import Documents
-from online_lda._errors import LDAError, SnapshotError
+from online_lda._errors import LDAError, SettingError, SnapshotError
 from online_lda._quality.comparison import topic_cosines
 from online_lda._settings import check_number
 from online_lda._snapshots.descriptions import describe_model, describe_topics
@@ -13,6 +13,7 @@ from online_lda._snapshots.rollback import roll_back
 from online_lda._snapshots.snapshot import Snapshot
 from online_lda._snapshots.stores import open_source, open_store, read_snapshot
 from online_lda._snapshots.stores.base import Location, SnapshotStore
+from online_lda._snapshots.stores.folder_layout import errors_as
 
 
 class SavedModel:
@@ -106,7 +107,7 @@ class SavedModel:
         """Compare each topic in two snapshots, like `online-lda snapshots diff --json`.
 
         Args:
-            old: The number of the earlier snapshot. None takes the second newest.
+            old: The number of the earlier snapshot. None takes the one before `new`.
             new: The number of the later snapshot. None takes the newest.
 
         Returns:
@@ -129,12 +130,14 @@ class SavedModel:
         """
         store = open_store(self._path)
         numbers = list(store.retained())
-        if old is None and len(numbers) < 2:
-            raise SnapshotError(
-                f"{self._path} has only snapshot {numbers[0]}, so there is none to compare."
-            )
-        before = store.read_numbered(numbers[-2] if old is None else old)
         after = store.read_numbered(numbers[-1] if new is None else new)
+        earlier = [number for number in numbers if number < after.header.snapshot]
+        if old is None and not earlier:
+            only = "has only" if len(numbers) == 1 else "has nothing before"
+            raise SnapshotError(
+                f"{self._path} {only} snapshot {numbers[0]}, so there is none to compare."
+            )
+        before = store.read_numbered(earlier[-1] if old is None else old)
         old, new = before.header.snapshot, after.header.snapshot
         if before.model_id != after.model_id:
             raise SnapshotError(
@@ -168,7 +171,7 @@ class SavedModel:
             >>> SavedModel("model").roll_back(1)
             {'snapshot': 3, 'records': 2}
         """
-        header = roll_back(open_store(self._path), number, replay)
+        header = roll_back(open_store(self._path), check_number("snapshot", number), replay)
         return {"snapshot": header.snapshot, "records": header.progress.documents.total}
 
     def write_report(
@@ -185,7 +188,7 @@ class SavedModel:
         `time_format`, and `--time-field` means the `time_field` of `read_documents`.
 
         Args:
-            path: The file to write. An existing file is replaced.
+            path: The file to write, whose name ends in ".html". An existing file is replaced.
             docs: Documents, in any form that `TopicModel.score` takes. With them, the report adds
                 trends by date and quotes each topic's five best documents, so share it only with
                 people who may read those.
@@ -209,13 +212,19 @@ class SavedModel:
         from online_lda._report.corpus import Dates, summarise_corpus
         from online_lda._report.report import Report
 
+        file = Path(path)
+        if file.suffix.lower() not in (".html", ".htm"):  # which protects the model and the corpus
+            raise SettingError(f"path names the report to write, so it must end in .html: {file}.")
+        if not os.access(file.parent, os.W_OK):
+            raise SettingError(f"cannot write {file}: name a file in a writable folder.")
         snapshot, corpus = self._read(), None
         model = snapshot.model()
         if docs is not None:
             dates: Dates = "required" if by or time_format else "optional"
             corpus = summarise_corpus(model, docs, dates, by, time_format)
         report = Report(open_source(self._path).short_name)
-        Path(path).write_bytes(report.page(snapshot, model, corpus))
+        with errors_as(f"cannot write {file}"):
+            file.write_bytes(report.page(snapshot, model, corpus))
 
     def _read(self) -> Snapshot:
         return read_snapshot(self._path, self._number, self._token)

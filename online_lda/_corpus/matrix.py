@@ -24,7 +24,10 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
     if isinstance(docs, str | bytes | dict):
         raise InputError(f"docs is a single {type(docs).__name__}. Pass a list: [document].")
     if hasattr(docs, "columns"):
-        raise InputError('docs is a table. Pass its column of texts: table["text"].')
+        raise InputError(
+            'docs is a table. Pass its column of texts: table["text"]. To score rows with their '
+            'ids and dates, pass table.to_dict("records").'
+        )
     if isinstance(docs, np.ndarray) and docs.dtype.kind in "biuf":
         raise InputError("docs is a dense array. Pass scipy.sparse.csr_array(docs).")
     if not isinstance(docs, Iterable):

@@ -46,6 +46,7 @@ def file_stream_name(path: Path) -> str:
 
 
 def _read_file(file: InputFile) -> Iterator[Entry]:
+    _ = file.head  # a file that cannot be opened fails here, even in a preview
     yield from _choose_format(file).read(file)
 
 

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
 from numbers import Real
+from typing import Any
 
-import msgspec
 import numpy as np
 
 from online_lda._errors import InputError
@@ -53,29 +53,38 @@ def warn_of_rejected(rejected: Mapping[int, str], stacklevel: int) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
 
-def as_record(index: int, doc: Document | ParsedRecord, problem: str | None = None) -> ParsedRecord:
-    """Wrap one item of `docs` as a record. A dict of fields is parsed as its JSON would be."""
+def as_record(index: int, doc: Any, problem: str | None = None) -> ParsedRecord:
+    """Wrap one item of `docs` as a record: a bare document, or a row or dict of fields."""
     if isinstance(doc, ParsedRecord):
         return doc
-    value, message = None, None
-    if isinstance(doc, Mapping) and _has_document_field(doc):
-        try:
-            value = msgspec.json.encode(dict(doc), enc_hook=_to_json_value)
-        except (TypeError, ValueError, RecursionError) as error:
-            problem = f"the record cannot be written as JSON ({error})"
-    else:
-        message = Message(doc)
+    fields = _record_fields(doc)
     record = Record(
-        value=value,
+        value=None,
         key=None,
         stream="documents",
         number=index,
         after=None,
         separator="/",
-        message=message,
+        message=None if fields else Message(doc),
         problem=problem,
+        fields=fields,
     )
     return _PARSER.parse(record)
+
+
+def _record_fields(doc: Any) -> dict[str, Any] | None:
+    """The fields of a dict, named tuple or pandas row that has a document field, or else None."""
+    if hasattr(doc, "_asdict"):
+        doc = doc._asdict()
+    elif hasattr(doc, "to_dict"):
+        doc = doc.to_dict()
+    if not (isinstance(doc, Mapping) and _has_document_field(doc)):
+        return None
+    return {
+        name: _plain_id(value) if fold_name(name) == "id" else _plain(value)
+        for name, value in doc.items()
+        if isinstance(name, str)
+    }
 
 
 def _has_document_field(doc: Mapping[str, object]) -> bool:
@@ -88,8 +97,24 @@ def _has_document_field(doc: Mapping[str, object]) -> bool:
     )
 
 
-def _to_json_value(value: object) -> object:
-    """Convert a NumPy or pandas value, which JSON cannot encode, to a plain one."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    return None if is_missing(value) else str(value)
+def _plain(value: Any) -> Any:
+    """A NumPy or pandas value as the built-in type that decoded JSON would have."""
+    if is_missing(value):
+        return None
+    if isinstance(value, np.datetime64):
+        return str(value)  # as a number it would lose its unit
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, tuple):
+        return list(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _plain_id(value: Any) -> str | None:
+    """One missing id turns a pandas column of whole numbers into floats, which this undoes."""
+    value = _plain(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    elif isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    return None if value is None else str(value)

@@ -37,9 +37,7 @@ class ParsedRecord(msgspec.Struct, frozen=True, gc=False):
 
     def field_names(self) -> str:
         """The record's fields, listed for an error message."""
-        return (
-            list_names(fields) if (fields := self.parser.fields(self.record.value)) else "no fields"
-        )
+        return list_names(fields) if (fields := self.parser.fields(self.record)) else "no fields"
 
     def __repr__(self) -> str:
         return f"<record {self.id}: {self.error or self.document!r:.60}>"
@@ -79,7 +77,7 @@ class MessageParser:
             message = self.message(record)
             return ParsedRecord(record, self, message, check_document(message.document))
         except InputError as error:
-            message = record.message or self._build_message(None, self.fields(record.value))
+            message = record.message or self._build_message(None, self.fields(record))
             return ParsedRecord(record, self, message, "", str(error), error.redacted)
 
     def message(self, record: Record) -> Message:
@@ -89,7 +87,7 @@ class MessageParser:
         if message := record.message:  # the file's reader has already extracted it
             is_text = isinstance(message.document, str)
             return Message(self._stripped(message.document), message.id) if is_text else message
-        content = self._content(record.value)
+        content = self._content(record)
         if isinstance(content, dict):
             if self._is_standard:
                 document = self._standard_document(content)
@@ -98,17 +96,17 @@ class MessageParser:
             return self._build_message(document, content)
         return Message(self._stripped(content) if content else None)
 
-    def fields(self, value: bytes | None) -> dict[str, Any]:
+    def fields(self, record: Record) -> dict[str, Any]:
         """Decode all of a record's fields. Plain text and undecodable records have none."""
         with suppress(InputError):
-            if isinstance(content := self._content(value), dict):
+            if isinstance(content := self._content(record), dict):
                 return content
         return {}
 
-    def _content(self, value: bytes | None) -> str | dict[str, Any]:
+    def _content(self, record: Record) -> str | dict[str, Any]:
         """Decode a record's bytes into plain text or fields. A tombstone is an empty text."""
-        if value is None:
-            return ""
+        if (value := record.value) is None:
+            return record.fields or ""
         if len(value) > MAX_RECORD_BYTES:
             raise InputError(TOO_LARGE)
         return self._decode(value)

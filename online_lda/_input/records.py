@@ -53,6 +53,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     separator: str = ":"  # between the stream and the number, in `place`
     message: Message | None = None  # these two are as in `Entry`
     problem: str | None = None
+    fields: dict[str, Any] | None = None  # in place of `value`, if a program passed a dict
 
     @classmethod
     def of(

@@ -51,4 +51,5 @@ def _excerpt(document: CheckedDocument) -> str:
     if isinstance(document, Mapping):
         document = ", ".join(nlargest(_WORDS_SHOWN, document, document.__getitem__))
     text = " ".join(document[: 4 * _EXCERPT_LENGTH].split())
+    text = text.encode(errors="replace").decode()  # a Python string may hold half of an emoji
     return text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}…"

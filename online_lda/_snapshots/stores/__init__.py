@@ -4,6 +4,8 @@ To add one, subclass `SnapshotStore` (or `SnapshotSource`, if it can only be rea
 here, and give it a line in `STORES`.
 """
 
+import re
+
 from online_lda._errors import SnapshotError
 from online_lda._settings import check_number
 from online_lda._snapshots.snapshot import Snapshot
@@ -19,9 +21,13 @@ STORES: dict[str, type[SnapshotSource]] = {
 
 def open_source(location: Location, token: str | None = None) -> SnapshotSource:
     """Open a location for reading. No file or network is touched until the first read."""
-    is_url = isinstance(location, str) and "://" in location
-    scheme = str(location).partition("://")[0].lower() if is_url else ""
-    return STORES.get(scheme, folder.FolderStore)(location, token)
+    if not (isinstance(location, str) and (url := re.match(r"([A-Za-z][\w+.-]*)://", location))):
+        return folder.FolderStore(location, token)
+    if (scheme := url[1].lower()) not in STORES:
+        raise SnapshotError(
+            f"{scheme}:// addresses cannot hold a model. Give a path, or online-lda serve's URL."
+        )
+    return STORES[scheme](location, token)
 
 
 def open_store(location: Location) -> SnapshotStore:

@@ -168,3 +168,57 @@ def test_a_saved_model_is_rolled_back(saved):
     assert min(topic["cosine"] for topic in found.diff(1, 3)["topics"]) > 0.9999
     with pytest.raises(LDAError, match="Use the model's folder"):
         SavedModel("http://127.0.0.1:1").snapshots()
+
+
+def test_the_fields_of_a_record_keep_their_meaning(saved):
+    model = load(saved)
+    frame = pd.DataFrame({"id": [101, None, 103], "text": ["astroaa", "bakeaa", "cargoaa"]})
+    for rows in frame.to_dict("records"), frame.itertuples(), (row for _, row in frame.iterrows()):
+        found = [(result["id"], result["status"]) for result in model.score(rows)]
+        assert found == [("101", "ok"), ("documents/1", "ok"), ("103", "ok")]
+    odd = [{"text": b"astroaa"}, {"text": frame["text"]}, {"tokens": ("astroaa",), None: "\udcff"}]
+    assert [result["status"] for result in model.score(odd)] == ["rejected", "rejected", "ok"]
+    for date, period in ("1970-02-25T00:00:00.000000000", "1970-02-25"), ("2021", "2021"):
+        (row, *_) = trends(model, [{"text": "astroaa", "date": np.datetime64(date)}])
+        assert row["period"] == period
+    with pytest.raises(LDAError, match=r"no document has a date \(found: text, day\)"):
+        trends(model, [{"text": "astroaa", "day": "2021-03-25"}])
+
+
+def test_the_arguments_of_read_documents_are_checked(tmp_path):
+    (file := tmp_path / "docs.csv").write_text("a,oil\nb,gas\n")
+    docs = read_documents(file, text_field=2, id_field=1)
+    assert [(item.id, item.document) for item in docs] == [("a", "oil"), ("b", "gas")]
+    for wrong in {"path": ""}, {"path": [file]}, {"strip": re.compile("a")}, {"format": None}:
+        with pytest.raises(LDAError, match=next(iter(wrong))):
+            read_documents(**{"path": file, **wrong})
+    for misspelt in {"keep": "woh"}, {"time_field": "woh"}:
+        with pytest.warns(RuntimeWarning, match='had the field "woh"'):
+            list(read_documents(file, text_field=2, **misspelt))
+
+
+def test_a_file_of_counts_that_cannot_be_opened_is_refused_at_once(tmp_path):
+    (tmp_path / "vocab.txt").write_text("oil\n")
+    (tmp_path / "docword.x.txt.gz").write_text("not gzip")
+    with pytest.raises(LDAError, match="cannot read"):
+        read_documents(tmp_path / "docword.x.txt.gz")
+
+
+def test_a_report_overwrites_no_model_and_quotes_any_text(saved, tmp_path):
+    for path in saved / "latest.safetensors", saved / "labels.csv", tmp_path / "no" / "r.html":
+        with pytest.raises(LDAError, match=r"\.html"):
+            SavedModel(saved).write_report(path)
+    SavedModel(saved).write_report(tmp_path / "r.html", ["astroaa " * 30 + "\udcff"])
+    assert "astroaa astroaa ?" in (tmp_path / "r.html").read_text()
+
+
+def test_a_mistake_is_named(saved):
+    with (
+        pytest.warns(RuntimeWarning, match="80 rejected"),
+        pytest.raises(LDAError, match="too few"),
+    ):
+        choose_k([{"text": "oil"}] * 80, [2])
+    with pytest.raises(LDAError, match="nothing before snapshot 1"):
+        SavedModel(saved).diff(new=1)
+    with pytest.raises(LDAError, match="ftp:// addresses cannot"):
+        load("ftp://127.0.0.1/model")
