@@ -49,10 +49,10 @@ def test_it_has_the_attributes_of_scikit_learns_estimator(method):
 def test_partial_fit_goes_on_after_a_pickle(tmp_path):
     lda = LatentDirichletAllocation(5, random_state=0).partial_fit(COUNTS)
     joblib.dump(lda, tmp_path / "lda")
-    twin = joblib.load(tmp_path / "lda")
-    for each in lda, twin:
+    restored = joblib.load(tmp_path / "lda")
+    for each in lda, restored:
         each.partial_fit(planted_matrix(3000, seed=1))
-    np.testing.assert_array_equal(lda.components_, twin.components_)
+    np.testing.assert_array_equal(lda.components_, restored.components_)
     assert nearest_cosines(lda.components_).min() > 0.95
 
 
