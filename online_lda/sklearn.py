@@ -12,7 +12,7 @@ from scipy.special import digamma
 
 from online_lda._batch.batch_fit import BatchFit
 from online_lda._batch.plan import FitPlan
-from online_lda._corpus.matrix import Matrix
+from online_lda._corpus.matrix import Matrix, default_names
 from online_lda._errors import InputError
 from online_lda._inference.e_step import LEARNING, e_step
 from online_lda._learning.learner import Learner
@@ -260,7 +260,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
         sums = self.components_.sum(axis=1, dtype=np.float64)
         beta = np.maximum(self.components_ / sums[:, None], _LEAST_PROBABILITY).astype(np.float32)
         alpha = np.full(len(beta), max(self.doc_topic_prior_, _SMALLEST_PRIOR), np.float32)
-        return TopicModel(beta, alpha, _column_names(beta.shape[1]), (), sums / sums.sum())
+        return TopicModel(beta, alpha, default_names(beta.shape[1]), (), sums / sums.sum())
 
     def _unnormalized_transform(self, X: Any) -> Any:
         return self.transform(X, normalize=False)
@@ -300,7 +300,7 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
             given["tau0"] = self.learning_offset
         plan = FitPlan.create(given)
         self._learner = Learner.create(plan.settings)
-        self._learner.fix_vocabulary(_column_names(matrix.n_columns))
+        self._learner.fix_vocabulary(default_names(matrix.n_columns))
         self._learner.threads = effective_n_jobs(self.n_jobs)
         self.topic_word_prior_ = plan.settings.initial_eta
         self.n_iter_ = 0
@@ -332,10 +332,6 @@ def _perplexity(model: TopicModel, matrix: Matrix) -> float:
     if not matrix.csr.nnz:
         raise InputError("X has no count above zero.")
     return float(np.exp(-_elbo(model, matrix) / matrix.csr.data.sum(dtype=np.float64)))
-
-
-def _column_names(n_columns: int) -> list[str]:
-    return list(map(str, range(n_columns)))
 
 
 def _clipped_prior(value: float | None) -> float | None:

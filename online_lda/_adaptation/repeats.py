@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints, Keys
+from online_lda._arrays import Doubles, Flags, Floats, Ints
 from online_lda._corpus.counts import NO_DOCUMENTS, Counts
 from online_lda._kernels.compiler import inline, kernel
 
@@ -42,17 +42,16 @@ class RepeatLimiter:
     # The window's clock, and decaying counts of the learned documents and of their groups.
     tallies: Doubles = field(default_factory=lambda: np.zeros(3))
 
-    def split(self, counts: Counts, keys: Keys) -> tuple[Counts, Counts]:
-        """The documents to learn, and the repeats. `keys` has the key of each word of `counts`."""
-        is_repeat = self._find_repeats(counts.by_key(keys))
+    def split(self, counts: Counts, by_key: Counts) -> tuple[Counts, Counts]:
+        """Divide `counts` into the documents to learn, and the repeats: those over a group's limit.
+
+        `by_key` is the same documents by word key. Those to learn are added to their groups.
+        """
+        state = self.sketches, self.sizes, self.groups, self.tallies
+        is_repeat = _find_repeats(by_key.starts, by_key.rows, by_key.counts, *state)
         if not is_repeat.any():
             return counts, NO_DOCUMENTS
         return counts.selected(~is_repeat), counts.selected(is_repeat)
-
-    def _find_repeats(self, by_key: Counts) -> Flags:
-        """(documents,) whether each is over its group's limit. The rest are counted as learned."""
-        state = self.sketches, self.sizes, self.groups, self.tallies
-        return _find_repeats(by_key.starts, by_key.rows, by_key.counts, *state)
 
 
 @inline

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 
 from online_lda._batch.batch_fit import BatchFit, FitPass
 from online_lda._batch.plan import FitPlan
-from online_lda._corpus.archive import Archive
+from online_lda._corpus.archive import Archive, read_batches
 from online_lda._corpus.batches import Batch
 from online_lda._corpus.counts import Counts
 from online_lda._corpus.matrix import Documents, Matrix, is_matrix
 from online_lda._input.iterables import warn_of_rejected
-from online_lda._input.progress import DocumentCounts
 from online_lda._learning.learner import Learner
 from online_lda._model.topic_model import TopicModel
 from online_lda._quality.diagnosis import diagnose_archive, warn_of_faults
@@ -123,14 +122,16 @@ def _read_corpus(
     It sets the learner's document counts, and makes a matrix's columns its vocabulary.
     """
     documents: Batch | Counts
+    tally = learner.progress.documents
     if is_matrix(docs, words):
         matrix = Matrix.of(docs)
         learner.fix_vocabulary(matrix.names(words))
-        documents, rejected, n_empty = matrix.whole(), matrix.rejected, matrix.n_empty
-        n_learned = documents.n_docs
+        documents, rejected = matrix.whole(), matrix.rejected
+        tally.learned, tally.empty = documents.n_docs, matrix.n_empty
     else:
         archive, rejected = Archive(), {}
-        n_empty = archive.read(docs, learner.settings.stop_words, rejected)
-        documents, n_learned = archive.take(), archive.n_docs
-    learner.progress.documents = DocumentCounts(n_learned, n_empty, len(rejected))
+        for batch in read_batches(docs, learner.settings.stop_words, rejected, tally):
+            archive.add(batch)
+        documents, tally.learned = archive.take(), archive.n_docs
+    tally.rejected = len(rejected)
     return documents, rejected

@@ -13,7 +13,7 @@ import numpy as np
 from online_lda._api.interrupts import uninterrupted
 from online_lda._corpus.batches import Batch, Batcher
 from online_lda._corpus.counts import Counts
-from online_lda._corpus.matrix import Documents, Matrix, column_names, is_matrix
+from online_lda._corpus.matrix import Documents, Matrix, column_names, default_names, is_matrix
 from online_lda._errors import InputError, NotReadyError
 from online_lda._input.documents import Document
 from online_lda._input.iterables import valid_documents, warn_of_rejected
@@ -348,7 +348,7 @@ class OnlineLDA:
         """Split a matrix into minibatches. A learner without words takes its columns for good."""
         if not self._learner.vocabulary.words:
             with uninterrupted():
-                self._learner.fix_vocabulary(words or list(map(str, range(matrix.n_columns))))
+                self._learner.fix_vocabulary(words or default_names(matrix.n_columns))
         learner, document_counts = self._learner, self._learner.progress.documents
         batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
         if words is None and not learner.vocabulary.fixed:

@@ -35,15 +35,6 @@ class Archive:
             "Learn them as a stream, with train or OnlineLDA",
         )
 
-    def read(
-        self, docs: Iterable[Document], stop_words: Iterable[str], rejected: dict[int, str]
-    ) -> int:
-        """Analyse and add `docs`. Notes bad ones in `rejected`, and returns how many were empty."""
-        tally = DocumentCounts()
-        for batch in read_batches(docs, stop_words, rejected, tally):
-            self.add(batch)
-        return tally.empty
-
     def take(self) -> Batch:
         """Remove all the documents, and return them as one batch."""
         parts, self._parts = self._parts, []

@@ -37,6 +37,11 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
     return False
 
 
+def default_names(n_columns: int) -> list[str]:
+    """The words of a matrix whose columns have no names: "0", "1" and so on."""
+    return list(map(str, range(n_columns)))
+
+
 def column_names(words: Iterable[str], n_columns: int) -> list[str]:
     """Check and list the columns' names, given in order or as {name: column}.
 
@@ -103,8 +108,9 @@ class Matrix:
 
     def names(self, words: Iterable[str] | None) -> list[str]:
         """The columns' words. Without `words` they are "0", "1" and so on."""
-        names = map(str, range(self.n_columns)) if words is None else words
-        return column_names(names, self.n_columns)
+        return (
+            default_names(self.n_columns) if words is None else column_names(words, self.n_columns)
+        )
 
     def require_columns(self, n_words: int) -> None:
         if self.n_columns != n_words:

@@ -49,9 +49,11 @@ class StreamBatch:
         batch, counts = self.documents, self.counts
         repeats, n_unknown = NO_DOCUMENTS, 0.0
         keys = batch.words.keys() if isinstance(batch, Batch) else learner.vocabulary.keys
-        if not learner.settings.is_textbook:
-            counts, repeats = learner.limiter.split(counts, keys)
         by_key = counts.by_key(keys)
+        if not learner.settings.is_textbook:
+            counts, repeats = learner.limiter.split(counts, by_key)
+        if repeats.n_docs:
+            by_key = counts.by_key(keys)
         if isinstance(batch, Batch):
             doc_counts = np.bincount(counts.rows, minlength=len(batch.words))
             slots = learner.observe(batch.words, doc_counts, counts.n_docs, batch.from_text)

@@ -91,7 +91,8 @@ class RoundParameters:
         """Run the E-step on one shard. The result's `slots` are indices into `words`."""
         rows, counts, repeats = self._rows.find(batch.words), batch.counts, NO_DOCUMENTS
         if self.limiter:
-            counts, repeats = deepcopy(self.limiter).split(counts, batch.words.keys())
+            by_key = counts.by_key(batch.words.keys())
+            counts, repeats = deepcopy(self.limiter).split(counts, by_key)
         pieces = zip_longest(
             counts.renumbered(rows).pieces(_PIECE_DOCS),
             repeats.renumbered(rows).pieces(_PIECE_DOCS),
@@ -129,7 +130,9 @@ class Round:
         limiter = None if learner.settings.is_textbook else deepcopy(learner.limiter)
         sample, doc_counts, keys = summary.sample, summary.doc_counts, summary.words.keys()
         scale = summary.n_docs / sample.n_docs
-        sample, repeats = learner.limiter.split(sample, keys) if limiter else (sample, NO_DOCUMENTS)
+        repeats = NO_DOCUMENTS
+        if limiter:
+            sample, repeats = learner.limiter.split(sample, sample.by_key(keys))
         if repeats.n_docs:
             in_repeats = np.bincount(repeats.rows, minlength=len(keys))
             in_rest = np.bincount(sample.rows, minlength=len(keys))
