@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._inference.word_lists import WordLists
 from online_lda._kernels import global_step_kernels, threads
 from online_lda._kernels.e_step_kernels import aligned_rows
 from online_lda._kernels.simd import LANES
@@ -19,13 +20,16 @@ class WordWeights(NamedTuple):
     In this form the kernels read beta straight from N, without a normalised copy.
     """
 
-    table: Floats  # (words, K)
+    table: Floats | WordLists  # (words, K)
     offsets: Floats  # (K,) padded with zeros to whole SIMD vectors
     factors: Floats  # likewise
 
     @classmethod
     def of(
-        cls, table: Floats, offsets: Doubles | float = 0.0, factors: Doubles | float = 1.0
+        cls,
+        table: Floats | WordLists,
+        offsets: Doubles | float = 0.0,
+        factors: Doubles | float = 1.0,
     ) -> "WordWeights":
         return cls(table, padded(offsets, table.shape[1], 0), padded(factors, table.shape[1], 0))
 
