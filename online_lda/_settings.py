@@ -56,6 +56,7 @@ DEFAULTS: Mapping[str, Any] = {
     "seed_words": None,
     "background": False,
     "passage_words": None,
+    "compact_snapshots": False,
 }
 
 # The type, lowest and highest value of each numeric argument of the library.
@@ -92,7 +93,14 @@ _RANGES: Mapping[str, tuple[type, float, float]] = {
 _OPTIONAL = ("half_life_docs", "total_documents", "passage_words")  # these may also be None
 WORD_LISTS = "stop_words", "language", "terms", "seed_words"  # they may name files or libraries
 # These may change when a model is resumed.
-_CHANGEABLE = "half_life_docs", "memory_docs", "max_doc_share", "max_topics", "detail"
+_CHANGEABLE = (
+    "half_life_docs",
+    "memory_docs",
+    "max_doc_share",
+    "max_topics",
+    "detail",
+    "compact_snapshots",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +142,7 @@ class Settings:
     background: bool = False
     edited: EditedSettings = EditedSettings()
     passage_words: int | None = None
+    compact_snapshots: bool = False
 
     @classmethod
     def create(cls, given: Mapping[str, Any]) -> "Settings":
@@ -362,9 +371,9 @@ def _check_setting(name: str, value: Any, n_topics: int | str) -> Any:
         return AUTO if value is None else check_alpha(value, 1)
     if name == "seed_words":
         return resolve_seeds(value)
-    if name == "background":
+    if name in ("background", "compact_snapshots"):
         if not isinstance(value, bool | np.bool_):
-            raise SettingError(f"background must be True or False, not {value!r}.")
+            raise SettingError(f"{name} must be True or False, not {value!r}.")
         return bool(value)
     if name == "stop_words":
         return tuple(sorted(resolve_stop_words(value)))

@@ -28,7 +28,8 @@ from online_lda._input.progress import Progress
 from online_lda._learning.common_words import CommonWord, CommonWords
 from online_lda._learning.fit_record import FitRecord
 from online_lda._learning.history import ShareHistory
-from online_lda._model.topic_model import BLANK_PROBABILITY, Provenance, TopicModel
+from online_lda._learning.published_beta import published_beta
+from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._model.wording import FEWEST_USES, Wording
 from online_lda._ram import require_ram_for_topics
 from online_lda._settings import AUTO, BACKGROUND_LABEL, Settings
@@ -39,7 +40,6 @@ from online_lda._text.rules.folding import search_key
 from online_lda._text.vocabulary import Vocabulary
 from online_lda._text.words import Words
 
-_EXPORT_ROWS = 1024  # rows of beta that `model` computes at a time, which bounds its work space
 ALPHA_EVERY = 3  # steps between updates of alpha. Updating it at every step costs 3% of the time.
 # The first topics are still forming until the model has learned this many documents, or has been
 # refined on this many. Until then, drift starts no new generation.
@@ -321,20 +321,12 @@ class Learner:
         """A copy of the current topics, over the words that are published."""
         slots, settings = self.vocabulary.published_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
-        info = self.topic_info
-        beta = np.empty((info.n_ids, len(slots)), np.float32)
-        rows = slice(None) if info.n_ids == len(info.ids) else info.ids
-        for first in range(0, len(slots), _EXPORT_ROWS):
-            part = slice(first, first + _EXPORT_ROWS)
-            beta[rows, part] = self.beta().rows(slots[part]).T
-        beta[~info.active] = 1
-        beta[:, self.vocabulary.blank] = BLANK_PROBABILITY
-        # This makes up for the rare words, and for rounding error in the running totals.
-        beta /= (sums := beta.sum(axis=1, keepdims=True))
-        # A seeded topic that has learned little has a low sum, and so gets little weight in scores.
-        support = np.where(
-            info.roles >= 0, np.maximum(sums[info.ids, 0], MIN_PRIOR / self.alpha), 1
+        info, blank = self.topic_info, np.array(self.vocabulary.blank, np.int64)
+        beta, sums = published_beta(
+            self.beta(), slots, blank, info, self.eta, settings.compact_snapshots
         )
+        # A seeded topic that has learned little has a low sum, and so gets little weight in scores.
+        support = np.where(info.roles >= 0, np.maximum(sums, MIN_PRIOR / self.alpha), 1)
         alpha = info.by_id(self.alpha * support * info.is_published).astype(np.float32)
         shares, generations = info.published_shares, info.published_generations.tolist()
         seeded = tuple(info.ids[info.roles >= 0].tolist())

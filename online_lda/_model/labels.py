@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from online_lda._arrays import Flags, Floats, top_columns
+from online_lda._model.beta import Beta
 from online_lda._model.phrasing import Expression, Phrasing
 
 _PARTS = 3  # words or phrases in a label
@@ -18,7 +19,7 @@ _VOWELS = "aeiouyаеиоуыэюяйь"
 
 
 def make_labels(
-    beta: Floats,
+    beta: Beta,
     active: Flags,
     frequencies: Floats,
     words: Sequence[str],
@@ -32,11 +33,11 @@ def make_labels(
     """
     taken = {_bag(label) for k, label in user_labels.items() if k < len(active) and active[k]}
     labels = []
-    for k, topic in enumerate(beta):
+    for k in range(len(active)):
         if user_labels.get(k) or not active[k]:
             labels.append(user_labels[k] if active[k] else "")
             continue
-        for parts in _choices(_by_distinctiveness(k, topic, frequencies, phrasing), words):
+        for parts in _choices(_by_distinctiveness(k, beta, frequencies, phrasing), words):
             label = separator.join(part.text for part in parts)
             if _bag(label) not in taken:
                 break
@@ -48,10 +49,10 @@ def make_labels(
 
 
 def _by_distinctiveness(
-    k: int, topic: Floats, frequencies: Floats, phrasing: Phrasing
+    k: int, beta: Beta, frequencies: Floats, phrasing: Phrasing
 ) -> list[Expression]:
     """Topic k's expressions, by what their words add to its KL divergence from the whole stream."""
-    top = top_columns(topic, _TOP_WORDS_CONSIDERED)
+    topic, top = beta.row(k), beta.top_columns(k, _TOP_WORDS_CONSIDERED)
     gains = topic[top] * np.log(topic[top] / frequencies[top])
     order = top_columns(gains, len(top))
     if gains.max() > _LEAST_GAIN * topic[top[0]]:  # not so for a model's only topic

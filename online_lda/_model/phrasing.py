@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from online_lda._arrays import Doubles, Floats, Ints, top_columns
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._model.beta import Beta
 from online_lda._model.wording import Wording
 from online_lda._text.rules.folding import search_key
 
@@ -43,7 +44,7 @@ class Phrasing:
     def __init__(
         self,
         wording: Wording,
-        beta: Floats,
+        beta: Beta,
         shares: Floats,
         frequencies: Floats,
         words: Sequence[str],
@@ -57,7 +58,7 @@ class Phrasing:
             zip(wording.columns[singles, 0].tolist(), singles.tolist(), strict=True)
         )
         self._pair_rows = np.flatnonzero(is_pair)
-        self._pairs = wording.columns[is_pair].astype(np.int64)
+        self._pairs = np.asfortranarray(wording.columns[is_pair], np.int64)  # read by column
         # Both words give an estimate of the pair's frequency. Repeats can inflate one of them.
         self._pair_frequencies = (wording.shares[is_pair] * frequencies[self._pairs]).min(axis=1)
 
@@ -95,7 +96,7 @@ class Phrasing:
 
     def top_phrases(self, topic: int, n_words: int) -> list[str]:
         """The topic's top words as expressions. A phrase takes the place of a word that it has."""
-        found = list(self.expressions(topic, top_columns(self._beta[topic], n_words)))
+        found = list(self.expressions(topic, self._beta.top_columns(topic, n_words)))
         phrases = [each for each in reversed(found) if len(each.columns) > 1]
         first_with: dict[tuple[int, ...], Expression]
         first_with = {(column,): each for each in phrases for column in each.columns}
@@ -118,17 +119,21 @@ class Phrasing:
 
     def _pairs_by_word(self, topic: int) -> dict[int, list[_Pair]]:
         """The pairs that can stand for one of their words in the topic, under each of the two."""
-        by_word = self._beta[topic, self._pairs].astype(np.float64)  # (pairs, 2)
+        row = self._beta.row(topic)
+        # Pairs that belong elsewhere are left out, which saves time: first by their two words.
+        is_common = row >= 0.99 / len(row)
+        (near,) = np.nonzero(is_common.take(self._pairs[:, 0]) & is_common.take(self._pairs[:, 1]))
+        by_word = row[self._pairs[near]].astype(np.float64)  # (near, 2)
         chance = by_word.prod(axis=1)
         # A pair's tokens belong to the topics as they would if both words had the same topic.
-        in_topic = np.minimum(self._pair_frequencies * chance / self._chances, by_word.min(axis=1))
-        covers = in_topic[:, None] / np.maximum(by_word, 1e-300)
+        in_topic = self._pair_frequencies[near] * chance / self._chances[near]
+        in_topic = np.minimum(in_topic, by_word.min(axis=1))
+        covers = in_topic[:, None] / by_word
         is_phrase = (covers.max(axis=1) >= _STANDS_FOR) & (in_topic >= _ABOVE_CHANCE * chance)
-        # Pairs that belong elsewhere are left out, which saves time.
-        is_phrase &= in_topic * len(self._words) >= 1
+        is_phrase &= in_topic * len(row) >= 1
         pairs: dict[int, list[_Pair]] = {}
-        for i in np.flatnonzero(is_phrase).tolist():
-            pair = _Pair(self._pair_rows[i], tuple(self._pairs[i].tolist()), tuple(covers[i]))
+        for i, cover in zip(near[is_phrase].tolist(), covers[is_phrase].tolist(), strict=True):
+            pair = _Pair(self._pair_rows[i], tuple(self._pairs[i].tolist()), tuple(cover))
             for column in pair.columns:
                 pairs.setdefault(column, []).append(pair)
         return pairs
@@ -137,8 +142,10 @@ class Phrasing:
     def _chances(self) -> Doubles:
         """(pairs,) the probability of drawing a topic, and then both words from it."""
         total = np.full(len(self._pairs), 1e-300)
-        for share, topic in zip(self._shares, self._beta, strict=True):
-            total += share * topic[self._pairs].prod(axis=1, dtype=np.float64)
+        for part in self._beta.blocks(len(total)):
+            first, second = map(self._beta.of_words, self._pairs[part].T.copy())
+            first *= second
+            total[part] += np.einsum("pk,k->p", first, self._shares)
         return total
 
     def _written(self, row: int) -> str:

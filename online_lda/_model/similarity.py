@@ -10,6 +10,9 @@ _WORDS = 8000  # only this many of the most frequent words are used, for speed
 
 def word_similarities(model: TopicModel, ids: Ints) -> Floats:
     """(ids, ids) the Bhattacharyya coefficients of the topics' word distributions, from 0 to 1."""
-    roots = np.sqrt(model.beta[np.ix_(ids, top_columns(model._word_frequencies, _WORDS))])
-    roots /= np.linalg.norm(roots, axis=1, keepdims=True)
-    return np.asarray(roots @ roots.T)
+    words = top_columns(model._word_frequencies, _WORDS)
+    roots = np.empty((len(words), len(ids)), np.float32)
+    for part in model._beta.blocks(len(words)):
+        roots[part] = np.sqrt(model._beta.of_words(words[part]).take(ids, axis=1))
+    roots /= np.sqrt(np.einsum("wk,wk->k", roots, roots))
+    return np.asarray(roots.T @ roots)

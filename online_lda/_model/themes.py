@@ -97,7 +97,7 @@ def _theme(label: str, ids: Ints, model: TopicModel, narrower: list[Theme]) -> T
 def _labels(groups: list[Ints], model: TopicModel) -> list[str]:
     """Label each group as if its mixture were a topic, and the other groups the rest of a model."""
     weights = (model._shares + 1e-9).astype(np.float32)
-    beta = np.stack([weights[ids] @ model.beta[ids] for ids in groups])
+    beta = np.stack([model._beta.mixture(ids, weights[ids]) for ids in groups])
     shares = beta.sum(axis=1)
     merged = TopicModel(
         beta / shares[:, None],

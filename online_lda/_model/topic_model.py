@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints, top_columns
+from online_lda._arrays import Doubles, Flags, Floats, Ints
 from online_lda._corpus.matrix import Documents
 from online_lda._errors import InputError, SettingError
 from online_lda._inference.scoring import topic_counts
 from online_lda._input.documents import Document
 from online_lda._input.iterables import checked_item
 from online_lda._input.messages import ParsedRecord
+from online_lda._model.beta import BLANK_PROBABILITY, Beta, DenseBeta
 from online_lda._model.columns import WideColumns
 from online_lda._model.copies import without_copies
 from online_lda._model.labels import make_labels
@@ -27,7 +28,6 @@ from online_lda._model.wording import Wording
 from online_lda._settings import MIN_WEIGHT, check_number
 from online_lda._text.rules.text_rules import TextRules
 
-BLANK_PROBABILITY = 1e-12  # of a forgotten column in every topic, so that it favours none
 # For pyLDAvis: the corpus size to assume without documents, and a floor on a topic's share.
 _NOMINAL_TOKENS, _LEAST_SHARE = 1e6, 1e-9
 # A seeded topic has learned a word if that is this many times as probable as its least probable.
@@ -69,7 +69,7 @@ class TopicModel:
 
     def __init__(
         self,
-        beta: Floats,
+        beta: Floats | Beta,
         alpha: Floats,
         words: Sequence[str],
         stop_words: Iterable[str] | TextRules,
@@ -78,14 +78,15 @@ class TopicModel:
         origin: Provenance = Provenance(),  # noqa: B008
         wording: Wording | None = None,
     ) -> None:
-        self._beta, self._alpha, self._shares = beta, alpha, shares
+        self._beta = beta if isinstance(beta, Beta) else DenseBeta(beta)
+        self._alpha, self._shares = alpha, shares
         self._words = tuple(words)
         self._generations = tuple(generations) or (0,) * len(alpha)
         if not isinstance(stop_words, TextRules):  # as in the pickle of a format-1 model
             stop_words = TextRules(frozenset(stop_words), version=1)
         self._rules = stop_words
         self._origin, self._wording = origin, wording or Wording.none()
-        self._scorer = Scorer(beta, alpha, self._words, self._rules, self._in_scores)
+        self._scorer = Scorer(self._beta, alpha, self._words, self._rules, self._in_scores)
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = self._beta, self._alpha, self._words, self._rules, self._shares
@@ -96,8 +97,12 @@ class TopicModel:
 
     @property
     def beta(self) -> Floats:
-        """Each topic's word probabilities: a read-only (K, V) float32 array whose rows sum to 1."""
-        return _read_only(self._beta)
+        """Each topic's word probabilities: a read-only (K, V) float32 array whose rows sum to 1.
+
+        A compact model, or one of many topics, builds the array when it is first read, and raises
+        `LDAError` if it cannot fit in RAM. Only `to_pyldavis` needs it too.
+        """
+        return _read_only(self._table)
 
     @property
     def alpha(self) -> Floats:
@@ -161,10 +166,12 @@ class TopicModel:
             ['oil', 'gas']
         """
         n = check_number("n", n)
-        return [
-            [(self._words[w], float(topic[w])) for w in self._top_columns(k, n)]
-            for k, topic in enumerate(self._beta)
-        ]
+        tops = []
+        for topic in range(len(self._alpha)):
+            columns = self._top_columns(topic, n)
+            words = [self._words[column] for column in columns.tolist()]
+            tops.append(list(zip(words, self._beta.row(topic)[columns].tolist(), strict=True)))
+        return tops
 
     def topic_quality(self) -> list[dict[str, Any]]:
         """List each topic's stability, coherence and exclusivity, as a batch fit measured them.
@@ -369,7 +376,7 @@ class TopicModel:
             if not tokens.any():
                 raise InputError("no document has a word that the model knows.")
         tokens = tokens[self.active] + _LEAST_SHARE * tokens.sum()  # pyLDAvis divides by each
-        beta = self._beta[self.active].astype(np.float64)
+        beta = self._table[self.active].astype(np.float64)
         beta = without_copies(beta / beta.sum(axis=1, keepdims=True))
         return {
             "topic_term_dists": beta,
@@ -390,7 +397,11 @@ class TopicModel:
 
     def _top_columns(self, topic: int, n: int) -> Ints:
         """The columns of a topic's `n` top words, or of fewer if it has learned fewer."""
-        return top_columns(self._beta[topic], min(n, int(self._n_own_words[topic])))
+        return self._beta.top_columns(topic, min(n, int(self._n_own_words[topic])))
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self._beta.table()
 
     @cached_property
     def _quality(self) -> dict[int, TopicQuality]:
@@ -401,7 +412,7 @@ class TopicModel:
             for k, quality in self._origin.quality.items()
             if active[k]
             and quality.signature.matches(
-                Signature.of(self._beta[k], self._words, self._generations[k])
+                Signature.of(self._beta, k, self._words, self._generations[k])
             )
         }
 
@@ -413,8 +424,9 @@ class TopicModel:
         """
         counts = self.active * len(self._words)
         for k in self._origin.seeded:
-            floor = self._beta[k].min(where=self._beta[k] > BLANK_PROBABILITY * 100, initial=1)
-            counts[k] = np.count_nonzero(self._beta[k] > _LEARNED_ABOVE * floor)
+            topic = self._beta.row(k)
+            floor = topic.min(where=topic > BLANK_PROBABILITY * 100, initial=1)
+            counts[k] = np.count_nonzero(topic > _LEARNED_ABOVE * floor)
         return np.asarray(counts)
 
     @property
@@ -456,7 +468,7 @@ class TopicModel:
     @cached_property
     def _word_frequencies(self) -> Floats:
         """(V,) each word's probability in the stream as a whole."""
-        return np.asarray(np.einsum("k,kw->w", self._shares.astype(np.float32), self._beta))
+        return self._beta.mixture(np.arange(len(self._alpha)), self._shares.astype(np.float32))
 
 
 def score_records(

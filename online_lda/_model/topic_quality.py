@@ -7,8 +7,8 @@ from math import isclose
 import numpy as np
 from msgspec import Struct
 
-from online_lda._arrays import Floats, top_columns
 from online_lda._inference.top_words import TOP_WORDS
+from online_lda._model.beta import Beta
 
 # Removing a rare word, or editing another topic, moves the norm by less than this fraction.
 _SAME_NORM_WITHIN = 1e-3
@@ -22,11 +22,10 @@ class Signature(Struct, frozen=True, array_like=True):
     norm: float  # Euclidean, of its word probabilities
 
     @classmethod
-    def of(cls, topic: Floats, words: Sequence[str], generation: int) -> "Signature":
-        """`topic` is a row of beta, (V,)."""
-        top = sorted(words[column] for column in top_columns(topic, TOP_WORDS).tolist())
+    def of(cls, beta: Beta, topic: int, words: Sequence[str], generation: int) -> "Signature":
+        top = sorted(words[column] for column in beta.top_columns(topic, TOP_WORDS).tolist())
         checksum = zlib.crc32("\n".join(top).encode(errors="replace"))
-        return cls(generation, checksum, float(np.linalg.norm(topic)))
+        return cls(generation, checksum, float(np.linalg.norm(beta.row(topic))))
 
     def matches(self, other: "Signature") -> bool:
         is_same = (self.generation, self.top_words) == (other.generation, other.top_words)

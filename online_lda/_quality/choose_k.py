@@ -11,6 +11,7 @@ from online_lda._batch.plan import FitPlan
 from online_lda._corpus.batches import Batch
 from online_lda._corpus.counts import Counts
 from online_lda._errors import InputError
+from online_lda._inference.top_words import TOP_WORDS
 from online_lda._learning.learner import Learner
 from online_lda._quality import evaluation
 from online_lda._ram import require_ram_for_topics
@@ -98,7 +99,8 @@ class TopicCountSearch:
         known = sample.counts.renumbered(model._scorer.columns.find(sample.words))
         test = known.taken(held_out)
         measures = evaluation.evaluate_counts(model, [(test, test)])
-        cooccurrence = evaluation.Cooccurrence(evaluation.top_words(model.beta), len(model.words))
+        top = model._beta.all_top_columns(TOP_WORDS)
+        cooccurrence = evaluation.Cooccurrence(top, len(model.words))
         # NPMI uses the whole sample, because word pairs are too rare in the held-out part alone.
         for piece in known.pieces(_PIECE_DOCS):
             cooccurrence.add(piece.without_empty())

@@ -13,11 +13,14 @@ def topic_cosines(old: TopicModel, new: TopicModel) -> Doubles:
     """
     columns = {word: column for column, word in enumerate(old.words)}
     in_old = np.array([columns.get(word, -1) for word in new.words], np.int64)
-    shared = in_old >= 0
-    cosines = np.full(max(len(old.beta), len(new.beta)), np.nan)
-    for topic in np.intersect1d(np.flatnonzero(old.active), np.flatnonzero(new.active)):
-        before, after = old.beta[topic], new.beta[topic]
-        product = np.einsum("w,w,w", before[in_old], after, shared, dtype=np.float32)
-        norms = np.einsum("w,w", before, before) * np.einsum("w,w", after, after)
-        cosines[topic] = min(product / np.sqrt(norms), 1)
+    (shared,) = np.nonzero(in_old >= 0)
+    products = old._beta.products(in_old[shared], new._beta, shared)
+    both = np.intersect1d(np.flatnonzero(old.active), np.flatnonzero(new.active))
+    cosines = np.full(max(len(old.alpha), len(new.alpha)), np.nan)
+    cosines[both] = np.minimum(products[both] / (_norms(old)[both] * _norms(new)[both]), 1)
     return cosines
+
+
+def _norms(model: TopicModel) -> Doubles:
+    columns = np.arange(len(model.words))
+    return np.sqrt(model._beta.products(columns, model._beta, columns))

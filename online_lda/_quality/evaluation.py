@@ -89,7 +89,10 @@ def evaluate(
 def evaluate_counts(model: TopicModel, batches: Iterable[tuple[Counts, Counts]]) -> Evaluation:
     """Evaluate on pairs of counts: a batch's known words by model column, and all its words."""
     has_words = model._in_scores
-    top, unigram = top_words(model.beta)[has_words], np.log(model._word_frequencies)
+    top, unigram = (
+        model._beta.all_top_columns(TOP_WORDS)[has_words],
+        np.log(model._word_frequencies),
+    )
     cooccurrence, splitter = Cooccurrence(top, len(model.words)), TokenSplitter()
     likelihood = unigram_likelihood = n_hidden = n_known = n_unknown = 0.0
     for counts, whole in batches:

@@ -26,7 +26,6 @@ _WORDS_RANKED = 300  # the top words that are ranked by relevance; rarer ones wo
 _RELEVANCES = np.linspace(0, 1, 11)  # the values of lambda on the page's slider
 # A search lists a word's main topics. Listing more, or smaller ones, would enlarge the page.
 _TOPICS_PER_WORD, _LEAST_PERCENT = 5, 3
-_COLUMNS_AT_ONCE = 4096  # bounds the RAM of the temporary (words, K) tables
 _RELATED_SHOWN = 4  # topics, of each kind
 _LEAST_CORRELATION = 0.05  # of two topics that are said to be often in the same documents
 # A topic is newborn for this many documents, or for half of all those learned if that is fewer.
@@ -114,7 +113,7 @@ def _topics(
             "default_label": (unlabelled if k in user_labels else model).labels[k],
             "words": words.tolist(),
             "spellings": [model._phrasing.spelling(word) for word in words.tolist()],
-            "probabilities": _rounded(model.beta[k, words]),
+            "probabilities": _rounded(model._beta.row(k)[words]),
             "circle": _rounded(np.append(layout.places[row], layout.radii[row])),
             "nearest": related(k, layout.nearest[row]),
             "companions": related(k, companions.topics[k, is_close]),
@@ -129,7 +128,7 @@ def _topics(
 
 def _relevant_words(model: TopicModel, k: int) -> Ints:
     """The words that rank high by relevance (Sievert and Shirley 2014) at any slider position."""
-    topic, frequencies = model.beta[k], model._word_frequencies
+    topic, frequencies = model._beta.row(k), model._word_frequencies
     if not len(top := model._top_columns(k, _WORDS_RANKED)):
         return top
     top = top[topic[top] >= min(frequencies.mean() / 2, topic[top[0]])]
@@ -139,15 +138,20 @@ def _relevant_words(model: TopicModel, k: int) -> Ints:
 
 def _topics_by_word(model: TopicModel, shares: Doubles) -> list[list[int]]:
     """List each word's main topics as one flat list: [topic, percent of its tokens, ...]."""
-    by_word = []
-    for first in range(0, len(model.words), _COLUMNS_AT_ONCE):
-        percents = model.beta[:, first : first + _COLUMNS_AT_ONCE].T * shares.astype(np.float32)
-        percents *= 100 / percents.sum(axis=1, keepdims=True)
-        topics = np.argsort(-percents, axis=1)[:, :_TOPICS_PER_WORD]
-        pairs = np.dstack([topics, np.take_along_axis(percents, topics, 1).round()]).astype(int)
-        lengths = 2 * np.maximum((pairs[..., 1] >= _LEAST_PERCENT).sum(axis=1), 1)
-        rows = zip(pairs.reshape(len(pairs), -1).tolist(), lengths.tolist(), strict=True)
-        by_word += [row[:length] for row, length in rows]
+    by_word: list[list[int]] = [[] for _ in model.words]
+    columns = np.arange(len(model.words))
+    for part in model._beta.blocks(len(columns)):
+        tokens = model._beta.of_words(columns[part])  # (words, K)
+        tokens *= shares.astype(np.float32)
+        one_percent, first = tokens.sum(axis=1) / 100, tokens.argmax(axis=1)
+        is_main = tokens > (_LEAST_PERCENT - 0.5) * one_percent[:, None]  # once it is rounded
+        is_main[np.arange(len(first)), first] = True
+        rows, topics = np.divmod(np.flatnonzero(is_main), len(shares))
+        percents = tokens[rows, topics] / one_percent[rows]
+        entries = np.column_stack([columns[part][rows], topics, percents.round().astype(int)])
+        for column, *pair in entries[np.argsort(-percents, kind="stable")].tolist():
+            if len(by_word[column]) < 2 * _TOPICS_PER_WORD:
+                by_word[column] += pair
     return by_word
 
 

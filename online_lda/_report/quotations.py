@@ -1,7 +1,7 @@
 """Quotes a document for a topic: its best passage, with the words that count for the topic."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from heapq import nlargest
 from typing import NamedTuple
@@ -37,8 +37,8 @@ class MarkedText(NamedTuple):
 
 def quote(model: TopicModel, topic: int, document: CheckedDocument, weights: Doubles) -> MarkedText:
     """Quote a document whose topic weights are `weights`, (K,)."""
-    terms = _terms_that_count(model, topic, weights)
     if isinstance(document, Mapping):
+        terms = _terms_that_count(model, topic, weights, document)
         words = nlargest(_WORDS_SHOWN, document, lambda word: (word in terms, document[word]))
         ends = (np.cumsum([len(word) + 2 for word in words]) - 2).tolist()
         spans = [(end - len(w), end) for w, end in zip(words, ends, strict=True) if w in terms]
@@ -49,14 +49,18 @@ def quote(model: TopicModel, topic: int, document: CheckedDocument, weights: Dou
     text = (
         "…\xa0" * (not whole.startswith(passage)) + text + "\xa0…" * (not whole.endswith(passage))
     )
-    located = locate_terms(model._rules.tokeniser(), text)
+    located = list(locate_terms(model._rules.tokeniser(), text))
+    terms = _terms_that_count(model, topic, weights, dict(located))
     return _shortened(text, (span for term, span in located if term in terms))
 
 
-def _terms_that_count(model: TopicModel, topic: int, weights: Doubles) -> set[str]:
+def _terms_that_count(
+    model: TopicModel, topic: int, weights: Doubles, present: Container[str]
+) -> set[str]:
     """The topic's main words that are typical of it, and that it accounts for in this document."""
     columns = model._top_columns(topic, _MAIN_WORDS)
-    beta = model.beta[:, columns]  # (K, main words)
+    columns = columns[[model.words[column] in present for column in columns.tolist()]]
+    beta = model._beta.of_words(columns).T  # (K, main words)
     others = model._shares * (np.arange(len(beta)) != topic)  # (K,)
     is_typical = beta[topic] * others.sum() >= _LEAST_LIFT * (others @ beta)
     is_explained = 2 * weights[topic] * beta[topic] > weights @ beta
