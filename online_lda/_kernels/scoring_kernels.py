@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints, Topics
 from online_lda._kernels.compiler import inline, kernel
 from online_lda._kernels.e_step_kernels import aligned_rows
 from online_lda._kernels.simd import (
@@ -43,6 +43,26 @@ _SIZES = np.bitwise_count(np.arange(2**EXACT_TOKENS)).astype(np.int64)
 # (size - 1)! for each set: the weight of a group of tokens that share a topic.
 _CYCLES = np.array([math.factorial(max(size - 1, 0)) for size in _SIZES], np.float64)
 _SMALLEST_FACTOR = f32(1e-18)  # the product of two is not subnormal
+
+
+# b as `scoring.readable` gives it: a dense table, the four arrays of `WordLists`, offsets and
+# factors. Either the table or the lists have no rows.
+Beta = tuple[Floats, Ints, Ints, Topics, Floats, Floats, Floats]
+
+
+@inline
+def read_row(beta: Beta, word: int, out: Floats, i: int) -> None:
+    """out[i] = b[word]."""
+    table, starts, ends, topics, values, offsets, factors = beta
+    if len(table):
+        for k in range(0, len(factors), LANES):
+            store((load_within(table, word, k) + load(offsets, k)) * load(factors, k), out, i, k)
+        return
+    for k in range(0, len(factors), LANES):
+        store(load(offsets, k) * load(factors, k), out, i, k)
+    for e in range(u64(starts[word]), u64(ends[word])):
+        topic = u64(topics[e])
+        out[i, topic] = (values[e] + offsets[topic]) * factors[topic]
 
 
 @inline
@@ -184,9 +204,7 @@ def score_documents(
     starts: Ints,
     rows: Ints,
     all_counts: Floats,
-    table: Floats,
-    offsets: Floats,
-    factors: Floats,
+    beta: Beta,
     alpha: Floats,
     doc_tokens: Floats,
     by_entry: Floats,
@@ -215,9 +233,7 @@ def score_documents(
         counts, length, is_whole = all_counts[first : first + n_words], 0.0, True
         for i in range(n_words):
             length, is_whole = length + counts[i], is_whole and counts[i] == math.floor(counts[i])
-            for k in range(0, width, LANES):
-                row = load_within(table, rows[first + i], k)
-                store((row + load(offsets, k)) * load(factors, k), b, i, k)
+            read_row(beta, rows[first + i], b, i)
 
         if is_whole and 0 < length <= EXACT_TOKENS:
             n_sets, token = 1 << int(length), 0

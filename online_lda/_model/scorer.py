@@ -14,7 +14,7 @@ from online_lda._corpus.counts import Counts
 from online_lda._corpus.matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._errors import InputError
 from online_lda._inference.scoring import topic_weights
-from online_lda._inference.word_weights import WordWeights
+from online_lda._inference.word_weights import WordWeights, padded
 from online_lda._input.documents import CheckedDocument
 from online_lda._input.iterables import all_documents, as_record
 from online_lda._input.messages import ParsedRecord
@@ -51,9 +51,14 @@ class Scorer:
     """Turns documents into topic weights. Threads may share it: each gets its own text analyser."""
 
     def __init__(
-        self, beta: Floats, alpha: Floats, words: Sequence[str], rules: TextRules, has_words: Flags
+        self,
+        beta: Floats | WordWeights,
+        alpha: Floats,
+        words: Sequence[str],
+        rules: TextRules,
+        has_words: Flags,
     ) -> None:
-        self._beta_by_topic = beta  # (K, V)
+        self._given_beta = beta  # a plain array is (K, V)
         self._has_words = has_words  # (K,) the other topics take no tokens
         self.alpha = alpha
         self._words = words
@@ -63,9 +68,12 @@ class Scorer:
 
     @cached_property
     def beta(self) -> WordWeights:
-        """The topics transposed to (V, K), which is how the kernels read them."""
-        in_use = self._has_words.astype(np.float64)
-        return WordWeights.of(np.ascontiguousarray(self._beta_by_topic.T), 0, in_use)
+        """The topics by word, (V, K), which is how the kernels read them."""
+        beta, n_topics = self._given_beta, len(self.alpha)
+        if not isinstance(beta, WordWeights):
+            beta = WordWeights.of(np.ascontiguousarray(beta.T))
+        factors = beta.factors[:n_topics] * self._has_words
+        return beta._replace(factors=padded(factors, n_topics, 0))
 
     @cached_property
     def columns(self) -> WordTable:

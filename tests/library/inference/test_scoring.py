@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from online_lda._corpus.counts import Counts
+from online_lda._inference.completion import log_likelihoods
 from online_lda._inference.scoring import topic_counts, topic_weights
+from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights
 from online_lda._kernels import reference
 from online_lda._kernels.scoring_kernels import EXACT_TOKENS
@@ -68,3 +70,15 @@ def test_every_token_is_given_to_the_topics(counts, n_topics, alpha):
     shares, by_word = topic_counts(*document(counts, n_topics, alpha))
     np.testing.assert_allclose(by_word.sum(axis=1), counts, rtol=1e-3)
     assert shares.sum() == pytest.approx(sum(counts), rel=1e-3)
+
+
+@pytest.mark.parametrize("counts", [[1, 2], [1] * 11])
+def test_lists_score_as_their_dense_table_does(counts):
+    batch, b, prior = document(counts, 40)
+    lists = WordWeights.of(WordLists.of_dense(b.table, 1e-4), 1e-5, np.linspace(1, 2, 40))
+    dense = WordWeights.of(lists.rows(batch.rows))
+    theta = topic_weights(batch, dense, prior)
+    np.testing.assert_allclose(topic_weights(batch, lists, prior), theta, atol=1e-5)
+    plain = batch.counts @ np.log(dense.table @ theta[0])
+    for beta in lists, dense:
+        assert log_likelihoods(beta, theta, batch) == pytest.approx([plain], rel=1e-5)
