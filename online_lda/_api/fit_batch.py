@@ -51,6 +51,7 @@ def fit_batch(
     background: bool = False,
     refits: int = 0,
     passage_words: int | None = None,
+    compact_snapshots: bool = False,
 ) -> TopicModel:
     """Fit a topic model to a fixed corpus, whose word counts are held in RAM.
 
@@ -99,6 +100,7 @@ def fit_batch(
             each topic's stability: see `TopicModel.topic_quality`. Each takes as long as the fit,
             and reports its passes to `progress`. They do not change the model.
         passage_words: The length of the passages in which to learn long texts, as for `OnlineLDA`.
+        compact_snapshots: Whether the model and its snapshot are compact, as for `OnlineLDA`.
 
     Returns:
         The fitted `TopicModel`.
@@ -133,6 +135,7 @@ def fit_batch(
             "background": background,
             "refits": refits,
             "passage_words": passage_words,
+            "compact_snapshots": compact_snapshots,
         }
     )
     learner = Learner.create(plan.settings)

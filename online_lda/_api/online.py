@@ -87,6 +87,9 @@ class OnlineLDA:
         passage_words: Learn long texts as passages of about this many words, 10 or more. The model
             then scores by passages too, and joins them for each document. `batch_size`,
             `half_life_docs` and `memory_docs` count passages. None keeps texts whole.
+        compact_snapshots: Whether `save` lists only the topics that each word belongs to, in place
+            of the dense table `beta`. With many topics that is far smaller. `model` then has the
+            same topics as such a snapshot. Learning is not affected.
 
     Raises:
         LDAError: A setting is out of range, or the model needs more RAM than the machine has.
@@ -128,6 +131,7 @@ class OnlineLDA:
         seed_words: SeedWords = None,
         background: bool = False,
         passage_words: int | None = None,
+        compact_snapshots: bool = False,
     ) -> None:
         arguments = locals()
         settings = Settings.create({name: arguments[name] for name in DEFAULTS})

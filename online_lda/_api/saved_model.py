@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from math import isnan
 from pathlib import Path
 from typing import Any
 
+from online_lda._api.snapshot_rows import snapshot_row, topic_changes
 from online_lda._corpus.matrix import Documents
-from online_lda._errors import LDAError, SettingError, SnapshotError
-from online_lda._model.topic_model import TopicModel
-from online_lda._quality.comparison import topic_cosines
+from online_lda._errors import SettingError, SnapshotError
 from online_lda._settings import check_number
+from online_lda._snapshots.conversion import convert
 from online_lda._snapshots.descriptions import describe_model, describe_themes, describe_topics
 from online_lda._snapshots.forget import forget
 from online_lda._snapshots.lineage_descriptions import describe_events
@@ -19,7 +18,6 @@ from online_lda._snapshots.snapshot import Snapshot
 from online_lda._snapshots.stores import open_source, open_store, read_snapshot
 from online_lda._snapshots.stores.base import Location
 from online_lda._snapshots.stores.files import errors_as
-from online_lda._snapshots.stores.store import SnapshotStore
 
 
 class SavedModel:
@@ -151,7 +149,8 @@ class SavedModel:
             A dict for each snapshot, oldest first, with the keys `snapshot` (its number), `path`,
             `kept` (whether `keep` protects it) and `error` (why it cannot be read, or None). A
             readable one also has `created`, `model_id`, `records` (the number consumed),
-            `n_topics`, `n_words` and `births` (the sum of its topics' generations).
+            `n_topics`, `n_words`, `compact` (whether it is) and `births` (the sum of its topics'
+            generations).
 
         Example:
             >>> from online_lda import OnlineLDA, SavedModel
@@ -163,7 +162,7 @@ class SavedModel:
         """
         store = open_store(self._path)
         retained, kept = store.retained(), store.kept_numbers()
-        return [_snapshot_row(store, n, name) | {"kept": n in kept} for n, name in retained.items()]
+        return [snapshot_row(store, n, name) | {"kept": n in kept} for n, name in retained.items()]
 
     def keep(self, number: int, *, release: bool = False) -> None:
         """Keep a snapshot from being deleted, like `online-lda snapshots keep`.
@@ -239,7 +238,7 @@ class SavedModel:
         known = set(before.header.lineage)
         events = (event for event in after.header.lineage if event not in known)
         lineage = describe_events(events, after)
-        return {"old": old, "new": new, "topics": _topic_changes(before, after), "lineage": lineage}
+        return {"old": old, "new": new, "topics": topic_changes(before, after), "lineage": lineage}
 
     def roll_back(self, number: int, *, replay: bool = False) -> dict[str, int]:
         """Make an earlier snapshot the newest again, like `online-lda snapshots rollback`.
@@ -268,6 +267,33 @@ class SavedModel:
         """
         header = roll_back(open_store(self._path), check_number("snapshot", number), replay)
         return {"snapshot": header.snapshot, "records": header.progress.documents.total}
+
+    def convert(self, to: str) -> dict[str, Any]:
+        """Change between dense and compact snapshots, like `online-lda snapshots convert`.
+
+        The newest snapshot is published again under a new number, and later ones have the same
+        layout. No snapshot is deleted, and converting back gives the same topics as before.
+
+        Args:
+            to: "compact" or "dense".
+
+        Returns:
+            A dict with the keys `snapshot` (the newest snapshot's number) and `converted` (false
+            if it already had that layout).
+
+        Raises:
+            LDAError: A trainer is writing to the folder, or a dense snapshot cannot fit in RAM.
+
+        Example:
+            >>> from online_lda import OnlineLDA, SavedModel
+            >>> OnlineLDA(n_topics=2).partial_fit(["oil prices rose"]).save("model")
+            >>> SavedModel("model").convert("compact")
+            {'snapshot': 2, 'converted': True}
+        """
+        if (layout := str(to).lower()) not in ("compact", "dense"):
+            raise SettingError(f'to must be "compact" or "dense", not {to!r}.')
+        header, converted = convert(open_store(self._path), layout == "compact")
+        return {"snapshot": header.snapshot, "converted": converted}
 
     def forget(self, words: Iterable[str]) -> dict[str, Any]:
         """Remove words or names from the model for good, like `online-lda forget`.
@@ -361,51 +387,3 @@ class SavedModel:
 
     def _read(self) -> Snapshot:
         return read_snapshot(self._path, self._number, self._token)
-
-
-def _snapshot_row(store: SnapshotStore, number: int, name: str) -> dict[str, Any]:
-    """One row of `SavedModel.snapshots`."""
-    row = {"snapshot": number, "path": store.files.place(name), "error": None}
-    try:
-        snapshot = store.read_retained(name)
-    except LDAError as error:
-        return row | {"error": str(error)}
-    return row | {
-        "created": f"{snapshot.header.created:%Y-%m-%dT%H:%M:%S.%fZ}",
-        "model_id": snapshot.model_id,
-        "records": snapshot.header.progress.documents.total,
-        "n_topics": snapshot.n_topics,
-        "n_words": len(snapshot.words),
-        "births": sum(snapshot.generations),
-    }
-
-
-def _topic_changes(before: Snapshot, after: Snapshot) -> list[dict[str, Any]]:
-    """The `topics` of `SavedModel.diff`."""
-    old, new = before.model(), after.model()
-    sides, absent = (_topics_by_id(old), _topics_by_id(new)), (None, 0.0, list[str]())
-    cosines, changes = topic_cosines(old, new).tolist(), []
-    for topic in sorted(sides[0].keys() | sides[1].keys()):
-        old_generation, old_share, old_top = sides[0].get(topic, absent)
-        generation, share, top = sides[1].get(topic, absent)
-        change = {
-            "topic": topic,
-            "cosine": None if isnan(cosines[topic]) else cosines[topic],
-            "old_generation": old_generation,
-            "generation": generation,
-            "old_share": old_share,
-            "share": share,
-            "words_in": [word for word in top if word not in old_top],
-            "words_out": [word for word in old_top if word not in top],
-        }
-        changes.append(change)
-    return changes
-
-
-def _topics_by_id(model: TopicModel) -> dict[int, tuple[int, float, list[str]]]:
-    """The generation, the share and the top words of each topic in use."""
-    tops = model.top_words()
-    return {
-        k: (model.generations[k], float(model._shares[k]), [word for word, _ in tops[k]])
-        for k in model.active.nonzero()[0].tolist()
-    }

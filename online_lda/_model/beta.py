@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from online_lda._arrays import Doubles, Flags, Floats, Ints, top_columns
+from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights
 from online_lda._ram import require_ram
@@ -46,8 +46,8 @@ class Beta(ABC):
         """(V,) the weighted sum of some topics."""
 
     @abstractmethod
-    def word_weights(self, in_use: Flags) -> WordWeights:
-        """The form that the kernels read, with 0 in the topics that are not `in_use`."""
+    def for_scorer(self) -> Floats | WordWeights:
+        """The topics in a form that `Scorer` takes, without a copy."""
 
     def top_columns(self, topic: int, n: int) -> Ints:
         """The columns of a topic's `n` most probable words. Ties go to the earlier column."""
@@ -87,13 +87,13 @@ class DenseBeta(Beta):
         return self.probabilities.take(words, axis=1).T
 
     def mixture(self, topics: Ints, weights: Floats) -> Floats:
-        rows = self.probabilities if len(topics) == self.shape[0] else self.probabilities[topics]
-        order = np.argsort(topics) if rows is self.probabilities else slice(None)
-        return np.asarray(np.einsum("k,kw->w", weights[order], rows))
+        mixed = np.zeros(self.shape[1], np.float32)
+        for topic, weight in zip(topics, weights, strict=True):
+            mixed += weight * self.probabilities[topic]
+        return mixed
 
-    def word_weights(self, in_use: Flags) -> WordWeights:
-        by_word = np.ascontiguousarray(self.probabilities.T)
-        return WordWeights.of(by_word, 0, in_use.astype(np.float64))
+    def for_scorer(self) -> Floats:
+        return self.probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +146,9 @@ class ListedBeta(Beta):
         mixed[self.blank] = BLANK_PROBABILITY * by_id.sum()
         return mixed
 
-    def word_weights(self, in_use: Flags) -> WordWeights:
+    def for_scorer(self) -> WordWeights:
         offsets = self.floors / np.where(self.scales > 0, self.scales, 1).astype(np.float64)
-        return WordWeights.of(self.lists, offsets, self.scales * in_use.astype(np.float64))
+        return WordWeights.of(self.lists, offsets, self.scales.astype(np.float64))
 
     def top_columns(self, topic: int, n: int) -> Ints:
         columns = self._listed_in(topic)[0]

@@ -15,7 +15,7 @@ from safetensors.numpy import save, save_file
 from online_lda._errors import DamagedSnapshotError, SnapshotError
 from online_lda._settings import HEADER_BYTES
 
-FORMAT_VERSION = 2  # the newest that can be read
+FORMAT_VERSION = 3  # the newest that can be read
 _ENTRY_BYTES = 256  # more than the header needs for the checksum, or to describe one tensor
 
 Tensors = Mapping[str, NDArray[Any]]
@@ -86,7 +86,9 @@ def required(
 
 
 def is_finite(tensor: NDArray[Any]) -> bool:
-    return tensor.dtype.kind != "f" or bool(np.isfinite(tensor).all())
+    if tensor.dtype.kind != "f":
+        return True
+    return bool(np.isfinite([tensor.min(initial=0), tensor.max(initial=0)]).all())  # with no copy
 
 
 def checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:

@@ -18,8 +18,8 @@ def roll_back(store: SnapshotStore, number: int, replay: bool) -> Header:
     """
     store.retained()  # a wrong path fails here, and is not made into a folder
     with store.writing(WriterOptions(Retention(last=sys.maxsize))) as writer:
-        learner = store.resume(store.read_numbered(number))
-        newest = store.read_newest()
+        earlier, newest = store.read_numbered(number), store.read_newest()
+        learner = store.resume(earlier.continued_as(newest.is_compact))  # as its readers expect
         if not replay:
             if newest.model_id != learner.model_id:
                 raise SnapshotError(

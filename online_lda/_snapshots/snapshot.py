@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,11 +29,13 @@ from online_lda._learning.cooccurrence import recent_companions
 from online_lda._learning.fit_record import FitRecord
 from online_lda._learning.history import LATEST_PERIODS, ShareHistory
 from online_lda._learning.learner import Learner
+from online_lda._model.beta import Beta
 from online_lda._model.companions import Companions
 from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._model.wording import Wording
 from online_lda._settings import Settings
 from online_lda._snapshots import container
+from online_lda._snapshots.beta_tensors import COMPACT_VERSION, beta_tensors, read_beta
 from online_lda._snapshots.resume import public_tensors, restore_learner
 from online_lda._text.rules.text_rules import warn_of_other_libraries
 from online_lda._text.words import Words
@@ -90,7 +93,7 @@ def write_snapshot(
     )
     companions = recent_companions(learner)
     tensors: container.Tensors = {
-        "beta": model.beta,
+        **beta_tensors(model._beta, learner.settings.compact_snapshots),
         "alpha": model.alpha,
         "active": info.active,
         "shares": info.published_shares,
@@ -119,6 +122,8 @@ def write_snapshot(
 def _format_version(learner: Learner) -> int:
     """1, which every release can read, if a release that knows only that would do right by it."""
     settings, info = learner.settings, learner.topic_info
+    if settings.compact_snapshots:
+        return COMPACT_VERSION
     has_first_topics = settings.n_topics == len(info.ids) == len(info.highest_generations)
     return (
         1 if settings.text_version == 1 and has_first_topics and np.all(info.roles == FREE) else 2
@@ -144,6 +149,7 @@ class Snapshot:
     header: Header
     words: list[str]
     tensors: container.Tensors
+    beta: Beta  # which shares its arrays with `tensors` where it can
     user_labels: dict[int, str]
 
     @classmethod
@@ -159,8 +165,17 @@ class Snapshot:
             header.settings.check()
         except (KeyError, msgspec.DecodeError, RecursionError, SettingError) as error:
             raise DamagedSnapshotError(f"{path} has bad or missing metadata: {error}.") from None
-        snapshot = cls(path, version, model_id, header, words, tensors, labels)
-        k = len(snapshot._require("beta", np.float32, None, len(words)))
+        try:
+            require = partial(container.required, tensors, path)
+            beta = read_beta(require, len(words), version == COMPACT_VERSION)
+        except LDAError:
+            raise
+        except ValueError as error:
+            raise DamagedSnapshotError(f"{path} is damaged: {error}.") from None
+        snapshot, k = (
+            cls(path, version, model_id, header, words, tensors, beta, labels),
+            beta.shape[0],
+        )
         snapshot._require("alpha", np.float32, k)
         if not snapshot.active.any():
             raise DamagedSnapshotError(f"{path} has no topic.")
@@ -173,6 +188,10 @@ class Snapshot:
         if len(set(words)) < len(words):
             raise DamagedSnapshotError(f"{path} has a word twice.")
         return snapshot
+
+    @property
+    def is_compact(self) -> bool:
+        return self.format_version == COMPACT_VERSION
 
     @property
     def active(self) -> Flags:
@@ -217,7 +236,7 @@ class Snapshot:
         if not self.words:
             cause = ONLY_RARE_WORDS if self.header.updates else "it has no words yet."
             raise NotReadyError(f"the model in {self.path} is not ready: {cause}")
-        beta, alpha = self.tensors["beta"], self.tensors["alpha"]
+        beta, alpha = self.beta, self.tensors["alpha"]
         self._check_libraries()
         rules, wording = self.header.settings.text_rules, self._wording()
         labels = self.header.kept_labels | self.header.given_labels | self.user_labels
@@ -231,6 +250,11 @@ class Snapshot:
         """A copy with these labels and no resume state, which only a trainer needs."""
         tensors = {name: t for name, t in self.tensors.items() if not name.startswith("resume.")}
         return replace(self, tensors=tensors, user_labels=user_labels)
+
+    def continued_as(self, is_compact: bool) -> "Snapshot":
+        """A copy whose learner will write compact snapshots, or dense ones."""
+        settings = replace(self.header.settings, compact_snapshots=is_compact)
+        return replace(self, header=msgspec.structs.replace(self.header, settings=settings))
 
     def as_bytes(self) -> bytes:
         """Encode the snapshot, with its user labels, as the file that the HTTP API serves."""

@@ -55,6 +55,7 @@ from online_lda_workers.io.kafka.read_options import Start
 )
 @options.threads_option
 @option("--overwrite", is_flag=True, help="Replace the model in DIR, if there is one.")
+@settings.compact_option
 @options.dead_letters_option
 @options.on_rejects_option
 @options.archive_options

@@ -102,6 +102,13 @@ max_words_option = setting(
     help="The largest number of words in the vocabulary, under ten million. Allow 20 bytes of RAM "
     "for each word in each topic.",
 )
+compact_option = option(
+    "--compact-snapshots/--no-compact-snapshots",
+    default=None,
+    help="Whether snapshots list only the topics that each word belongs to, in place of the dense "
+    "table beta. With many topics they are far smaller.  [default: as the saved model; dense for "
+    "a new one]",
+)
 seed_option = setting(
     "--seed", type=int, help="The seed for random choices, such as the initial topics."
 )

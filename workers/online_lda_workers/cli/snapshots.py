@@ -13,9 +13,9 @@ from online_lda_workers.runtime.console import printable
 _model_argument = click.argument("model", type=options.model_place)
 
 
-@click.group(short_help="List, compare, keep and roll back to retained snapshots.")
+@click.group(short_help="List, compare, keep, convert and roll back to snapshots.")
 def snapshots() -> None:
-    """List, compare, keep and roll back to the snapshots that a model has retained.
+    """List, compare, keep, convert and roll back to the snapshots that a model has retained.
 
     MODEL is a model folder or s3://bucket/prefix.
     """
@@ -34,7 +34,8 @@ def list_(model: str, as_json: bool) -> None:
             line = (
                 "{snapshot:8}  {created:.19} {records:11,} {n_topics:7,} {n_words:8,} {births:7,}"
             )
-        lines.append(printable(line.format(**row)) + "  kept" * row["kept"])
+        marks = "".join(f"  {mark}" for mark in ("compact", "kept") if row.get(mark))
+        lines.append(printable(line.format(**row)) + marks)
     click.echo(json.dumps(rows) if as_json else "\n".join(lines))
 
 
@@ -88,6 +89,29 @@ def rollback(model: str, number: int, replay: bool) -> None:
         f"Snapshot {new['snapshot']} has the topics of snapshot {number}. "
         f"Training goes on after {new['records']:,} records."
     )
+
+
+@snapshots.command(short_help="Convert a model to compact snapshots, or to dense ones.")
+@_model_argument
+@options.option(
+    "--to",
+    "layout",
+    type=options.choice("compact", "dense"),
+    required=True,
+    help="The layout of the new snapshot, and of those that training saves later.",
+)
+def convert(model: str, layout: str) -> None:
+    """Publish the newest snapshot of MODEL again, as a compact or as a dense one.
+
+    A compact snapshot lists only the topics that each word belongs to. A dense one has the whole
+    table `beta`, which any safetensors library reads as it is.
+
+    Stop the model's trainer and standby first. No snapshot is deleted, and converting back gives
+    the same topics as before.
+    """
+    new = online_lda.SavedModel(model).convert(layout)
+    state = "is the newest, and is" if new["converted"] else "is already"
+    click.echo(f"Snapshot {new['snapshot']} {state} {layout}.")
 
 
 def _diff_table(changes: dict[str, Any]) -> str:

@@ -112,6 +112,7 @@ def _check_cluster(job_options: dict[str, Any]) -> None:
     help="Also keep every snapshot that was saved within this time before the newest, such as "
     "90m, 12h or 7d.",
 )
+@settings.compact_option
 @options.dead_letters_option
 @option(
     "--dead-letter-payload/--no-dead-letter-payload",
@@ -205,8 +206,8 @@ def train(
     until SIGTERM or Ctrl-C, which save the model first.
 
     A resumed model keeps its saved settings. You can change only --half-life-docs,
-    --memory-docs, --max-doc-share, --max-topics and --detail, and add --stop-words.
-    `online-lda edit` changes its topics.
+    --memory-docs, --max-doc-share, --max-topics, --detail and --compact-snapshots, and add
+    --stop-words. `online-lda edit` changes its topics.
     """
     _check_cluster(job_options)
     given_settings = {

@@ -120,7 +120,7 @@ class ModelOpener:
             log.info(message, snapshot.n_topics, asked)
         elif settings.learns_n_topics and isinstance(given.get("n_topics"), int):
             log.info("since an edit the model learns its number of topics, so -k is not used")
-        learner = self.store.resume(snapshot)
+        learner = self.store.resume(snapshot.continued_as(settings.compact_snapshots))
         learner.change_settings(settings)
         self.metrics.record_snapshot(header)
         total = f"{header.progress.documents.total:,}"
