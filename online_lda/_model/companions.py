@@ -49,10 +49,12 @@ class Companions(NamedTuple):
             found.correlations[topic, : len(best)] = correlations[best]
         return found
 
-    def among(self, ids: Ints) -> Floats:
+    def among(self, ids: Ints) -> sp.csr_array:
         """(ids, ids) the correlations, with 0 where neither topic is a companion of the other."""
-        places = np.full(len(self.topics) + 1, len(ids))  # the last is for the id -1
+        places = np.full(len(self.topics) + 1, -1)  # the last is for the id -1
         places[ids] = np.arange(len(ids))
-        table = np.zeros((len(ids), len(ids) + 1), np.float32)
-        np.put_along_axis(table, places[self.topics[ids]], self.correlations[ids], axis=1)
-        return np.asarray(np.maximum(table[:, :-1], table[:, :-1].T))
+        others = places[self.topics[ids]]
+        rows, ranks = np.nonzero(others >= 0)
+        entries = self.correlations[ids[rows], ranks], (rows, others[rows, ranks])
+        table = sp.csr_array(entries, (len(ids), len(ids)))
+        return table.maximum(table.T)

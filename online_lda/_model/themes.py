@@ -5,8 +5,9 @@ from math import ceil, sqrt
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
+import scipy.sparse as sp
 
-from online_lda._arrays import Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._model.companions import N_COMPANIONS, Companions
 from online_lda._model.similarity import word_similarities
 from online_lda._model.topic_model import TopicModel
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 _MOST_PARTS = 15  # themes or topics that a person is given to read at once
 _MOST_LEVELS = 3  # which is enough for 15**4 topics, and stops copies of one topic nesting for ever
 _NO_SUPPORT = "seeds without support"
-_BYTES_A_PAIR = 32  # of topics, in all the tables together
+_BYTES_A_PAIR = 10  # of topics, in all the tables together
+_ROWS_AT_ONCE = 256  # of a (K, K) table, which bounds the work space
 
 
 class Theme(TypedDict):
@@ -52,27 +54,35 @@ def group_topics(
     return themes
 
 
-def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Floats:
+def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Doubles:
     """The condensed distances between the topics: they are near if they have the same neighbours.
 
     Words and documents count equally.
     """
-    from scipy.spatial.distance import squareform
-
+    n = len(ids)
     links = _links(word_similarities(model, ids)) + _links(companions.among(ids))
     links += links.T
-    np.fill_diagonal(links, links.max(axis=1) + 1e-6)
-    links /= np.linalg.norm(links, axis=1, keepdims=True)
-    return np.asarray(squareform(np.sqrt(np.maximum(2 - 2 * links @ links.T, 0)), checks=False))
+    links += sp.diags_array(links.max(axis=1).toarray() + 1e-6)
+    links = sp.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links
+    cosines = sp.triu(links @ links.T, 1, "coo")
+    i, j = cosines.row.astype(np.int64), cosines.col
+    distances = np.full(n * (n - 1) // 2, sqrt(2))
+    distances[n * i - i * (i + 1) // 2 + j - i - 1] = np.sqrt(np.maximum(2 - 2 * cosines.data, 0))
+    return distances
 
 
-def _links(similarities: Floats) -> Floats:
+def _links(similarities: Floats | sp.csr_array) -> sp.csr_array:
     """(K, K) how far each topic's nearest neighbours stand out from the rest, in rows of norm 1."""
-    np.fill_diagonal(similarities, 0)
-    n_near = min(N_COMPANIONS, len(similarities) // 2)
-    floors = np.partition(similarities, -n_near - 1, axis=1)[:, -n_near - 1, None]
-    links = np.maximum(similarities - floors, 0)
-    return np.asarray(links / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-6))
+    n_topics, parts = similarities.shape[0], []
+    n_near = min(N_COMPANIONS, n_topics // 2)
+    for first in range(0, n_topics, _ROWS_AT_ONCE):
+        rows = similarities[first : first + _ROWS_AT_ONCE]
+        rows = rows if isinstance(rows, np.ndarray) else rows.toarray()
+        np.fill_diagonal(rows[:, first:], 0)
+        floors = np.partition(rows, -n_near - 1, axis=1)[:, -n_near - 1, None]
+        links = np.maximum(rows - floors, 0)
+        parts.append(sp.csr_array(links / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-6)))
+    return sp.vstack(parts, "csr")
 
 
 def _divided(node: "ClusterNode", ids: Ints, model: TopicModel, level: int) -> list[Theme]:

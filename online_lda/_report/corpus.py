@@ -74,10 +74,11 @@ def summarise_corpus(
     def quotation(topic: int, example: Example) -> Quotation:
         item = example.item
         day = _date(item, time_format) if trends else ()
-        text, marks = quote(model, topic, item.document, example.weights)
+        weights = np.bincount(example.topics, example.weights, len(model.alpha))
+        text, marks = quote(model, topic, item.document, weights)
         return Quotation(
             id=_short_id(item),
-            weight=round(float(example.weights[topic]), 3),
+            weight=round(float(example.weight), 3),
             details=[*day, *_groups(item, group_by)],
             text=text,
             marks=marks,

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._arrays import Doubles
+from online_lda._arrays import Doubles, Ints, top_columns
 from online_lda._input.documents import CheckedDocument
 from online_lda._input.messages import ParsedRecord
 from online_lda._model.scorer import Scores, example_merits
 
 _PER_TOPIC = 5
+_WEIGHTS_KEPT = 128  # of an example. All of them would take RAM in proportion to K squared.
 # A document is no example of a topic unless it has this weight or, being long, this many tokens.
 _LEAST_WEIGHT, _LEAST_TOKENS = 0.1, 50
 # Short texts with the same opening would be quoted alike. Long ones may only share a heading.
@@ -22,7 +23,9 @@ class Example(NamedTuple):
 
     merit: float  # the topic's weight, discounted for a short document
     item: ParsedRecord
-    weights: Doubles  # (K,)
+    weight: float  # the topic's
+    topics: Ints  # the document's heaviest
+    weights: Doubles  # of those
     identity: CheckedDocument  # equal for documents that repeat each other
 
 
@@ -39,13 +42,15 @@ class Examples:
         for row, topic in zip(*np.nonzero(has_enough & (merits > self._least_merit)), strict=True):
             best, identity = self._by_topic[topic], _identity(batch[row].document)
             if all(identity != example.identity for example in best):
-                best.append(Example(merits[row, topic], batch[row], weights[row].copy(), identity))
+                heaviest = top_columns(weights[row], _WEIGHTS_KEPT)
+                kept = weights[row, topic], heaviest, weights[row, heaviest]
+                best.append(Example(merits[row, topic], batch[row], *kept, identity))
                 best[:] = sorted(best, key=lambda example: -example.merit)[:_PER_TOPIC]
                 self._least_merit[topic] = best[-1].merit if len(best) == _PER_TOPIC else 0
 
     def of(self, topic: int) -> list[Example]:
         """A topic's examples in the order of its weight, which is the figure that a reader sees."""
-        return sorted(self._by_topic[topic], key=lambda example: -example.weights[topic])
+        return sorted(self._by_topic[topic], key=lambda example: -example.weight)
 
 
 def _identity(document: CheckedDocument) -> CheckedDocument:

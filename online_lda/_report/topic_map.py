@@ -7,13 +7,15 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._model.similarity import word_similarities
 from online_lda._model.topic_model import TopicModel
+from online_lda._ram import require_ram
 
 _NEIGHBOURS = 6  # the topics that attract each topic in the embedding
 _STEPS = 300  # of gradient descent on the embedding
 _MOST_PAIR_STEPS = 10**8  # a limit on steps * K**2, which bounds the time for many topics
+_BYTES_A_PAIR = 14  # of topics, in all the tables together
 _LEAST_KEPT = 0.5  # with under this fraction of its topics on the earlier map, a map starts afresh
 _PACKING_STEPS = 300
 _GAP = 1.06  # between circles, as a factor on their radii
@@ -33,9 +35,11 @@ class TopicMap(NamedTuple):
 def topic_map(model: TopicModel, shares: Doubles, earlier: TopicMap | None = None) -> TopicMap:
     """Lay out the topics. Given the `earlier` map, they stay near their earlier positions."""
     ids = np.flatnonzero(model.active)
-    distances = np.maximum(1 - word_similarities(model, ids), 0)  # squared Hellinger distances
+    require_ram(_BYTES_A_PAIR * len(ids) ** 2, f"the places of {len(ids):,} topics", "Use fewer")
+    distances = word_similarities(model, ids)  # they become squared Hellinger distances in place
+    np.subtract(1, distances, out=distances).clip(0, out=distances)
     np.fill_diagonal(distances, np.inf)
-    nearest = np.argsort(distances, axis=1)[:, : min(_NEIGHBOURS, len(ids) - 1)]
+    nearest = np.array([top_columns(-row, min(_NEIGHBOURS, len(ids) - 1)) for row in distances])
     if earlier and np.isin(ids, earlier.ids).mean() >= _LEAST_KEPT:
         embedding = _embedded(nearest, _continued(earlier, ids, distances), _STEPS // 10)
     else:
@@ -52,7 +56,8 @@ def topic_map(model: TopicModel, shares: Doubles, earlier: TopicMap | None = Non
 def _continued(earlier: TopicMap, ids: Ints, distances: Floats) -> Floats:
     """Initial positions: the earlier ones, with each new topic beside the old one most like it."""
     _, kept, rows = np.intersect1d(ids, earlier.ids, return_indices=True)
-    start = earlier.embedding[rows[distances[:, kept].argmin(axis=1)]] + _ring(distances) / 10
+    most_like = [row[kept].argmin() for row in distances]
+    start = earlier.embedding[rows[most_like]] + _ring(distances) / 10
     start[kept] = earlier.embedding[rows]
     return np.asarray(start)
 

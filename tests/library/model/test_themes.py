@@ -69,7 +69,7 @@ def test_the_correlations_are_numpys():
     fractions = np.random.default_rng(0).multinomial(20, [0.2] * 5, 50) / 20
     fractions[:25, :2] = 0
     fractions /= fractions.sum(axis=1, keepdims=True)
-    found = Companions.measure(np.split(7 * fractions, 2), 5).among(np.arange(5))
+    found = Companions.measure(np.split(7 * fractions, 2), 5).among(np.arange(5)).toarray()
     expected = np.maximum(np.corrcoef(np.sqrt(fractions).T) - np.eye(5), 0)
     assert expected.any()
     np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -79,7 +79,8 @@ class _S3Writer(SnapshotWriter):
             if max(path.stat().st_size for path in paths) > MAX_OBJECT_BYTES:
                 raise SnapshotError(
                     "a snapshot or its memory file is over 5 GiB, which is the limit in an object "
-                    "store. Lower --n-topics, --max-words or --memory-docs."
+                    "store. Pass --compact-snapshots, or lower --n-topics, --max-words or "
+                    "--memory-docs."
                 )
             # Open files outlive their folder, and even a kill frees their space.
             snapshot, memory = (stack.enter_context(path.open("rb")) for path in paths)
