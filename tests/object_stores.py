@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from uuid import uuid4
 
-from online_lda._api.saved_model import _snapshot_row
+from online_lda._api.snapshot_rows import snapshot_row
 from tests.processes import ROOT, background, require, wait_for
 
 BUCKET = "models"
@@ -63,7 +63,7 @@ class ObjectStore:
 
 def snapshot_rows(store):
     """As `SavedModel.snapshots`, which would spend longer on a new client than on its requests."""
-    return [_snapshot_row(store, number, name) for number, name in store.retained().items()]
+    return [snapshot_row(store, number, name) for number, name in store.retained().items()]
 
 
 def _key(location, name):
