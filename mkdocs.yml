@@ -58,4 +58,5 @@ nav:
       - reference/input.md
       - Text: reference/text.md
       - reference/snapshots.md
+      - reference/compact-snapshots.md
       - reference/performance.md

@@ -13,6 +13,7 @@ from benchmarks.parts import (
     file_formats,
     footprint,
     kafka_pipeline,
+    large_models,
     neighbours,
     object_store,
     quality,
@@ -47,6 +48,8 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "sampler": batch_algorithms.algorithms_for_many_topics,
     "similar": neighbours.speed_and_agreement,
     "formats": file_formats.time_and_ram,
+    "compact": large_models.compact_snapshots,
+    "large": large_models.peak_ram,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
 }
@@ -104,13 +107,15 @@ def main(
       sampler     only its "online" and "gibbs" algorithms, for a large K
       similar     the speed, RAM and neighbours of `online-lda similar`
       formats     the time and peak RAM to read each file format, at two sizes
+      compact     the size and perplexity of a compact snapshot
+      large       the peak RAM to train, resume and serve 10,000 topics
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
     for name in names:
-        if name in (*_TEXT_PARTS, "similar", "formats", "young") and not corpus.texts:
+        if name in (*_TEXT_PARTS, "similar", "formats", "young", "large") and not corpus.texts:
             raise click.UsageError(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."

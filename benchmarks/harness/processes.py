@@ -6,8 +6,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
+import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,6 +86,25 @@ def in_background(*command: object, **popen_options: Any) -> Iterator[subprocess
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def server(*command: object) -> Iterator[tuple[int, int]]:
+    """Run a command with a free port as its last argument.
+
+    Yields the port and the process's id, once it is ready.
+    """
+    port = free_port()
+    with in_background(*command, port) as process:
+        while not _is_ready(port) and process.poll() is None:
+            time.sleep(0.1)
+        yield port, process.pid
+
+
+def _is_ready(port: int) -> bool:
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz"):
+        return True
+    return False
 
 
 def free_port() -> int:

@@ -4,9 +4,7 @@ import asyncio
 import json
 import sys
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from itertools import cycle
 from typing import NamedTuple
 
@@ -14,7 +12,7 @@ import numpy as np
 import uvloop
 
 from benchmarks.harness.experiment import Experiment
-from benchmarks.harness.processes import ONLINE_LDA, free_port, in_background
+from benchmarks.harness.processes import ONLINE_LDA, server
 from benchmarks.harness.table import Measurement
 
 _CONNECTIONS = 16
@@ -60,9 +58,9 @@ def http_load(experiment: Experiment) -> Iterator[Measurement]:
         (folder / "next").replace(folder / "latest.safetensors")
 
     requests = [_score_request(text) for text in texts[:5000]]
-    with _server(sys.executable, "-c", _ECHO_PROGRAM) as port:
+    with server(sys.executable, "-c", _ECHO_PROGRAM) as (port, _):
         echo = uvloop.run(_send_load(port, requests))
-    with _server(*ONLINE_LDA, "serve", folder, "--port") as port:
+    with server(*ONLINE_LDA, "serve", folder, "--port") as (port, _):
         fixed = uvloop.run(_send_load(port, requests))
         changing = uvloop.run(_send_load(port, requests, publish_next_snapshot))
     cases = {"a fixed model": fixed, f"a new snapshot every {_SNAPSHOT_EVERY_SECONDS} s": changing}
@@ -74,22 +72,6 @@ def http_load(experiment: Experiment) -> Iterator[Measurement]:
 def _score_request(text: str) -> bytes:
     body = json.dumps({"documents": [{"text": text}]}).encode()
     return b"POST /v1/score HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
-
-
-@contextmanager
-def _server(*command: object) -> Iterator[int]:
-    """Run a command with a free port as its last argument, and yield the port once it is ready."""
-    port = free_port()
-    with in_background(*command, port) as process:
-        while not _is_ready(port) and process.poll() is None:
-            time.sleep(0.1)
-        yield port
-
-
-def _is_ready(port: int) -> bool:
-    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz"):
-        return True
-    return False
 
 
 async def _send_load(

@@ -59,16 +59,16 @@ def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Doubles:
 
     Words and documents count equally.
     """
-    n = len(ids)
     links = _links(word_similarities(model, ids)) + _links(companions.among(ids))
     links += links.T
     links += sp.diags_array(links.max(axis=1).toarray() + 1e-6)
-    links = sp.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links
-    cosines = sp.triu(links @ links.T, 1, "coo")
-    i, j = cosines.row.astype(np.int64), cosines.col
-    distances = np.full(n * (n - 1) // 2, sqrt(2))
-    distances[n * i - i * (i + 1) // 2 + j - i - 1] = np.sqrt(np.maximum(2 - 2 * cosines.data, 0))
-    return distances
+    links = sp.csr_array(sp.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links)
+    by_column, parts = sp.csr_array(links.T), []
+    for first in range(0, len(ids), _ROWS_AT_ONCE):
+        cosines = (links[first : first + _ROWS_AT_ONCE] @ by_column).toarray()
+        later = cosines[np.triu(np.ones(cosines.shape, bool), first + 1)]
+        parts.append(np.sqrt(np.maximum(2 - 2 * later, 0)))
+    return np.concatenate(parts, dtype=np.float64)
 
 
 def _links(similarities: Floats | sp.csr_array) -> sp.csr_array:

@@ -15,6 +15,7 @@ from online_lda._ram import require_ram
 _NEIGHBOURS = 6  # the topics that attract each topic in the embedding
 _STEPS = 300  # of gradient descent on the embedding
 _MOST_PAIR_STEPS = 10**8  # a limit on steps * K**2, which bounds the time for many topics
+_FEWEST_STEPS = 5  # fewer hardly move the topics, and are not worth their K x K tables
 _BYTES_A_PAIR = 14  # of topics, in all the tables together
 _LEAST_KEPT = 0.5  # with under this fraction of its topics on the earlier map, a map starts afresh
 _PACKING_STEPS = 300
@@ -74,11 +75,14 @@ def _ring(distances: Floats) -> Floats:
 def _embedded(nearest: Ints, start: Floats, n_steps: int) -> Floats:
     """Embed in 2D by t-SNE (van der Maaten and Hinton 2008), with affinities by neighbour rank."""
     n_topics = len(start)
+    n_steps = min(n_steps, _MOST_PAIR_STEPS // n_topics**2)
+    if n_topics <= 2 or n_steps < _FEWEST_STEPS:
+        return start
     affinity = np.zeros((n_topics, n_topics), np.float32)
     np.put_along_axis(affinity, nearest, 1 / np.arange(1, nearest.shape[1] + 1), axis=1)
     affinity = (affinity + affinity.T) / max(2 * affinity.sum(), 1)
     points, velocity = start.copy(), np.zeros_like(start)
-    for _ in range(min(n_steps, _MOST_PAIR_STEPS // n_topics**2) if n_topics > 2 else 0):
+    for _ in range(n_steps):
         x, y = points.T
         kernel = 1 / (1 + (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
         pull = (affinity - kernel / (kernel.sum() - n_topics)) * kernel

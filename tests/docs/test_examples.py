@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from online_lda import evaluate, load, read_documents
+from online_lda import SnapshotReader, evaluate, load, read_documents
 from online_lda_workers.demo import docstrings, job
 from tests.corpus import planted_texts
 from tests.docs.manual import DOCS, examples
@@ -96,8 +96,11 @@ def test_the_examples_without_servers_run(shell):
             exec(program, variables.setdefault(example.page, {}))
 
     # The page on the file format reads a snapshot without this library.
-    model, by_hand = load("models/docs"), variables[DOCS / "reference" / "snapshots.md"]
-    assert "online_lda" not in by_hand
+    compact = variables[DOCS / "reference" / "compact-snapshots.md"]
+    np.testing.assert_array_equal(compact["beta"], load("models/docs").beta)
+    model = SnapshotReader("models/docs", snapshot=load("models/docs").snapshot - 1).latest()
+    by_hand = variables[DOCS / "reference" / "snapshots.md"]
+    assert "online_lda" not in by_hand | compact
     np.testing.assert_array_equal(by_hand["beta"], model.beta)
     np.testing.assert_array_equal(by_hand["alpha"], model.alpha)
     assert tuple(by_hand["words"]) == model.words
