@@ -261,3 +261,11 @@ def test_odd_characters_stay_in_the_prefix(s3, s3_model):
     OnlineLDA(2).fit(TEXTS).save(odd)
     assert numbers(odd) == [1]
     assert json.loads(s3.get(odd, ".lease"))["holder"] == ""
+
+
+def test_a_model_is_converted_to_compact_snapshots_and_back(s3_model, lda):
+    SavedModel(s3_model).convert("compact")
+    assert SavedModel(s3_model).info()["format_version"] == 3
+    np.testing.assert_allclose(load(s3_model).beta, lda.model.beta, atol=1e-4)
+    SavedModel(s3_model).convert("dense")
+    assert_same_model(load(s3_model), lda.model)

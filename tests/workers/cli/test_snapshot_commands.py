@@ -11,7 +11,7 @@ from online_lda._snapshots.stores import open_store
 from online_lda._snapshots.stores.retention import Retention
 from online_lda._snapshots.stores.writer import WriterOptions
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
-from tests.processes import consumed, refusal, run
+from tests.processes import consumed, refusal, run, serving
 
 _OFFERS = "cheap pills winner lottery bonus jackpot prize loans crypto dating watches deals"
 SPAM = [b"casino " + b" ".join(three) for three in permutations(_OFFERS.encode().split(), 3)][:1024]
@@ -88,3 +88,19 @@ def test_what_cannot_be_done_is_named(spammed, tmp_path):
     OnlineLDA(2).fit(planted_texts(20)).save(spammed)
     assert "different models" in refusal("snapshots", "diff", spammed)
     assert "Pass --replay" in refusal("snapshots", "rollback", spammed, 1)
+
+
+def test_the_layout_lasts_until_an_option_or_a_conversion_changes_it(tmp_path):
+    model, docs = tmp_path / "model", write_lines(tmp_path / "docs", planted_records(100))
+    run("fit", docs, "--model", model, "-k", 5, "--passes", 1, "--compact-snapshots")
+    run("train", write_lines(tmp_path / "more", planted_records(9, 1)), "--model", model)
+    assert json.loads(run("info", model, "--json").stdout)["format_version"] == 3
+    run("train", docs, "--model", model, "--no-compact-snapshots")
+    dense = load(model)
+    assert "is already dense" in run("snapshots", "convert", model, "--to", "dense").stdout
+    assert "is compact" in run("snapshots", "convert", model, "--to", "Compact").stdout
+    lines = run("snapshots", "list", model).stdout.splitlines()
+    assert [line.endswith("compact") for line in lines[-2:]] == [False, True]
+    with serving(model) as url:
+        assert_same_model(load(url), load(model))
+    np.testing.assert_allclose(load(model).beta, dense.beta, atol=1e-4)
