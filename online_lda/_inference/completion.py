@@ -1,15 +1,13 @@
 """Document completion (Wallach et al. 2009): score half of a document, and predict the rest."""
 
-import math
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats
 from online_lda._corpus.counts import Counts
 from online_lda._inference.scoring import readable, topic_weights
 from online_lda._inference.word_weights import WordWeights
-from online_lda._kernels.compiler import kernel
-from online_lda._kernels.scoring_kernels import Beta, read_row
+from online_lda._kernels import scoring_kernels
 
 
 class TokenSplitter:
@@ -38,25 +36,6 @@ def completion_log_likelihoods(
 
 def log_likelihoods(beta: WordWeights, theta: Floats | Doubles, batch: Counts) -> Doubles:
     """(documents,) each document's log likelihood, given its topic proportions in `theta`."""
-    return _log_likelihoods(
-        batch.starts, batch.rows, batch.counts, readable(beta), theta.astype(np.float32)
-    )
-
-
-@kernel
-def _log_likelihoods(
-    starts: Ints,
-    rows: Ints,
-    counts: Floats,
-    beta: Beta,
-    theta: Floats,
-) -> Doubles:
-    sums, b = np.zeros(len(theta)), np.empty((1, len(beta[6])), np.float32)
-    for d in range(len(theta)):
-        for e in range(starts[d], starts[d + 1]):
-            read_row(beta, rows[e], b, 0)
-            probability = np.float32(0)
-            for k in range(theta.shape[1]):
-                probability += b[0, k] * theta[d, k]
-            sums[d] += counts[e] * math.log(probability)
-    return sums
+    words, b = readable(beta, batch.rows)
+    proportions = np.ascontiguousarray(theta, np.float32)
+    return scoring_kernels.log_likelihoods(batch.starts, words, batch.counts, b, proportions)

@@ -9,7 +9,16 @@ from scipy.special import digamma, gammaln, softmax, xlogy
 
 from online_lda._arrays import Doubles
 from online_lda._kernels.division_kernels import PROPORTION_STEPS
-from online_lda._kernels.scoring_kernels import FEEDBACK, MIN_KEPT, SWEEPS, TOLERANCE
+from online_lda._kernels.sweep_kernels import (
+    CANDIDATE_FRACTIONS,
+    CANDIDATE_TOKENS,
+    FEEDBACK,
+    LOOK_DISCOUNT,
+    LOOKS,
+    MAX_GROWTH,
+    MIN_KEPT,
+    SWEEPS,
+)
 
 
 def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
@@ -64,18 +73,27 @@ def posterior_mean(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
 
 
 def scoring_sweeps(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
-    """(W, K) an approximation of `posterior_mean`, by collapsed sweeps.
+    """(W, K) an approximation of `posterior_mean`, by collapsed sweeps over candidate topics.
 
     Each token's update is corrected for its own influence on the other tokens.
     """
-    phi, share = np.zeros_like(beta), np.zeros_like(alpha)
+    one_token, weight = np.minimum(counts, 1)[:, None], alpha
+    for step in range(LOOKS):
+        phi = _normalised(beta * weight)
+        share = counts @ phi
+        own = counts @ (one_token * phi**2) / share
+        left = np.maximum(share - LOOK_DISCOUNT * own, MIN_KEPT * (share - own))
+        weight = alpha + left * (np.minimum(share / weight, MAX_GROWTH) if step else 1)
+    is_candidate = share > np.clip(CANDIDATE_TOKENS, *counts.sum() * np.array(CANDIDATE_FRACTIONS))
+
+    phi = _normalised(beta * np.where(is_candidate, weight, alpha))
+    share = ahead = counts @ phi
     for _ in range(SWEEPS):
-        own = np.minimum(counts, 1)[:, None] * phi
-        others = share - own
-        phi = _normalised(beta * (alpha + np.maximum(others - FEEDBACK * own, MIN_KEPT * others)))
+        own = one_token * phi
+        left = np.maximum(ahead - (1 + FEEDBACK) * own, MIN_KEPT * (share - own))
+        phi = _normalised(beta * (alpha + is_candidate * left))
         before, share = share, counts @ phi
-        if abs(share - before).sum() <= TOLERANCE * counts.sum():
-            break
+        ahead = share * np.sqrt(np.minimum((alpha + share) / (alpha + before), MAX_GROWTH))
     return expected_counts(counts, phi)
 
 

@@ -92,6 +92,12 @@ def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
     builder.store(vector, _locate(builder, array, index)[0], align=4)
 
 
+def _store_first_four(builder: Any, vector: Any, array: Any, *index: Any) -> None:
+    four = builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, 4), [0, 1, 2, 3]))
+    address = builder.bitcast(_locate(builder, array, index)[0], four.type.as_pointer())
+    builder.store(four, address, align=4)
+
+
 def _load_within(builder: Any, array: Any, *index: Any) -> Any:
     address, room = _locate(builder, array, index)
     result = cgutils.alloca_once(builder, _FLOATS)
@@ -151,7 +157,9 @@ def _totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 load = _operation(_VECTOR)(_load)
 # store(vector, array, i) or store(vector, array, row, i), likewise.
 store = _operation(types.void)(_store)
-# The same for a row of any length: lanes past its end read as zero, and are not written.
+# The same, but only lanes 0 to 3, which is where `totals` leaves its sums.
+store_first_four = _operation(types.void)(_store_first_four)
+# `load` and `store` for a row of any length: lanes past its end read as 0, and are not written.
 load_within = _operation(_VECTOR)(_load_within)
 store_within = _operation(types.void)(_store_within)
 # splat(x): x in every lane.

@@ -338,10 +338,10 @@ class TopicModel:
             ((2,), ['oil', 'prices'], (2,))
         """
         counts, _ = self._scorer.encode([checked_item(doc)])
-        shares, by_entry = topic_counts(counts, self._scorer.beta, self._alpha)
+        by_entry = topic_counts(counts, self._scorer.beta, self._alpha)
         rows = zip(counts.rows, by_entry.astype(np.float64), strict=True)
         phi = {self._words[w]: row / row.sum() for w, row in rows}
-        return Inference(shares[0].astype(np.float64) + self._alpha, phi)
+        return Inference(by_entry.sum(axis=0, dtype=np.float64) + self._alpha, phi)
 
     def to_pyldavis(
         self, docs: Documents | None = None, *, words: Iterable[str] | None = None

@@ -11,7 +11,7 @@ from online_lda._inference.scoring import topic_counts, topic_weights
 from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights
 from online_lda._kernels import reference
-from online_lda._kernels.scoring_kernels import EXACT_TOKENS
+from online_lda._kernels.exact_mean_kernels import EXACT_TOKENS
 from online_lda._model.topic_model import TopicModel
 
 
@@ -31,9 +31,10 @@ def document(counts, n_topics, alpha=0.1, seed=0):
 def test_a_short_document_gets_the_exact_mean(counts, n_topics, alpha):
     batch, b, prior = document(counts, n_topics, alpha)
     exact = reference.posterior_mean(np.array(counts), b.table.astype(float), prior.astype(float))
-    shares, by_word = topic_counts(batch, b, prior)
+    by_word = topic_counts(batch, b, prior)
     np.testing.assert_allclose(by_word, exact, atol=1e-4)
-    np.testing.assert_allclose(shares[0], exact.sum(axis=0), atol=1e-4)
+    gamma = prior + exact.sum(axis=0)
+    np.testing.assert_allclose(topic_weights(batch, b, prior)[0], gamma / gamma.sum(), atol=1e-5)
 
 
 @pytest.mark.parametrize("n_topics", [1, 5, 16, 100])
@@ -41,7 +42,7 @@ def test_a_short_document_gets_the_exact_mean(counts, n_topics, alpha):
 def test_the_sweeps_match_the_plain_ones(counts, n_topics):
     batch, b, prior = document(counts, n_topics)
     plain = reference.scoring_sweeps(np.array(counts), b.table.astype(float), prior.astype(float))
-    np.testing.assert_allclose(topic_counts(batch, b, prior)[1], plain, atol=2e-3)
+    np.testing.assert_allclose(topic_counts(batch, b, prior), plain, atol=2e-3)
 
 
 def test_the_sweeps_take_over_close_to_the_exact_mean():
@@ -67,9 +68,8 @@ def test_one_word_is_not_drawn_to_the_topic_with_the_largest_alpha():
     alpha=st.sampled_from([1e-6, 0.01, 1e4]),
 )
 def test_every_token_is_given_to_the_topics(counts, n_topics, alpha):
-    shares, by_word = topic_counts(*document(counts, n_topics, alpha))
+    by_word = topic_counts(*document(counts, n_topics, alpha))
     np.testing.assert_allclose(by_word.sum(axis=1), counts, rtol=1e-3)
-    assert shares.sum() == pytest.approx(sum(counts), rel=1e-3)
 
 
 @pytest.mark.parametrize("counts", [[1, 2], [1] * 11])
