@@ -64,8 +64,7 @@ class Batcher:
         n_before = self.n_docs
         if self._analyzer.is_full:
             self._make_room()
-        for is_text, run in groupby(documents, lambda document: isinstance(document, str)):
-            alike: list[Any] = list(run)
+        for is_text, alike in _runs_of_one_kind(list(documents)):
             part = self._analysed(alike) if is_text else self._numbered(alike)
             part = part if self._keep_empty else part.without_empty()
             if part.n_docs:
@@ -78,7 +77,7 @@ class Batcher:
         """Remove all the documents, and return them as one batch. There must be at least one."""
         terms, counts = Counts.stacked(self._parts).compacted()
         from_text = 2 * self._n_texts > self.n_docs
-        words = self._analyzer.terms.words[terms]
+        words = self._analyzer.terms.numbered(terms)
         batch = Batch(words, counts, from_text, self._running_texts, self._n_split)
         self.clear()
         return batch
@@ -105,6 +104,14 @@ class Batcher:
             self._analyzer.terms.add(Words.of(chain.from_iterable(bags))),
             np.fromiter(chain.from_iterable(bag.values() for bag in bags), np.float32),
         )
+
+
+def _runs_of_one_kind(documents: list[CheckedDocument]) -> Iterable[tuple[bool, list[Any]]]:
+    """Runs of texts and runs of word counts, and whether each is of texts."""
+    if set(map(type, documents)) == {str}:  # this only saves time
+        return [(True, documents)]
+    runs = groupby(documents, lambda document: isinstance(document, str))
+    return ((is_text, list(run)) for is_text, run in runs)
 
 
 def passages_of(document: CheckedDocument, n_words: int) -> Sequence[CheckedDocument]:

@@ -1,7 +1,7 @@
 """Counts the terms of many texts at once, with compiled code and a cache.
 
-The kernels in `scan_kernels.py` cut text into fragments and handle the plain ones. Any other
-fragment goes through the Python rules in `rules/` once, and its terms are cached.
+The kernels cut text into fragments, and handle the plain ones. Any other fragment
+goes through the Python rules in `rules/` once, and its terms are cached.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,17 @@ from itertools import accumulate
 
 import numpy as np
 
-from online_lda._arrays import Floats, Ints, Keys, with_room
-from online_lda._text import scan_kernels
+from online_lda._arrays import Bytes, Floats, Ints, with_room
+from online_lda._text import cut_kernels, scan_kernels
+from online_lda._text.cut_kernels import CAPITAL_I, END_OF_TEXT, MARGIN, NO_LETTER
 from online_lda._text.phrases.running_text import RunningText
 from online_lda._text.rules.text_rules import TextRules
-from online_lda._text.scan_kernels import CAPITAL_I, END_OF_TEXT, ITSELF, LISTED, NO_LETTER, NO_TERM
+from online_lda._text.scan_kernels import ITSELF, LISTED, NO_TERM
 from online_lda._text.words import SLACK, Words, WordTable
 
 # Past these limits the table is emptied, which bounds its size. Frequent entries are soon back.
 _MAX_ENTRIES, _MAX_BYTES = 240_000, 2**22
-_SCAN_BYTES = 2**18  # of text at a time, so that the work space stays in the cache
+_SCAN_BYTES = 2**19  # of text at a time, which bounds the work space
 _PHRASE_BYTES = 2**16  # of a text that phrases are learned from, which bounds a batch's size
 
 
@@ -29,12 +30,11 @@ class Analyzer:
     """
 
     terms: WordTable
-    _places: Ints
-    _keys: Keys  # by number in `terms`, for the first `_n_keys`
-    _n_keys: int
 
     def __init__(self, rules: TextRules) -> None:
         self._rules, self._tokeniser = rules, rules.tokeniser()
+        signs = self._tokeniser.plain_signs
+        self._signs = Words.of([*signs, *signs.values()])
         self.forget(keep=Words.of([]))
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -54,9 +54,8 @@ class Analyzer:
             running = self._scan(joined)
             parts.append(running.terms)
             running_texts.append(running.first_bytes(_PHRASE_BYTES) if is_long else running)
-        self._places = with_room(self._places, len(self.terms))
         terms = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        return scan_kernels.count(terms, len(texts), self._places), running_texts
+        return scan_kernels.count(terms, len(texts), len(self.terms)), running_texts
 
     def forget(self, keep: Words) -> Ints:
         """Empty the table except for the terms in `keep`, and return their new numbers."""
@@ -67,46 +66,48 @@ class Analyzer:
         kept = terms.add(keep)
         self._limits = _MAX_ENTRIES + 2 * len(terms), _MAX_BYTES + 2 * terms.n_bytes
         self._list_of, self._lists = np.zeros((0, 2), np.int64), np.zeros((0, 3), np.int64)
-        self._places = np.zeros(0, np.int64)
-        self._keys, self._n_keys = np.zeros(0, np.uint32), 0
         self.terms, self._kinds, self._n_listed = terms, kinds, 0
         return kept
 
-    def _joined(self, texts: Sequence[str]) -> Iterator[tuple[bytearray, bool]]:
-        """Yield UTF-8 buffers of a few texts, with END_OF_TEXT after each, or of one long text."""
-        prepared = map(self._tokeniser.prepare, texts)
-        encoded_texts = [text.encode("utf-8", "surrogatepass") for text in prepared]
-        if sum(map(len, encoded_texts)) <= _PHRASE_BYTES:  # this only saves time on short texts
-            yield _buffer(encoded_texts), False
-            return
-        run, size = list[bytes](), 0
-        for encoded in encoded_texts:
-            if size > _SCAN_BYTES or len(encoded) > _PHRASE_BYTES:
-                yield _buffer(run), False
-                run, size = [], 0
-            if len(encoded) > _PHRASE_BYTES:
-                yield _buffer([encoded]), True
-            else:
-                run.append(encoded)
-                size += len(encoded)
-        yield _buffer(run), False
+    def _joined(self, texts: Sequence[str]) -> Iterator[tuple[Bytes, bool]]:
+        """Yield a few prepared texts at a time as one buffer, or one long text."""
+        if self._tokeniser.has_kept_terms:
+            texts = list(map(self._tokeniser.prepare, texts))
+        encoded = _encoded(texts)
+        for first, end, is_long in _runs(list(map(len, encoded))):
+            run = encoded[first:end]
+            joined = _buffer(run)
+            if not self._tokeniser.has_kept_terms:
+                joined = self._prepared(joined, texts[first:end], run)
+            yield joined, is_long
 
-    def _scan(self, joined: bytearray) -> RunningText:
-        written, tokeniser = np.frombuffer(joined, np.uint8), self._tokeniser
-        text = written.copy()
-        spans = scan_kernels.cut(text, CAPITAL_I if tokeniser.has_dotless_i else NO_LETTER)
-        fragments = self.terms.add(Words(text, spans))
-        self._kinds = with_room(self._kinds, len(self.terms))
-        unseen = scan_kernels.classify(text, spans, fragments, self._kinds, tokeniser.has_lemmas)
+    def _prepared(self, joined: Bytes, texts: Sequence[str], encoded: list[bytes]) -> Bytes:
+        """Do what `Tokeniser.prepare` does, but call it only for the texts that may have markup."""
+        if numbers := cut_kernels.texts_with_markup(joined).tolist():
+            prepared = _encoded([self._tokeniser.prepare(texts[i]) for i in numbers])
+            for i, text in zip(numbers, prepared, strict=True):
+                encoded[i] = text
+            joined = _buffer(encoded)
+        spans, n_signs = self._signs.spans, len(self._signs) // 2
+        size = cut_kernels.replace_signs(joined, self._signs.data, spans[:n_signs], spans[n_signs:])
+        return joined[:size]
+
+    def _scan(self, written: Bytes) -> RunningText:
+        tokeniser = self._tokeniser
+        text, edges, n = cut_kernels.cut(
+            written, CAPITAL_I if tokeniser.has_dotless_i else NO_LETTER
+        )
+        table = self.terms.with_room_for(n, len(text))
+        self._kinds = with_room(self._kinds, len(self.terms) + n)
+        fragments, spans, unseen = scan_kernels.scan(
+            text, edges, n, table, self._kinds, tokeniser.has_lemmas
+        )
         if len(unseen):
             self._apply_rules(unseen)
         terms, places = scan_kernels.expand(
             fragments, spans, self._kinds, self._list_of, self._lists
         )
-        self._keys = with_room(self._keys, len(self.terms))
-        self._keys[self._n_keys : len(self.terms)] = self.terms.words[self._n_keys :].keys()
-        self._n_keys = len(self.terms)
-        return RunningText(Words(written, places), terms, self._keys)
+        return RunningText(Words(written, places), terms, self.terms.keys())
 
     def _apply_rules(self, fragments: Ints) -> None:
         """Find the terms of `fragments` with the Python rules, and cache them."""
@@ -131,8 +132,32 @@ class Analyzer:
 _ONE_BYTE = np.array([[1, 2]])
 
 
-def _buffer(texts: list[bytes]) -> bytearray:
-    """A space, each text with END_OF_TEXT after it, and SLACK."""
-    if not texts:
-        return bytearray(b" " + SLACK)
-    return bytearray(END_OF_TEXT).join([b" " + texts[0], *texts[1:], SLACK])
+def _encoded(texts: Sequence[str]) -> list[bytes]:
+    try:
+        return list(map(str.encode, texts))
+    except UnicodeEncodeError:  # a lone surrogate is rare, and allowing for one is slower
+        return [text.encode("utf-8", "surrogatepass") for text in texts]
+
+
+def _runs(sizes: list[int]) -> Iterator[tuple[int, int, bool]]:
+    """Divide texts of these sizes into runs, and say whether each run is one long text."""
+    if sum(sizes) <= _SCAN_BYTES and max(sizes, default=0) <= _PHRASE_BYTES:  # the usual case
+        yield 0, len(sizes), False
+        return
+    first = total = 0
+    for i, size in enumerate(sizes):
+        if i > first and (total + size > _SCAN_BYTES or size > _PHRASE_BYTES):
+            yield first, i, False
+            first, total = i, 0
+        total += size
+        if size > _PHRASE_BYTES:
+            yield i, i + 1, True
+            first, total = i + 1, 0
+    if first < len(sizes):
+        yield first, len(sizes), False
+
+
+def _buffer(texts: list[bytes]) -> Bytes:
+    """The texts, joined as the kernels read them."""
+    parts = [MARGIN + texts[0], *texts[1:], MARGIN] if texts else [2 * MARGIN]
+    return np.frombuffer(bytearray(END_OF_TEXT).join(parts), np.uint8)

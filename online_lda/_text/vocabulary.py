@@ -12,6 +12,12 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Flags, Ints, Keys, with_room
 from online_lda._text.key_index import KeyIndex
+from online_lda._text.vocabulary_kernels import (
+    at_least,
+    count_words,
+    review_rare_words,
+    without_muted,
+)
 from online_lda._text.words import Words, WordTable
 
 _MIN_DOCUMENTS = 2.5  # a candidate needs three documents, allowing for the decay of the first two
@@ -139,8 +145,7 @@ class Vocabulary:
 
     def above(self, share: float, slots: Ints) -> Ints:
         """The indices of those `slots` whose words have at least this share."""
-        high = np.flatnonzero(self.frequency.take(slots) >= share * self.documents)
-        return high[slots[high] >= 0]
+        return at_least(self.frequency, share * self.documents, slots)
 
     def most_frequent(self, n: int) -> list[str]:
         slots = self.active_slots()
@@ -189,30 +194,29 @@ class Vocabulary:
         self.batches += n_batches
         is_due = self.batches % _REPLACE_EVERY < n_batches
         numbers = self._add_to_table(words)
-        slots, gains = self._slot_of.take(numbers), doc_counts * self.unit
-        known, unknown = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-        seen, candidates = slots[known], numbers[unknown]
-        self.frequency[seen] += gains[known]
-        self._candidate_frequency[candidates] += gains[unknown]
-
+        candidates = count_words(
+            numbers, doc_counts, self.unit, self._slot_of, self.frequency, self._candidate_frequency
+        )
         if len(self.words) < len(self.frequency):
             self._fill_free_slots(candidates, changes)
         elif is_due:
             self._replace_rare_words(changes)
         # Each pass counts the same documents again, so it raises the bar by as much.
-        rare = np.append(seen[self.rare.take(seen)], np.array(changes.entered, np.int64))
-        self.rare[rare] = self.frequency[rare] < pass_number * _MIN_DOCUMENTS * self.unit
-        slots = self._slot_of.take(numbers)
+        bar, entered = pass_number * _MIN_DOCUMENTS * self.unit, np.array(changes.entered, np.int64)
+        self.rare[entered] = self.frequency[entered] < bar
+        slots = review_rare_words(numbers, self._slot_of, self.frequency, bar, self.rare)
         self._trim_candidates()
         if half_life and is_due:
             self._mute_faded(changes)
-        is_common, is_muted = are_too_common(slots), self.muted.take(slots) & (slots >= 0)
-        if (changed := np.flatnonzero(is_common != is_muted)).size:
-            self._unmute(slots[changed[is_muted[changed]]], changes)
-            self._mute_common(slots[changed[is_common[changed]]], changes)
-            is_muted = self.muted.take(slots)
-        slots[is_muted] = -1
-        return slots, Changes(changes.left, [s for s in changes.entered if not self.muted[s]])
+        is_common = are_too_common(slots)
+        active, changed = without_muted(slots, self.muted, is_common)
+        if len(changed):
+            is_common, changed = is_common[changed], slots[changed]
+            self._unmute(changed[~is_common], changes)
+            self._mute_common(changed[is_common], changes)
+            active = np.where(self.muted.take(slots), -1, slots)
+        entered = np.array(changes.entered, np.int64)
+        return active, Changes(changes.left, entered[~self.muted[entered]].tolist())
 
     def _build_table(self, slot_words: Words, candidates: Candidates) -> None:
         """Build the word table afresh, from the words in slot order and the candidates."""
@@ -245,10 +249,10 @@ class Vocabulary:
 
     def _fill_free_slots(self, candidates: Ints, changes: Changes) -> None:
         """Give free slots to the most frequent of this batch's candidates."""
-        frequencies, n_used = self._candidate_frequency[candidates], len(self.words)
+        is_frequent = self._candidate_frequency.take(candidates) >= _MIN_DOCUMENTS * self.unit
+        n_frequent, n_used = int(np.count_nonzero(is_frequent)), len(self.words)
         if n_used >= _SMALL_VOCABULARY:  # filtering first makes the sort much cheaper
-            candidates = candidates[frequencies >= _MIN_DOCUMENTS * self.unit]
-        n_frequent = int(np.count_nonzero(frequencies >= _MIN_DOCUMENTS * self.unit))
+            candidates = candidates[is_frequent]
         n_admitted = min(max(n_frequent, _SMALL_VOCABULARY - n_used), len(self.frequency) - n_used)
         by_frequency = np.argsort(-self._candidate_frequency[candidates], kind="stable")
         admitted = candidates[by_frequency[:n_admitted]]

@@ -6,17 +6,14 @@ would cost more than the E-step.
 
 import secrets
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from msgspec import Struct
-from numba import types
-from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from online_lda._arrays import Bytes, Ints, Keys, with_room
-from online_lda._kernels.compiler import inline, kernel, prefetch
+from online_lda._kernels.compiler import kernel
+from online_lda._text import table_kernels
+from online_lda._text.table_kernels import Table
 
 u64 = np.uint64
 
@@ -56,10 +53,21 @@ class Words(Struct, frozen=True):
 
     def keys(self) -> Keys:
         """Each word's key: a 32-bit hash, never 0. Snapshots store keys, so it must not change."""
-        return _keys(self.data, self.spans)
+        return table_kernels.keys(self.data, self.spans)
 
     def strings(self) -> list[str]:
         return str(self.pack().data, "utf-8", "surrogateescape").split("\udcff")[:-1]
+
+
+class NumberedWords(Words, frozen=True):
+    """Words of one `WordTable`, with their numbers in it. Another table finds them more quickly."""
+
+    numbers: Ints  # (words,)
+    numbering: object  # identifies the table
+    known_keys: Keys  # (words,)
+
+    def keys(self) -> Keys:
+        return self.known_keys
 
 
 class WordTable:
@@ -69,8 +77,11 @@ class WordTable:
         self._seed = secrets.randbits(63)  # so that words cannot be chosen to collide
         self._data, self._spans = np.zeros(256, np.uint8), np.zeros((16, 2), np.int64)
         self._used = np.zeros(2, np.int64)  # how many spans, and how many bytes of data, are in use
-        # Open addressing. A cell has a word's first eight bytes, then its `_tag` and its number.
-        self._cells = np.zeros((2 * len(self._spans), 2), np.uint64)
+        self._cells = np.zeros((32, 2), np.uint64)
+        self._keys, self._n_keys = np.zeros(0, np.uint32), 0
+        self._numbering = object()
+        # The table that last supplied `NumberedWords`, and by its numbers, our own plus one, or 0.
+        self._source: tuple[object, Keys] = None, np.zeros(0, np.uint32)
 
     def __len__(self) -> int:
         return int(self._used[0])
@@ -84,177 +95,78 @@ class WordTable:
         """All the words, in order of number. Adding more words does not change the result."""
         return Words(self._data, self._spans[: len(self)])
 
+    def keys(self) -> Keys:
+        """All the words' keys, in order of number."""
+        n_known, n_words = self._n_keys, len(self)
+        if n_known < n_words:
+            self._keys = with_room(self._keys, n_words)
+            self._keys[n_known:n_words] = table_kernels.keys(
+                self._data, self._spans[n_known:n_words]
+            )
+            self._n_keys = n_words
+        return self._keys[:n_words]
+
+    def numbered(self, numbers: Ints) -> NumberedWords:
+        spans, keys = self._spans.take(numbers, axis=0), self.keys().take(numbers)
+        return NumberedWords(self._data, spans, numbers, self._numbering, keys)
+
     def find(self, words: Words) -> Ints:
         """Each word's number, or -1. Threads may call this at the same time."""
-        return _find(words.data, words.spans, self._cells, self._data, self._spans, self._seed)
+        return table_kernels.find(words.data, words.spans, self._arrays(), False)
 
     def add(self, words: Words) -> Ints:
         """Add the words that the table lacks, and return every word's number."""
-        numbers = self.find(words)
-        while (needed := _add(words.data, words.spans, numbers, *self._state())) >= 0:
-            self._data = with_room(self._data, self.n_bytes + needed + len(SLACK))
-            if len(self) == len(self._spans):
-                spans = np.concatenate((self._spans, self._spans))  # a power of two again
-                cells = np.zeros((2 * len(spans), 2), np.uint64)
-                _index(cells, self._data, self._spans, self._seed)
-                self._spans, self._cells = spans, cells
+        if not isinstance(words, NumberedWords):
+            return self._add(words)
+        source, ours = self._source
+        ours = ours if source is words.numbering else np.zeros(0, np.uint32)
+        ours = with_room(ours, int(words.numbers.max(initial=0)) + 1)
+        self._source = words.numbering, ours
+        numbers, unknown = _recall(ours, words.numbers)
+        numbers[unknown] = found = self._add(words[unknown])
+        ours[words.numbers[unknown]] = found + 1
         return numbers
 
-    def _state(self) -> tuple[NDArray[u64], Bytes, Ints, Ints, int]:
+    def with_room_for(self, n_words: int, n_bytes: int) -> Table:
+        """The table's arrays, for a kernel that may add this many words and bytes."""
+        n_used, n_cells = len(self), len(self._cells)
+        self._data = with_room(self._data, self.n_bytes + n_bytes + len(SLACK))
+        self._spans = with_room(self._spans, n_used + n_words)
+        # Few of the words will be new, so the cells may get fuller than a half if all are.
+        needed = max(2 * n_used, (n_used + n_words) * 8 // 7 + 1)
+        if needed > n_cells:
+            cells = np.zeros((1 << needed.bit_length(), 2), np.uint64)
+            table_kernels.index(cells, self._data, self._spans[:n_used], self._seed)
+            self._cells = cells
+        return self._arrays()
+
+    def _add(self, words: Words) -> Ints:
+        table = self.with_room_for(len(words), _total_size(words.spans))
+        numbers = table_kernels.find(words.data, words.spans, table, True)
+        if 2 * len(self) > len(self._cells):
+            self.with_room_for(0, 0)
+        return numbers
+
+    def _arrays(self) -> Table:
         return self._cells, self._data, self._spans, self._used, self._seed
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _load_eight(_: Any, data: Any, place: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = builder.gep(
-            context.make_array(data)(context, builder, values[0]).data, values[1:]
-        )
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
-
-    return types.uint64(data, types.int64), generate
-
-
-_FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # [n] masks n bytes
-_ODD = u64(0x9E3779B97F4A7C15)  # the hash's multiplier
-_IN_CELL = 11  # bytes. Only a longer word has to be compared with the table's copy.
-_AHEAD = 256  # words whose cells are fetched together, so that the waits for memory overlap
-
-
-@inline
-def eight_bytes(data: Bytes, first: int, end: int) -> u64:
-    """The first eight bytes of `data[first:end]` as one integer, padded with zeros."""
-    return u64(_load_eight(data, first) & _FIRST_BYTES[u64(min(end - first, 8))])
-
-
-@inline
-def _hash(data: Bytes, first: int, end: int, seed: int) -> u64:
-    mixed = (u64(seed) ^ eight_bytes(data, first, end)) * _ODD
-    mixed = (mixed ^ mixed >> u64(32) ^ eight_bytes(data, min(first + 8, end), end)) * _ODD
-    for place in range(first + 16, end, 8):
-        mixed = (mixed ^ mixed >> u64(32) ^ eight_bytes(data, place, end)) * _ODD
-    return (mixed + u64(end - first) * _ODD) >> u64(32)
-
-
-@inline
-def _tag(data: Bytes, first: int, end: int) -> u64:
-    """32 bits: a word's next three bytes after the first eight, and its size up to 255."""
-    more = eight_bytes(data, min(first + 8, end), min(first + _IN_CELL, end))
-    return more << u64(8) | u64(min(end - first, 255))
-
-
-@inline
-def _fill(cells: NDArray[u64], cell: u64, data: Bytes, first: int, end: int, number: int) -> None:
-    """Store a word and its number in a cell. The second half is zero only in a free cell."""
-    cells[cell, 0] = eight_bytes(data, first, end)
-    cells[cell, 1] = _tag(data, first, end) << u64(32) | u64(number + 1)
-
-
-@inline
-def _number_in(label: u64) -> int:
-    return int(np.int64(label & u64(0xFFFFFFFF)) - 1)
-
-
-@inline
-def _same_tail(text: Bytes, first: int, end: int, data: Bytes, other: int, other_end: int) -> bool:
-    """Whether two words have the same length, and the same bytes beyond those in a cell."""
-    if end - first != other_end - other:
-        return False
-    difference = u64(0)
-    for i in range(_IN_CELL, end - first, 8):
-        difference |= eight_bytes(text, first + i, end) ^ eight_bytes(data, other + i, other_end)
-    return not difference
-
-
-@inline
-def _probe(
-    text: Bytes, first: int, end: int, cell: u64, cells: NDArray[u64], data: Bytes, spans: Ints
-) -> u64:
-    """Search from `cell` on for the cell that holds the word, or else the first free cell."""
-    head, tag, last = eight_bytes(text, first, end), _tag(text, first, end), u64(len(cells) - 1)
-    cell &= last
-    while cells[cell, 1]:
-        if cells[cell, 0] == head and cells[cell, 1] >> u64(32) == tag:
-            n = u64(_number_in(cells[cell, 1]))
-            if end - first <= _IN_CELL or _same_tail(
-                text, first, end, data, spans[n, 0], spans[n, 1]
-            ):
-                break
-        cell = (cell + u64(1)) & last
-    return cell
+@kernel
+def _recall(ours: Keys, theirs: Ints) -> tuple[Ints, Ints]:
+    """`ours[theirs] - 1`, and the places where that is -1."""
+    numbers, unknown, n = np.empty_like(theirs), np.empty_like(theirs), u64(0)
+    for i in range(len(theirs)):
+        numbers[i], unknown[n] = np.int64(ours[u64(theirs[i])]) - 1, i
+        n += u64(numbers[i] < 0)
+    return numbers, unknown[:n]
 
 
 @kernel
-def _find(
-    text: Bytes, wanted: Ints, cells: NDArray[u64], data: Bytes, spans: Ints, seed: int
-) -> Ints:
-    """Each wanted word's number, or -1.
-
-    Most words are short and in the cell that they hash to. Those are found without a branch.
-    """
-    numbers, unsure = np.empty(len(wanted), np.int64), np.empty(_AHEAD, np.uint64)
-    homes, heads = np.empty(_AHEAD, np.uint64), np.empty(_AHEAD, np.uint64)
-    tags = np.empty(_AHEAD, np.uint64)
-    for start in range(0, len(wanted), _AHEAD):
-        part, found = wanted[start : start + _AHEAD], numbers[start : start + _AHEAD]
-        for i in range(len(part)):
-            first, end = part[i, 0], part[i, 1]
-            homes[i] = _hash(text, first, end, seed) & u64(len(cells) - 1)
-            prefetch(cells, homes[i], 0)
-            heads[i], tags[i] = eight_bytes(text, first, end), _tag(text, first, end)
-        n_unsure = u64(0)
-        for i in range(len(part)):
-            head, label = cells[homes[i], 0], cells[homes[i], 1]
-            sure = (head == heads[i]) & (label >> u64(32) == tags[i])
-            sure &= tags[i] & u64(255) <= u64(_IN_CELL)
-            found[i], unsure[n_unsure] = _number_in(label), i
-            n_unsure += u64((label != 0) & (not sure))
-        for i in unsure[:n_unsure]:
-            cell = _probe(text, part[i, 0], part[i, 1], homes[i], cells, data, spans)
-            found[i] = _number_in(cells[cell, 1])
-    return numbers
-
-
-@kernel
-def _add(
-    text: Bytes,
-    wanted: Ints,
-    numbers: Ints,
-    cells: NDArray[u64],
-    data: Bytes,
-    spans: Ints,
-    used: Ints,
-    seed: int,
-) -> int:
-    """Add the words whose `numbers` are -1, and fill in their numbers.
-
-    Returns -1 when it is done, or the size of the next word if the table must grow first.
-    """
-    for i in range(len(wanted)):
-        if numbers[i] >= 0:
-            continue
-        first, end = wanted[i, 0], wanted[i, 1]
-        cell = _probe(text, first, end, _hash(text, first, end, seed), cells, data, spans)
-        if not cells[cell, 1]:
-            number, place, size = used[0], used[1], end - first
-            if number == len(spans) or place + size + 8 > len(data):
-                return int(size)
-            for j in range(size):
-                data[u64(place + j)] = text[u64(first + j)]
-            spans[number, 0], spans[number, 1] = place, place + size
-            _fill(cells, cell, text, first, end, number)
-            used[0], used[1] = number + 1, place + size
-        numbers[i] = _number_in(cells[cell, 1])
-    return -1
-
-
-@kernel
-def _index(cells: NDArray[u64], data: Bytes, spans: Ints, seed: int) -> None:
-    """Insert all the words of `spans`, which are distinct, into an empty table of `cells`."""
-    for number in range(len(spans)):
-        first, end = spans[number, 0], spans[number, 1]
-        cell = _probe(data, first, end, _hash(data, first, end, seed), cells, data, spans)
-        _fill(cells, cell, data, first, end, number)
+def _total_size(spans: Ints) -> int:
+    size = 0
+    for i in range(len(spans)):
+        size += spans[i, 1] - spans[i, 0]
+    return size
 
 
 @kernel
@@ -278,11 +190,3 @@ def _spans(packed: Bytes) -> Ints:
         if packed[i] == 0xFF:
             spans[n, 0], spans[n, 1], n, first = first, i, n + 1, i + 1
     return spans
-
-
-@kernel
-def _keys(data: Bytes, spans: Ints) -> Keys:
-    keys = np.empty(len(spans), np.uint32)
-    for i in range(len(spans)):
-        keys[i] = max(_hash(data, spans[i, 0], spans[i, 1], 0), u64(1))
-    return keys

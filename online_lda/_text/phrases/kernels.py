@@ -5,7 +5,7 @@ import numpy as np
 from online_lda._arrays import Bytes, Ints, Keys
 from online_lda._kernels.compiler import inline, kernel, prefetch
 from online_lda._text.scan_kernels import END_TERM
-from online_lda._text.words import eight_bytes
+from online_lda._text.table_kernels import eight_bytes
 
 u64 = np.uint64
 u32 = np.uint32
@@ -57,6 +57,13 @@ def _are_neighbours(text: Bytes, first: int, gap: int, second: int) -> bool:
 
 
 @inline
+def _set_item(items: Keys, i: int, key: u32, second: u32, first: int, end: int, doc: int) -> None:
+    row = u64(i)
+    items[row, 0], items[row, 1] = key, second
+    items[row, 2], items[row, 3], items[row, 4] = first, end, doc
+
+
+@inline
 def _list_items(running: TextArrays, sampling: tuple[int, int], seen: Ints, items: Keys) -> int:
     """Fill `items` with sampled terms and pairs, and return how many there are.
 
@@ -64,31 +71,28 @@ def _list_items(running: TextArrays, sampling: tuple[int, int], seen: Ints, item
     """
     text, spans, terms, keys = running
     sampled_after, one_in = sampling
-    n_terms, n_stretches, previous, length, n = seen[0], seen[1], u32(0), 0, 0
-    n_docs = seen[2]
-    is_sampled = n_terms < sampled_after or n_stretches % one_in == 0
-    for i in range(len(terms)):
-        term = u64(terms[i])
-        if term == END_TERM or length == _STRETCH_TERMS:
-            n_stretches += length > 0  # a batch may or may not have its empty documents
-            n_docs += (length > 0) & (term == END_TERM)
-            previous, length = u32(0), 0
-            is_sampled = n_terms < sampled_after or n_stretches % one_in == 0
-        length += term != END_TERM
-        if term == END_TERM or not is_sampled:
-            continue
-        first, end = spans[i, 0], spans[i, 1]
-        key = keys[term] if first < end else u32(0)
-        if key != 0:
-            n_terms += 1
-            items[u64(n), 0], items[u64(n), 1] = key, 0
-            items[u64(n), 2], items[u64(n), 3], items[u64(n), 4] = first, end, n_docs
-            n += 1
-            if previous != 0:
-                items[u64(n), 0], items[u64(n), 1] = previous, key
-                items[u64(n), 2], items[u64(n), 3], items[u64(n), 4] = spans[i - 1, 0], end, n_docs
-                n += _are_neighbours(text, spans[i - 1, 0], spans[i - 1, 1], first)
-        previous = key
+    n_terms, n_stretches, n_docs, n, start = seen[0], seen[1], seen[2], 0, 0
+    while start < len(terms):
+        stop, limit = start, min(start + _STRETCH_TERMS, len(terms))
+        while stop < limit and terms[u64(stop)] != END_TERM:
+            stop += 1
+        is_sampled, previous = n_terms < sampled_after or n_stretches % one_in == 0, u32(0)
+        for i in range(start, stop if is_sampled else start):
+            first, end = spans[u64(i), 0], spans[u64(i), 1]
+            key = keys[u64(terms[u64(i)])] if first < end else u32(0)
+            if key != 0:
+                n_terms += 1
+                _set_item(items, n, key, u32(0), first, end, n_docs)
+                n += 1
+                if previous != 0:
+                    before, gap = spans[u64(i - 1), 0], spans[u64(i - 1), 1]
+                    _set_item(items, n, previous, key, before, end, n_docs)
+                    n += _are_neighbours(text, before, gap, first)
+            previous = key
+        ends_document = stop == len(terms) or terms[u64(stop)] == END_TERM
+        n_stretches += stop > start  # a batch may or may not have its empty documents
+        n_docs += (stop > start) & ends_document
+        start = stop + ends_document
     seen[0], seen[1], seen[2] = n_terms, n_stretches, n_docs
     return n
 
@@ -100,8 +104,10 @@ def _hash(items: Keys, i: int) -> u64:
 
 
 @inline
-def _count(cells: Keys, records: Keys, bucket: u64, tag: u32) -> int:
-    """Count an item. Returns its cell if it is frequent enough to be spelled, or else -1."""
+def _count(cells: Keys, bucket: u64, tag: u32) -> tuple[u64, bool, bool]:
+    """Count an item. Returns the cell that changed, whether it is the item's and frequent enough
+    to be spelled, and whether it is another item's and no longer is.
+    """
     # Each minimum has the cell's place in its low bits. Finding them so takes no branch.
     match, weakest = u64(WAYS), ~u64(0)
     for way in range(WAYS):
@@ -110,11 +116,10 @@ def _count(cells: Keys, records: Keys, bucket: u64, tag: u32) -> int:
     is_found = match < WAYS
     place = match if is_found else weakest % u64(WAYS)
     count, cell = cells[bucket, u64(WAYS) + place], bucket * u64(WAYS) + place
-    cells[bucket, place] = tag if count <= 1 else cells[bucket, place]
-    cells[bucket, u64(WAYS) + place] = count + 1 if is_found else max(int(np.int64(count)) - 1, 1)
-    if (count == SPELLED_FROM) & (not is_found):
-        records[cell, LEAD] = records[cell, SIZE] = 0
-    return int(np.int64(cell)) if is_found & (count + 1 >= SPELLED_FROM) else -1
+    old_tag = cells[bucket, place]
+    cells[bucket, place] = old_tag ^ (old_tag ^ tag) * u32(count <= 1)
+    cells[bucket, u64(WAYS) + place] = max(np.int64(count) + 2 * is_found - 1, 1)
+    return cell, is_found & (count + 1 >= SPELLED_FROM), (count == SPELLED_FROM) & (not is_found)
 
 
 @inline
@@ -145,20 +150,38 @@ def _count_document(documents: Keys, cell: u64, number: u32) -> None:
 
 
 @inline
-def _count_items(items: Keys, text: Bytes, table: TableArrays, is_first_pass: bool) -> None:
-    cells, records, spellings, documents, _ = table
-    last_bucket = u64(len(cells) - 1)
+def _count_items(items: Keys, cells: Keys, changes: Ints) -> int:
+    """Count the items, list the `changes` that the records need, and return how many there are.
+
+    Each has a cell, and the item that votes for its spelling, or -1 if the spelling must go.
+    """
+    last_bucket, n = u64(len(cells) - 1), 0
     for i in range(len(items)):
         prefetch(cells, _hash(items, min(i + _AHEAD, len(items) - 1)) >> u64(32) & last_bucket, 0)
         mixed = _hash(items, i)
         # The tag's lowest bit is set, so that an unused cell matches nothing.
-        cell = _count(cells, records, mixed >> u64(32) & last_bucket, u32(u32(mixed) | u32(1)))
-        if cell >= 0:
-            if records[u64(cell), SIZE] == 0:  # the cell has a new item
-                documents[u64(cell)] = 0
-            if is_first_pass:
-                _count_document(documents, u64(cell), items[u64(i), 4])
-            _vote(records, spellings, u64(cell), items, i, text)
+        cell, votes, fades = _count(cells, mixed >> u64(32) & last_bucket, u32(u32(mixed) | u32(1)))
+        changes[u64(n), 0], changes[u64(n), 1] = cell, (i + 1) * votes - 1
+        n += votes | fades
+    return n
+
+
+@inline
+def _change_records(
+    changes: Ints, items: Keys, text: Bytes, table: TableArrays, is_first_pass: bool
+) -> None:
+    _, records, spellings, documents, _ = table
+    for c in range(len(changes)):
+        prefetch(records, changes[u64(min(c + _AHEAD, len(changes) - 1)), 0], 0)
+        cell, i = u64(changes[c, 0]), changes[c, 1]
+        if i < 0:
+            records[cell, LEAD] = records[cell, SIZE] = 0
+            continue
+        if records[cell, SIZE] == 0:  # the cell has a new item
+            documents[cell] = 0
+        if is_first_pass:
+            _count_document(documents, cell, items[u64(i), 4])
+        _vote(records, spellings, cell, items, i, text)
 
 
 @kernel
@@ -168,4 +191,6 @@ def add(
     """Count the terms and pairs of the sampled stretches, and vote for their spellings."""
     items = np.empty((2 * len(running[2]), 5), np.uint32)
     n_items = _list_items(running, sampling, table[4], items)
-    _count_items(items[:n_items], running[0], table, is_first_pass)
+    changes = np.empty((n_items, 2), np.int64)
+    n_changes = _count_items(items[:n_items], table[0], changes)
+    _change_records(changes[:n_changes], items, running[0], table, is_first_pass)

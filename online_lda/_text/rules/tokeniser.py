@@ -3,7 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 
 import regex
 
@@ -24,6 +25,10 @@ class Tokeniser(ABC):
     stop_words: frozenset[str]
     has_lemmas = False  # whether a plain ASCII word may give a term other than itself
     has_dotless_i = False  # whether "I" may be the capital of "ı"
+    # `Analyzer` calls `prepare` only for a text that may have markup, unless it has kept terms to
+    # look for. In the other texts it replaces these signs, which is all that `prepare` would do.
+    has_kept_terms = False
+    plain_signs: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def prepare(self, text: str) -> str:

@@ -19,7 +19,7 @@ _CACHED_TOKENS = 2**16  # about 20 MB
 _SPREADSHEET_ESCAPE = re.compile(r"_x00[01][0-9A-Fa-f]_")  # a control character, such as _x000D_
 # Typographic signs become plain ones, so that the words beside them take the compiled path. NFKC
 # would attach "™" to the word before it, as "TM", and write out two Arabic blessings in full.
-_PLAIN_SIGNS = tuple(zip("’‘“”–‐‑—\xa0™ﷺﷻ…", [*"''\"\"---     ", "..."], strict=True))
+_PLAIN_SIGNS = dict(zip("’‘“”–‐‑—\xa0™ﷺﷻ…", [*"''\"\"---     ", "..."], strict=True))
 # Ukrainian and Hebrew have apostrophes within words.
 _SPLITTING_APOSTROPHE = re.compile("(?<![а-ѓА-Яא-ת])'|'(?![еёєіїюяЕЁЄІЇЮЯא-ת])")
 # No Turkish word starts so, but the dictionary has "IBM" and "Intel" with a dotless "ı".
@@ -40,7 +40,7 @@ _CASED = r"[\p{Lu}\p{Ll}]"
 _PICTURE = r"[\p{Emoji}&&\p{Extended_Pictographic}&&[\p{Emoji_Presentation}\u2600-\U0010ffff]]"
 _EMOJI_STYLE = r"[\ufe0e\ufe0f\p{Emoji_Modifier}]"
 _STYLE = regex.compile(_EMOJI_STYLE)
-# Repeats of groups are bounded, since each takes RAM. `scan_kernels` must know every rule that
+# Repeats of groups are bounded, since each takes RAM. `cut_kernels` must know every rule that
 # joins ASCII characters.
 _TOKEN = regex.compile(
     rf"""  \n
@@ -85,6 +85,7 @@ class Version2(Tokeniser):
         self._nouns = korean_nouns() if KOREAN in languages else None
         self._kept = KeptTerms(terms, self.stop_words) if terms else None
         self._kept_terms = [(fold(term, self._is_persian), "") for term in terms]
+        self.has_kept_terms, self.plain_signs = bool(terms), _PLAIN_SIGNS
         self.has_lemmas = bool(self._lemmas.dictionaries)
         self.has_dotless_i = not DOTLESS_I.isdisjoint(languages)
         self._word_terms = lru_cache(_CACHED_TOKENS)(self._terms_of_word)
@@ -94,7 +95,7 @@ class Version2(Tokeniser):
         if "_" in text:
             text = _SPREADSHEET_ESCAPE.sub(" ", text)
         if not text.isascii():
-            for sign, plain in _PLAIN_SIGNS:
+            for sign, plain in _PLAIN_SIGNS.items():
                 if sign in text:
                     text = text.replace(sign, plain)
         return self._kept.mark(text) if self._kept else text
