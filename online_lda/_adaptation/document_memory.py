@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from online_lda._arrays import Ints, Keys, with_room
+from online_lda._arrays import Floats, Ints, Keys, with_room
 from online_lda._corpus.counts import Counts
 from online_lda._kernels.compiler import kernel
 
 # An entry is one distinct word of one document. The number of entries is limited too, so the memory
 # holds fewer documents if they are long.
 _ENTRIES_PER_DOCUMENT, _MIN_ENTRIES = 128, 1_000_000
-_SMALLEST_COUNT = np.finfo(np.float16).tiny
+_SMALLEST_COUNT = np.float32(np.finfo(np.float16).tiny)
 
 
 class Remembered(NamedTuple):
@@ -86,7 +86,7 @@ class DocumentMemory:
         held.starts[end : end + n_docs + 1] = first_entry + by_key.starts
         entries = slice(first_entry, first_entry + n_entries)
         held.keys[entries] = by_key.rows
-        held.counts[entries] = np.maximum(by_key.counts, _SMALLEST_COUNT)
+        _store_halves(by_key.counts, held.counts[entries].view(np.uint16))
         self._end, self.clock = end + n_docs, self.clock + n_docs
         self.trim(max_docs)
 
@@ -156,6 +156,14 @@ class DocumentMemory:
 
 def _max_entries(max_docs: int) -> int:
     return max(_ENTRIES_PER_DOCUMENT * max_docs, _MIN_ENTRIES)
+
+
+@kernel
+def _store_halves(counts: Floats, halves: NDArray[np.uint16]) -> None:
+    """Round capped counts to float16, and store their bits. NumPy does it ten times as slowly."""
+    for e in range(len(counts)):
+        bits = np.float32(max(counts[e], _SMALLEST_COUNT)).view(np.int32) - ((127 - 15) << 23)
+        halves[e] = (bits + 0xFFF + (bits >> 13 & 1)) >> 13  # to the nearest, and a tie to even
 
 
 @kernel

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from online_lda._corpus.counts import Counts
 from online_lda._input.documents import CheckedDocument
+from online_lda._kernels import sparse_kernels
 from online_lda._text.analyzer import Analyzer
 from online_lda._text.passages import split_passages
 from online_lda._text.phrases.running_text import RunningText
@@ -121,8 +122,8 @@ def passages_of(document: CheckedDocument, n_words: int) -> Sequence[CheckedDocu
 
 def cap_counts(batch: Counts) -> tuple[Counts, int]:
     """The batch with each document's weight limited, and the number of documents that changed."""
-    lengths = batch.document_sums(batch.counts)
-    if lengths.max(initial=0) <= MAX_DOCUMENT_TOKENS and not (batch.counts > MAX_WORD_COUNT).any():
+    count, length = sparse_kernels.largest(batch.starts, batch.counts)
+    if count <= MAX_WORD_COUNT and length <= MAX_DOCUMENT_TOKENS:
         return batch, 0
     counts = np.minimum(batch.counts, np.float32(MAX_WORD_COUNT))
     excess = np.maximum(batch.document_sums(counts) / MAX_DOCUMENT_TOKENS, 1)

@@ -14,28 +14,44 @@ def distinct(values: Ints) -> tuple[Ints, Ints]:
     highest = 0
     for i in range(len(values)):
         highest = max(highest, values[i])
-    firsts = np.empty(highest + 1, np.uint32)  # only the cells of these values are touched
-    for i in range(len(values) - 1, -1, -1):
-        firsts[u64(values[i])] = i
-    found, places, n_found = np.empty_like(values), np.empty(len(values), np.uint32), 0
+    after = np.empty(highest + 1, np.uint32)  # only the cells of these values are touched
     for i in range(len(values)):
-        found[u64(n_found)], places[i] = values[i], n_found
-        n_found += firsts[u64(values[i])] == i
-    inverse = np.empty_like(values)
+        after[u64(values[i])] = 0  # and then its place plus one
+    found, inverse, n_found = np.empty_like(values), np.empty_like(values), u64(0)
     for i in range(len(values)):
-        inverse[i] = places[firsts[u64(values[i])]]
+        end, found[n_found] = u64(after[u64(values[i])]), values[i]
+        is_new = u64(end == 0)
+        n_found += is_new
+        end += n_found * is_new  # without a branch, which could not be predicted
+        after[u64(values[i])], inverse[i] = end, end - u64(1)
     return found[:n_found], inverse
+
+
+@kernel
+def largest(starts: Ints, counts: Floats) -> tuple[float, float]:
+    """The largest element of a CSR matrix, and its largest row sum."""
+    highest, longest = np.int32(0), np.float32(0)
+    bits = counts.view(np.int32)  # which sort as positive numbers do, and vectorise
+    for e in range(len(bits)):
+        highest = max(highest, bits[e])
+    for d in range(len(starts) - 1):
+        length = np.float32(0)
+        for e in range(u64(starts[d]), u64(starts[d + 1])):
+            length += counts[e]
+        longest = max(longest, length)
+    return float(np.int32(highest).view(np.float32)), float(longest)
 
 
 @kernel
 def renumber(starts: Ints, rows: Ints, counts: Floats, new_rows: Ints) -> tuple[Ints, Ints, Floats]:
     """A CSR matrix with `new_rows[rows]` for `rows`, and without the entries where that is < 0."""
     kept_starts, kept_rows = np.zeros_like(starts), np.empty_like(rows)
-    kept_counts, n_kept = np.empty_like(counts), 0
+    kept_counts, n_kept = np.empty_like(counts), u64(0)
     for d in range(len(starts) - 1):
-        for e in range(starts[d], starts[d + 1]):
-            kept_rows[n_kept], kept_counts[n_kept] = new_rows[rows[e]], counts[e]
-            n_kept += new_rows[rows[e]] >= 0
+        for e in range(u64(starts[d]), u64(starts[d + 1])):
+            row = new_rows[rows[e]]
+            kept_rows[n_kept], kept_counts[n_kept] = row, counts[e]
+            n_kept += u64(row >= 0)
         kept_starts[d + 1] = n_kept
     return kept_starts, kept_rows[:n_kept], kept_counts[:n_kept]
 

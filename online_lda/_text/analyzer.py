@@ -4,8 +4,9 @@ The kernels cut text into fragments, and handle the plain ones. Any other fragme
 goes through the Python rules in `rules/` once, and its terms are cached.
 """
 
+import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from online_lda._text import cut_kernels, scan_kernels
 from online_lda._text.cut_kernels import CAPITAL_I, END_OF_TEXT, MARGIN, NO_LETTER
 from online_lda._text.phrases.running_text import RunningText
 from online_lda._text.rules.text_rules import TextRules
-from online_lda._text.scan_kernels import ITSELF, LISTED, NO_TERM
+from online_lda._text.scan_kernels import ITSELF, NO_TERM
 from online_lda._text.words import SLACK, Words, WordTable
 
 # Past these limits the table is emptied, which bounds its size. Frequent entries are soon back.
 _MAX_ENTRIES, _MAX_BYTES = 240_000, 2**22
+_IS_ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?<=[a-z])-[0-9][a-z0-9]*)*(?:'s)?").fullmatch
 _SCAN_BYTES = 2**19  # of text at a time, which bounds the work space
 _PHRASE_BYTES = 2**16  # of a text that phrases are learned from, which bounds a batch's size
 
@@ -61,8 +63,9 @@ class Analyzer:
         """Empty the table except for the terms in `keep`, and return their new numbers."""
         terms = WordTable()
         terms.add(Words(np.frombuffer(bytearray(END_OF_TEXT + SLACK), np.uint8), _ONE_BYTE))
-        terms.add(Words.of(w for w in self._tokeniser.stop_words if w.isascii() and w.isalnum()))
+        terms.add(Words.of(filter(_IS_ASCII_WORD, self._tokeniser.stop_words)))
         kinds = np.array([ITSELF, *[NO_TERM] * (len(terms) - 1)], np.uint8)
+        self._n_stopped = len(terms)  # the stop words have the numbers below this
         kept = terms.add(keep)
         self._limits = _MAX_ENTRIES + 2 * len(terms), _MAX_BYTES + 2 * terms.n_bytes
         self._list_of, self._lists = np.zeros((0, 2), np.int64), np.zeros((0, 3), np.int64)
@@ -99,36 +102,54 @@ class Analyzer:
         )
         table = self.terms.with_room_for(n, len(text))
         self._kinds = with_room(self._kinds, len(self.terms) + n)
-        fragments, spans, unseen = scan_kernels.scan(
+        fragments, unseen = scan_kernels.scan(
             text, edges, n, table, self._kinds, tokeniser.has_lemmas
         )
         if len(unseen):
-            self._apply_rules(unseen)
-        terms, places = scan_kernels.expand(
-            fragments, spans, self._kinds, self._list_of, self._lists
-        )
+            self._list_terms(unseen)
+        terms, places = scan_kernels.expand(fragments, self._kinds, self._list_of, self._lists)
         return RunningText(Words(written, places), terms, self.terms.keys())
 
-    def _apply_rules(self, fragments: Ints) -> None:
-        """Find the terms of `fragments` with the Python rules, and cache them."""
+    def _list_terms(self, fragments: Ints) -> None:
+        """Find the terms of `fragments`, and cache them."""
         pieces = self.terms.words[fragments]
-        by_line = list(self._tokeniser.terms_by_line("\n".join(pieces.strings())))
-        terms = self.terms.add(Words.of([term for line in by_line for term, _ in line]))
-        written = Words.of([spelling for line in by_line for _, spelling in line])
+        stem_kinds = scan_kernels.possessives(pieces.data, pieces.spans, self._tokeniser.has_lemmas)
+        if (owners := (stem_kinds == ITSELF).nonzero()[0]).size:
+            self._list_stems(fragments[owners], pieces[owners])
+        if (others := (stem_kinds != ITSELF).nonzero()[0]).size:
+            self._apply_rules(fragments[others], pieces[others])
+
+    def _list_stems(self, fragments: Ints, pieces: Words) -> None:
+        """Give each possessive the word before its "'s", unless that is a stop word."""
+        stems = Words(pieces.data, pieces.spans - _POSSESSIVE_SIZE)
+        terms = self.terms.add(stems)
+        is_term = terms >= self._n_stopped
+        edges = np.concatenate(([0], is_term.cumsum()))
+        self._cache(fragments, edges, terms[is_term], (stems.spans - stems.spans[:, :1])[is_term])
+
+    def _apply_rules(self, fragments: Ints, pieces: Words) -> None:
+        by_line = list(self._tokeniser.terms_by_line(pieces.as_lines()))
+        terms, spellings = zip(*chain([("", "")], *by_line), strict=True)
+        found = Words.of(terms[1:] + spellings[1:])
         edges = np.fromiter(accumulate(map(len, by_line), initial=0), np.int64)
+        n_terms = len(terms) - 1
+        spans = scan_kernels.locate(
+            pieces.data, pieces.spans, found.data, found.spans[n_terms:], edges
+        )
+        self._cache(fragments, edges, self.terms.add(found[:n_terms]), spans)
+
+    def _cache(self, fragments: Ints, edges: Ints, terms: Ints, spans: Ints) -> None:
+        """Fragment i has the `terms` from `edges[i]` to `edges[i + 1]`, at `spans` within it."""
         first, end = self._n_listed, self._n_listed + len(terms)
         self._lists = with_room(self._lists, end)
-        self._lists[first:end, 0] = terms
-        self._lists[first:end, 1:] = scan_kernels.locate(
-            pieces.data, pieces.spans, written.data, written.spans, edges
-        )
-        self._n_listed = end
         self._list_of = with_room(self._list_of, len(self.terms))
-        self._list_of[fragments, 0] = first + edges[:-1]
-        self._list_of[fragments, 1] = first + edges[1:]
-        self._kinds[fragments] = LISTED  # last, so that Ctrl-C leaves no half-cached fragment
+        self._n_listed = end
+        scan_kernels.cache(
+            fragments, edges + first, terms, spans, self._kinds, self._list_of, self._lists
+        )
 
 
+_POSSESSIVE_SIZE = np.array([0, 2])
 _ONE_BYTE = np.array([[1, 2]])
 
 

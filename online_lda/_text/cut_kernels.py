@@ -41,7 +41,9 @@ _A, _W, _X, _Z, _CAPITAL_A, _CAPITAL_M, _CAPITAL_W, _CAPITAL_Z = b"awxzAMWZ"
 _ZERO, _NINE, _HASH, _AMPERSAND, _UNDERSCORE, _LESS, _BANG, _QUESTION, _GRAVE = b"09#&_<!?`"
 _SPACE, _TAB, _NEWLINE, _RETURN = b" \t\n\r"
 _WWW, _QUOT, _NBSP = (int.from_bytes(sign) for sign in (b"www.", b"quot", b"nbsp"))
+_POSSESSIVE = u64(int.from_bytes(b"'s", "little"))
 _SHORTEST_BASE64, _UUENCODED_BYTES = 40, 60
+_ENDS_OF_BLOCK = u64(1 | 1 << BLOCK - 1)
 _LONG_NUMBER = 5  # digits
 
 
@@ -169,7 +171,10 @@ def _mark_block(text: Bytes, place: int, cased: np.uint8) -> tuple[u64, u64, u64
     joins = equal(text, place, _APOSTROPHE) & (letter_before | digit_before)
     joins &= letter_after | digit_after
     joins |= equal(text, place, _HYPHEN) & letter_before & digit_after
-    in_words = letters | digits | joins | equal(text, place, _END)
+    in_words = letters | digits | joins
+    # A word of one character is no term. At the ends of the block, it is left for the table.
+    in_words &= in_words << u64(1) | in_words >> u64(1) | _ENDS_OF_BLOCK
+    in_words |= equal(text, place, _END)
     spaces = equal(text, place, _SPACE) | between(text, place, _TAB, _RETURN)
 
     dots = equal(text, place, _DOT)
@@ -268,13 +273,20 @@ def cut(text: Bytes, cased_letter: int) -> tuple[Bytes, Bitmap, int]:
 
 
 @inline
+def is_possessive(text: Bytes, first: int, end: int) -> bool:
+    """Whether a fragment ends in "'s"."""
+    return bool(end - first > 2 and eight_bytes(text, end - 2, end) == _POSSESSIVE)
+
+
+@inline
 def judge_word(text: Bytes, first: int, end: int) -> tuple[bool, bool]:
     """Whether a fragment is a plain word, which needs no rules, and if so whether it is a term."""
     plain, has_letter, digits, most_digits = end - first < _SHORTEST_BASE64, False, 0, 0
     for i in range(first, end):
         byte = text[u64(i)]
-        plain &= _is_alphanumeric(byte)
-        has_letter |= _is_letter(byte)
+        is_small = np.uint8(byte - _A) < 26
+        plain &= is_small | _is_digit(byte) | (byte == _HYPHEN)  # as in "covid-19"
+        has_letter |= is_small
         digits = (digits + 1) * _is_digit(byte)
         most_digits = max(most_digits, digits)
     return plain, has_letter and end - first > 1 and most_digits < _LONG_NUMBER

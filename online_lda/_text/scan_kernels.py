@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from online_lda._arrays import Bytes, Floats, Ints
+from online_lda._arrays import Bytes, Floats, Ints, Keys
 from online_lda._kernels.bit_masks import BLOCK, Bitmap, count_ones, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel
-from online_lda._text.cut_kernels import judge_word
+from online_lda._text.cut_kernels import is_possessive, judge_word
 from online_lda._text.table_kernels import WINDOW, WORK_SPACE, Table, look_up
 
 u64 = np.uint64
+Located = Keys  # for each fragment in turn, three elements: its number, start and end
 
 END_TERM = 0  # the number of the fragment that ends a text, which is its own term
 # A fragment's kind: not classified yet, not a term, a term itself, or a list of terms by the rules.
@@ -29,41 +30,56 @@ def _list_edges(mask: u64, place: int, edges: Ints, n: int) -> int:
     return int(end)
 
 
+@inline
+def _kind(text: Bytes, first: int, end: int, has_lemmas: bool) -> int:
+    """The kind of a fragment that is not a stop word: NO_TERM, ITSELF or LISTED."""
+    is_plain, is_term = judge_word(text, first, end)
+    return LISTED if not is_plain or (is_term and has_lemmas) else ITSELF if is_term else NO_TERM
+
+
 @kernel
 def scan(
     text: Bytes, edges: Bitmap, n_fragments: int, table: Table, kinds: Bytes, has_lemmas: bool
-) -> tuple[Ints, Ints, Ints]:
+) -> tuple[Located, Ints]:
     """Number the fragments in `table`, which has room for all, and fill in plain ones' `kinds`.
 
-    Returns those that may have terms, in order, and their spans, (fragments, 2); and the distinct
-    ones that are still UNSEEN, and need the rules.
+    Returns those that may have terms, in order; and the distinct ones that are still UNSEEN.
     """
-    kept, kept_spans = np.empty(n_fragments, np.int64), np.empty((n_fragments, 2), np.int64)
-    need_rules, n_kept, n_need = np.empty(n_fragments, np.int64), u64(0), 0
+    kept, n_kept = np.empty(3 * n_fragments, np.uint32), u64(0)
+    unseen, n_unseen = np.empty(n_fragments, np.int64), 0
     listed, n_listed, block = np.empty(2 * WINDOW, np.int64), 0, 0
-    spans, numbers = listed.reshape(WINDOW, 2), np.empty(WINDOW, np.int64)
-    work = np.empty(WORK_SPACE, u64)
+    numbers, work = np.empty(WINDOW, np.int64), np.empty(WORK_SPACE, u64)
     while block < len(edges):
         while block < len(edges) and n_listed + BLOCK + _UNROLLED <= len(listed):
             n_listed = _list_edges(edges[u64(block)], block * BLOCK, listed, n_listed)
             block += 1
         n = n_listed // 2
-        look_up(text, spans, 0, n, table, True, numbers, work)
+        look_up(text, listed, table, True, numbers[:n], work)
         for i in range(n):
-            f, first, end = u64(numbers[i]), spans[i, 0], spans[i, 1]
+            f, first, end = u64(numbers[i]), listed[2 * i], listed[2 * i + 1]
             kind = kinds[f]
             if kind == UNSEEN:
-                is_plain, is_term = judge_word(text, first, end)
-                needs_rules = not is_plain or (is_term and has_lemmas)
-                kinds[f] = kind = LISTED if needs_rules else ITSELF if is_term else NO_TERM
-                need_rules[n_need] = f
-                n_need += needs_rules
-            kept[n_kept], kept_spans[n_kept, 0], kept_spans[n_kept, 1] = f, first, end
-            n_kept += u64(kind != NO_TERM)
+                kinds[f] = kind = np.uint8(_kind(text, first, end, has_lemmas))
+                unseen[u64(n_unseen)] = f
+                n_unseen += kind == LISTED
+            kept[n_kept], kept[n_kept + u64(1)], kept[n_kept + u64(2)] = f, first, end
+            n_kept += u64(3 * (kind != NO_TERM))
         listed[0], n_listed = listed[2 * n], n_listed % 2  # a fragment may go on in the next block
-    for i in range(n_need):
-        kinds[need_rules[i]] = UNSEEN  # until the rules have listed its terms
-    return kept[:n_kept], kept_spans[:n_kept], need_rules[:n_need]
+    for i in range(n_unseen):
+        kinds[unseen[i]] = UNSEEN  # until its terms are listed
+    return kept[:n_kept], unseen[:n_unseen]
+
+
+@kernel
+def possessives(data: Bytes, spans: Ints, has_lemmas: bool) -> Bytes:
+    """For each fragment that is a plain word with "'s", that word's kind, and for others LISTED."""
+    kinds = np.empty(len(spans), np.uint8)
+    for i in range(len(spans)):
+        first, end = spans[i, 0], spans[i, 1]
+        kinds[i] = (
+            _kind(data, first, end - 2, has_lemmas) if is_possessive(data, first, end) else LISTED
+        )
+    return kinds
 
 
 @kernel
@@ -91,22 +107,34 @@ def locate(text: Bytes, fragments: Ints, data: Bytes, wanted: Ints, edges: Ints)
 
 
 @kernel
-def expand(
-    fragments: Ints, spans: Ints, kinds: Bytes, places: Ints, lists: Ints
-) -> tuple[Ints, Ints]:
+def cache(
+    fragments: Ints, edges: Ints, terms: Ints, spans: Ints, kinds: Bytes, places: Ints, lists: Ints
+) -> None:
+    """Store the fragments' terms and their spans for `expand`, in the rows `edges` of `lists`."""
+    for i in range(len(terms)):
+        row = edges[0] + i
+        lists[row, 0], lists[row, 1], lists[row, 2] = terms[i], spans[i, 0], spans[i, 1]
+    for i in range(len(fragments)):
+        f = fragments[i]
+        places[f, 0], places[f, 1], kinds[f] = edges[i], edges[i + 1], LISTED
+
+
+@kernel
+def expand(fragments: Located, kinds: Bytes, places: Ints, lists: Ints) -> tuple[Ints, Ints]:
     """The fragments' terms in order, (terms,), and where the text has each of them, (terms, 2).
 
     A LISTED fragment f has the rows `lists[slice(*places[f])]`: a term, and its span within f.
     """
-    room = len(fragments)
-    for f in fragments:
-        if kinds[u64(f)] == LISTED:
-            room += places[u64(f), 1] - places[u64(f), 0]
+    room = n_fragments = len(fragments) // 3
+    for j in range(n_fragments):
+        f = fragments[3 * j]
+        if kinds[f] == LISTED:
+            room += places[f, 1] - places[f, 0]
     terms, written, n = np.empty(room, np.int64), np.empty((room, 2), np.int64), u64(0)
-    for j in range(len(fragments)):
-        f, first = u64(fragments[j]), spans[j, 0]
+    for j in range(n_fragments):
+        f, first = fragments[3 * j], np.int64(fragments[3 * j + 1])
         if kinds[f] == ITSELF:
-            terms[n], written[n, 0], written[n, 1] = f, first, spans[j, 1]
+            terms[n], written[n, 0], written[n, 1] = f, first, fragments[3 * j + 2]
             n += u64(1)
             continue
         for i in range(u64(places[f, 0]), u64(places[f, 1])):

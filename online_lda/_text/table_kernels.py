@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from online_lda._arrays import Bytes, Ints, Keys
-from online_lda._kernels.compiler import inline, kernel, prefetch
+from online_lda._kernels.compiler import inline, kernel
 
 u64 = np.uint64
-# Open addressing. A cell has a word's first eight bytes, then its tag and its number plus one.
+# Open addressing. A cell is two elements, and is known by the index of the first, which has a
+# word's first eight bytes. The second has the word's tag and its number plus one.
 Cells = NDArray[u64]
 # The cells; the words' bytes and spans; how many spans and bytes are in use; and the hash's seed.
 Table = tuple[Cells, Bytes, Ints, Ints, int]
 
 WINDOW = 256  # words whose cells are fetched together, so that the waits for memory overlap
-WORK_SPACE = 4, WINDOW  # the shape of the array that `look_up` needs
+WORK_SPACE = 4 * WINDOW  # the size of the array that `look_up` needs
 
 _FIRST_BYTES = np.tri(9, 8, -1, np.uint8).view(u64).ravel() * u64(0xFF)  # [n] masks n bytes
 _ODD = u64(0x9E3779B97F4A7C15)  # the hash's multiplier
@@ -26,7 +28,8 @@ _IN_CELL = 11  # bytes. Only a longer word has to be compared with the table's c
 # [n] masks those bytes of a word of size n that its cell holds, in each of the cell's halves.
 _HEAD_BYTES = _FIRST_BYTES[np.minimum(np.arange(256), 8)]
 _TAG_BYTES = _FIRST_BYTES[np.clip(np.arange(256) - 8, 0, _IN_CELL - 8)]
-_HOME, _HEAD, _TAG, _UNSURE = range(4)  # the rows of the work space
+_HOME, _HEAD, _TAG, _UNSURE = range(0, WORK_SPACE, WINDOW)  # the parts of the work space
+_ONE = u64(1)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -40,25 +43,52 @@ def _load_eight(_: Any, data: Any, place: Any) -> Any:
     return types.uint64(data, types.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, cells: Any, cell: Any) -> Any:
+    """Start to bring a cell into the first-level cache, since it is read very soon."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = builder.gep(
+            context.make_array(cells)(context, builder, values[0]).data, values[1:]
+        )
+        read, level, data = map(ir.IntType(32), (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, level, data])
+        return context.get_dummy_value()
+
+    return types.void(cells, types.uint64), generate
+
+
 @inline
 def eight_bytes(data: Bytes, first: int, end: int) -> u64:
     """The first eight bytes of `data[first:end]` as one integer, padded with zeros."""
     return u64(_load_eight(data, first) & _FIRST_BYTES[u64(min(end - first, 8))])
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _mix(_: Any, a: Any, b: Any) -> Any:
+    """The two halves of the 128-bit product, combined. Each bit depends on all of the inputs."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        wide, narrow = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(*(builder.zext(value, wide) for value in values))
+        return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), narrow)
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
 @inline
 def _describe(text: Bytes, first: int, end: int, seed: int) -> tuple[u64, u64, u64]:
     """A word's hash; its first eight bytes; and its tag: three more, and its size up to 255."""
-    size = u64(min(end - first, 255))
+    size, mixed = u64(end - first), u64(seed)
+    if size > _IN_CELL:
+        for place in range(first + _IN_CELL, end, 8):
+            mixed = _mix(mixed ^ eight_bytes(text, place, end), _ODD)
+        size = min(size, u64(255))
     head = _load_eight(text, first) & _HEAD_BYTES[size]
-    tag = (_load_eight(text, min(first + 8, end)) & _TAG_BYTES[size]) << u64(8) | size
-    mixed = (u64(seed) ^ head) * _ODD
-    mixed = (mixed ^ mixed >> u64(32) ^ tag) * _ODD
-    place = first + _IN_CELL
-    while place < end:
-        mixed = (mixed ^ mixed >> u64(32) ^ eight_bytes(text, place, end)) * _ODD
-        place += 8
-    return mixed >> u64(32), head, tag
+    tag = (_load_eight(text, first + 8) & _TAG_BYTES[size]) << u64(8) | size
+    return _mix(_mix(mixed ^ head, _ODD) ^ tag, _ODD), head, tag
 
 
 @inline
@@ -81,14 +111,14 @@ def _same_tail(text: Bytes, first: int, end: int, data: Bytes, other: int, other
 def _probe(text: Bytes, first: int, end: int, cell: u64, head: u64, tag: u64, table: Table) -> u64:
     """Search from `cell` on for the cell that holds the word, or else the first free cell."""
     cells, data, spans, _, _ = table
-    while cells[cell, 1]:
-        if cells[cell, 0] == head and cells[cell, 1] >> u64(32) == tag:
-            n = u64(_number_in(cells[cell, 1]))
+    while cells[cell + _ONE]:
+        if cells[cell] == head and cells[cell + _ONE] >> u64(32) == tag:
+            n = u64(_number_in(cells[cell + _ONE]))
             if end - first <= _IN_CELL or _same_tail(
                 text, first, end, data, spans[n, 0], spans[n, 1]
             ):
                 break
-        cell = (cell + u64(1)) & u64(len(cells) - 1)
+        cell = (cell + u64(2)) & u64(len(cells) - 2)
     return cell
 
 
@@ -106,63 +136,60 @@ def _append(text: Bytes, first: int, end: int, table: Table) -> u64:
 
 @inline
 def look_up(
-    text: Bytes,
-    wanted: Ints,
-    start: int,
-    n: int,
-    table: Table,
-    adds: bool,
-    numbers: Ints,
-    work: NDArray[u64],
+    text: Bytes, edges: Ints, table: Table, adds: bool, numbers: Ints, work: NDArray[u64]
 ) -> None:
-    """Fill in the `numbers` of `n` words from `start` on, at most WINDOW of them.
+    """Fill in the `numbers` of up to WINDOW words. Word i is from `edges[2 * i]` to the next edge.
 
     A missing word gets -1, unless it `adds` them. Most words are short and in the cell that they
     hash to. Those are found without a branch.
     """
-    cells, seed = table[0], table[4]
+    cells, seed, n = table[0], table[4], len(numbers)
     for i in range(n):
-        w = u64(start + i)
-        mixed, work[_HEAD, i], work[_TAG, i] = _describe(text, wanted[w, 0], wanted[w, 1], seed)
-        work[_HOME, i] = home = mixed & u64(len(cells) - 1)
-        prefetch(cells, home, 0)
+        mixed, head, tag = _describe(text, edges[2 * i], edges[2 * i + 1], seed)
+        home = mixed & u64(len(cells) - 2)
+        _prefetch(cells, home)
+        work[_HOME + i], work[_HEAD + i], work[_TAG + i] = home, head, tag
     n_unsure = u64(0)
     for i in range(n):
-        home, tag = work[_HOME, i], work[_TAG, i]
-        label = cells[home, 1]
-        difference = (cells[home, 0] ^ work[_HEAD, i]) | (label >> u64(32) ^ tag)
-        numbers[u64(start + i)], work[_UNSURE, n_unsure] = _number_in(label), i
-        n_unsure += u64((difference != 0) | ((tag & u64(255)) - u64(1) >= u64(_IN_CELL)))
+        home, tag = work[_HOME + i], work[_TAG + i]
+        label = cells[home + _ONE]
+        difference = (cells[home] ^ work[_HEAD + i]) | (label >> u64(32) ^ tag)
+        numbers[i], work[u64(_UNSURE) + n_unsure] = _number_in(label), i
+        # A free cell looks like the empty word, so that one is unsure too.
+        n_unsure += u64((difference != 0) | (np.uint8(tag - _ONE) >= _IN_CELL))
     for j in range(n_unsure):
-        place = work[_UNSURE, j]
-        w, head, tag = u64(start) + place, work[_HEAD, place], work[_TAG, place]
-        cell = _probe(text, wanted[w, 0], wanted[w, 1], work[_HOME, place], head, tag, table)
-        if adds and not cells[cell, 1]:
-            n_words = _append(text, wanted[w, 0], wanted[w, 1], table)
-            cells[cell, 0], cells[cell, 1] = head, tag << u64(32) | n_words
-        numbers[w] = _number_in(cells[cell, 1])
+        w = work[u64(_UNSURE) + u64(j)]
+        first, end = edges[w + w], edges[w + w + _ONE]
+        home, head, tag = work[u64(_HOME) + w], work[u64(_HEAD) + w], work[u64(_TAG) + w]
+        cell = _probe(text, first, end, home, head, tag, table)
+        if adds and not cells[cell + _ONE]:
+            cells[cell] = head
+            cells[cell + _ONE] = tag << u64(32) | _append(text, first, end, table)
+        numbers[w] = _number_in(cells[cell + _ONE])
 
 
 @kernel
 def find(text: Bytes, wanted: Ints, table: Table, adds: bool) -> Ints:
     """Each wanted word's number. If it `adds` the missing ones, the table has room for all."""
     numbers, work = np.empty(len(wanted), np.int64), np.empty(WORK_SPACE, u64)
+    edges = wanted.ravel()
     for start in range(0, len(wanted), WINDOW):
-        look_up(text, wanted, start, min(WINDOW, len(wanted) - start), table, adds, numbers, work)
+        look_up(text, edges[2 * start :], table, adds, numbers[start : start + WINDOW], work)
     return numbers
 
 
 @kernel
 def index(cells: Cells, data: Bytes, spans: Ints, seed: int) -> None:
     """Insert all the words of `spans`, which are distinct, into an empty table of `cells`."""
-    last = u64(len(cells) - 1)
+    last = u64(len(cells) - 2)
     for number in range(len(spans)):
         later = min(number + 16, len(spans) - 1)
-        prefetch(cells, _describe(data, spans[later, 0], spans[later, 1], seed)[0] & last, 0)
-        cell, head, tag = _describe(data, spans[number, 0], spans[number, 1], seed)
-        while cells[cell & last, 1]:
-            cell += u64(1)
-        cells[cell & last, 0], cells[cell & last, 1] = head, tag << u64(32) | u64(number + 1)
+        _prefetch(cells, _describe(data, spans[later, 0], spans[later, 1], seed)[0] & last)
+        mixed, head, tag = _describe(data, spans[number, 0], spans[number, 1], seed)
+        cell = mixed & last
+        while cells[cell + _ONE]:
+            cell = (cell + u64(2)) & last
+        cells[cell], cells[cell + _ONE] = head, tag << u64(32) | u64(number + 1)
 
 
 @kernel

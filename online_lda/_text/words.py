@@ -18,7 +18,7 @@ from online_lda._text.table_kernels import Table
 u64 = np.uint64
 
 END = b"\xff"  # a byte that UTF-8 never uses
-SLACK = bytes(8)  # follows the last word, because words are read eight bytes at a time
+SLACK = bytes(16)  # follows the last word, because so many bytes are read from a word's start
 
 
 class Words(Struct, frozen=True):
@@ -56,7 +56,14 @@ class Words(Struct, frozen=True):
         return table_kernels.keys(self.data, self.spans)
 
     def strings(self) -> list[str]:
-        return str(self.pack().data, "utf-8", "surrogateescape").split("\udcff")[:-1]
+        packed = self.pack().tobytes()
+        if len(self) and b"\n" not in packed:  # decoding END takes a slow path
+            return _as_lines(packed).split("\n")
+        return packed.decode("utf-8", "surrogateescape").split("\udcff")[:-1]
+
+    def as_lines(self) -> str:
+        """The words, which have no line break, with one between each and the next."""
+        return _as_lines(self.pack().tobytes())
 
 
 class NumberedWords(Words, frozen=True):
@@ -77,7 +84,7 @@ class WordTable:
         self._seed = secrets.randbits(63)  # so that words cannot be chosen to collide
         self._data, self._spans = np.zeros(256, np.uint8), np.zeros((16, 2), np.int64)
         self._used = np.zeros(2, np.int64)  # how many spans, and how many bytes of data, are in use
-        self._cells = np.zeros((32, 2), np.uint64)
+        self._cells = np.zeros(2 * 32, np.uint64)
         self._keys, self._n_keys = np.zeros(0, np.uint32), 0
         self._numbering = object()
         # The table that last supplied `NumberedWords`, and by its numbers, our own plus one, or 0.
@@ -129,13 +136,13 @@ class WordTable:
 
     def with_room_for(self, n_words: int, n_bytes: int) -> Table:
         """The table's arrays, for a kernel that may add this many words and bytes."""
-        n_used, n_cells = len(self), len(self._cells)
+        n_used, n_cells = len(self), len(self._cells) // 2
         self._data = with_room(self._data, self.n_bytes + n_bytes + len(SLACK))
         self._spans = with_room(self._spans, n_used + n_words)
         # Few of the words will be new, so the cells may get fuller than a half if all are.
         needed = max(2 * n_used, (n_used + n_words) * 8 // 7 + 1)
         if needed > n_cells:
-            cells = np.zeros((1 << needed.bit_length(), 2), np.uint64)
+            cells = np.zeros(2 << needed.bit_length(), np.uint64)
             table_kernels.index(cells, self._data, self._spans[:n_used], self._seed)
             self._cells = cells
         return self._arrays()
@@ -143,12 +150,16 @@ class WordTable:
     def _add(self, words: Words) -> Ints:
         table = self.with_room_for(len(words), _total_size(words.spans))
         numbers = table_kernels.find(words.data, words.spans, table, True)
-        if 2 * len(self) > len(self._cells):
+        if 2 * len(self) > len(self._cells) // 2:
             self.with_room_for(0, 0)
         return numbers
 
     def _arrays(self) -> Table:
         return self._cells, self._data, self._spans, self._used, self._seed
+
+
+def _as_lines(packed: bytes) -> str:
+    return packed[:-1].replace(END, b"\n").decode("utf-8", "surrogateescape")
 
 
 @kernel
@@ -185,7 +196,10 @@ def _pack(data: Bytes, spans: Ints) -> Bytes:
 @kernel
 def _spans(packed: Bytes) -> Ints:
     """(words, 2) the start and end of each word in the output of `_pack`."""
-    spans, n, first = np.empty((np.sum(packed == 0xFF), 2), np.int64), 0, 0
+    n_words = 0
+    for i in range(len(packed)):
+        n_words += packed[i] == 0xFF
+    spans, n, first = np.empty((n_words, 2), np.int64), 0, 0
     for i in range(len(packed)):
         if packed[i] == 0xFF:
             spans[n, 0], spans[n, 1], n, first = first, i, n + 1, i + 1
