@@ -3,13 +3,14 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 
 _PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
-# The most jobs that may be unfinished. With a backlog, neither thread has to sleep at every batch.
+# The most jobs that may be unfinished. A backlog evens out batches and steps of different cost.
 _BACKLOG = 8
 
 _this_thread = threading.local()
@@ -17,9 +18,7 @@ _this_thread = threading.local()
 
 def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) -> None:
     """Call `work` on slices that cover `range(size)`, on threads that include the calling one."""
-    jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
-    n_free = n_threads - bool(jobs and jobs.caller_is_busy)
-    n_parts = min(size, 1 if n_free == 1 else _PARTS_PER_THREAD * n_free)
+    n_parts = min(size, 1 if n_threads == 1 else _PARTS_PER_THREAD * n_threads)
     if n_parts <= 1:
         return work(slice(0, size))
     parts = iter(
@@ -30,8 +29,19 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
         for part in parts:
             work(part)
 
-    helpers = [_pool(n_threads - 1).submit(take_parts) for _ in range(min(n_free, n_parts) - 1)]
-    take_parts()
+    def add_helper() -> None:
+        helpers.append(_pool(n_threads - 1).submit(take_parts))
+
+    helpers: list[Future[None]] = []
+    jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
+    for _ in range(min(n_threads, n_parts) - 2):
+        add_helper()
+    if jobs:  # the last thread is the place of the jobs' caller
+        with jobs.when_caller_waits(add_helper):
+            take_parts()
+    else:
+        add_helper()
+        take_parts()
     for helper in helpers:
         if not helper.cancel():  # a helper that has not started yet has nothing left to do
             helper.result()
@@ -42,18 +52,22 @@ class BackgroundJobs:
     """Runs jobs in order on a background thread, or at once if `n_threads` is 1.
 
     The caller is one of the `n_threads`, so a job gets all of them only while the caller waits.
+    A caller that is ahead wakes as each job ends. So it prepares a batch while the next step is in
+    its first stage, which has no use for a second thread, and gives up its place to the E-step.
     """
 
     def __init__(self, n_threads: int) -> None:
         self._runner = ThreadPoolExecutor(1, "online-lda-step") if n_threads > 1 else None
         self._jobs: deque[Future[None]] = deque()
-        self.caller_is_busy = True
+        self._lock = threading.Lock()  # of the next two
+        self._caller_waits = False
+        self._on_wait: Callable[[], None] | None = None
 
     def start(self, job: Callable[[], None]) -> None:
         if self._runner is None:
             return job()
         if len(self._jobs) == _BACKLOG:
-            self.wait(leaving=_BACKLOG // 2)
+            self.wait(leaving=_BACKLOG - 1)
         before = self._jobs[-1] if self._jobs else None
         self._jobs.append(self._runner.submit(self._run, job, before))
         return None
@@ -64,12 +78,33 @@ class BackgroundJobs:
         Call it after the last job too.
         """
         try:
-            self.caller_is_busy = False
             while len(self._jobs) > leaving:
+                if not self._jobs[0].done():
+                    self._note_waiting()
                 self._jobs[0].result()
                 self._jobs.popleft()
         finally:
-            self.caller_is_busy = True
+            self._caller_waits = False
+
+    @contextmanager
+    def when_caller_waits(self, action: Callable[[], None]) -> Iterator[None]:
+        """For a job: do `action` once, as soon as the caller waits, if that is within the block."""
+        with self._lock:
+            if self._caller_waits:
+                action()
+            else:
+                self._on_wait = action
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._on_wait = None
+
+    def _note_waiting(self) -> None:
+        with self._lock:
+            action, self._on_wait, self._caller_waits = self._on_wait, None, True
+            if action:
+                action()
 
     def _run(self, job: Callable[[], None], before: Future[None] | None) -> None:
         if before:

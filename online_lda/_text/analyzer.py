@@ -128,7 +128,7 @@ class Analyzer:
         self._cache(fragments, edges, terms[is_term], (stems.spans - stems.spans[:, :1])[is_term])
 
     def _apply_rules(self, fragments: Ints, pieces: Words) -> None:
-        by_line = list(self._tokeniser.terms_by_line(pieces.as_lines()))
+        by_line = list(self._tokeniser.terms_by_fragment(pieces.as_lines()))
         terms, spellings = zip(*chain([("", "")], *by_line), strict=True)
         found = Words.of(terms[1:] + spellings[1:])
         edges = np.fromiter(accumulate(map(len, by_line), initial=0), np.int64)

@@ -24,7 +24,7 @@ def run_every_kernel() -> None:
     words = ["".join(letters) for letters in product("bdgkpz", "aeiou", "bdgkpz", "a")]
     counts = sample(_N_DOCS, length=30, n_topics=4, n_words=len(words)).counts
     texts = [" ".join(np.repeat(words, row)) for row in counts.toarray()]
-    few = [*texts[:50], "naïve"]  # only ASCII takes the fast path
+    few = [*texts[:50], "naïve", "baker's"]  # only ASCII takes the fast path
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.simplefilter("ignore")  # about the quality of such small models
         OnlineLDA(4).fit(texts).refine().save(folder)

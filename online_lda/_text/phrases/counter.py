@@ -24,7 +24,9 @@ from online_lda._text.words import SLACK, Words
 N_CELLS = 2**16  # 4.5 MB in all. More would keep rarer phrases, and miss the cache more often.
 _HALVED_EVERY = 2**22  # terms counted, so that the table follows a changing stream
 # Once this many terms are counted the frequent phrases are known, and a sample keeps them fresh.
+# On a long stream a smaller sample does. Earlier, it would cost some topics their phrases.
 _SAMPLED_AFTER, _ONE_STRETCH_IN = 2**16, 8
+_LONG_AFTER, _ONE_STRETCH_IF_LONG = 2**20, 16
 
 
 class Frequent(NamedTuple):
@@ -63,11 +65,12 @@ class PhraseCounter:
         `in_full` counts all of the text, which is for a fit, where one reading costs little.
         """
         n_before, spellings = int(self.seen[0]), self.records.view(np.uint8).ravel()
+        one_in = (1, 1) if in_full else (_ONE_STRETCH_IN, _ONE_STRETCH_IF_LONG)
         for running in running_texts:
             written = running.written
             kernels.add(
                 (written.data, written.spans, running.terms, running.keys),
-                (_SAMPLED_AFTER, 1 if in_full else _ONE_STRETCH_IN),
+                (_SAMPLED_AFTER, _LONG_AFTER, *one_in),
                 (self.cells, self.records, spellings, self.documents, self.seen),
                 pass_number == 1,
             )

@@ -11,6 +11,8 @@ u64 = np.uint64
 u32 = np.uint32
 TextArrays = tuple[Bytes, Ints, Ints, Keys]  # text, spans, terms and keys, as in `RunningText`
 TableArrays = tuple[Keys, Keys, Bytes, Keys, Ints]  # cells, records twice, documents and seen
+# The counted terms after which the sample shrinks, twice, and then one stretch in how many it has.
+Sampling = tuple[int, int, int, int]
 
 WAYS = 4  # cells in a bucket
 # A cell's record is one cache line: two word keys, its spelling's lead and size, and the spelling.
@@ -64,18 +66,19 @@ def _set_item(items: Keys, i: int, key: u32, second: u32, first: int, end: int, 
 
 
 @inline
-def _list_items(running: TextArrays, sampling: tuple[int, int], seen: Ints, items: Keys) -> int:
+def _list_items(running: TextArrays, sampling: Sampling, seen: Ints, items: Keys) -> int:
     """Fill `items` with sampled terms and pairs, and return how many there are.
 
     Each has two word keys, a span, and the number of its document.
     """
     text, spans, terms, keys = running
-    sampled_after, one_in = sampling
+    sampled_after, long_after, early_one_in, late_one_in = sampling
     n_terms, n_stretches, n_docs, n, start = seen[0], seen[1], seen[2], 0, 0
     while start < len(terms):
         stop, limit = start, min(start + _STRETCH_TERMS, len(terms))
         while stop < limit and terms[u64(stop)] != END_TERM:
             stop += 1
+        one_in = early_one_in if n_terms < long_after else late_one_in
         is_sampled, previous = n_terms < sampled_after or n_stretches % one_in == 0, u32(0)
         for i in range(start, stop if is_sampled else start):
             first, end = spans[u64(i), 0], spans[u64(i), 1]
@@ -185,9 +188,7 @@ def _change_records(
 
 
 @kernel
-def add(
-    running: TextArrays, sampling: tuple[int, int], table: TableArrays, is_first_pass: bool
-) -> None:
+def add(running: TextArrays, sampling: Sampling, table: TableArrays, is_first_pass: bool) -> None:
     """Count the terms and pairs of the sampled stretches, and vote for their spellings."""
     items = np.empty((2 * len(running[2]), 5), np.uint32)
     n_items = _list_items(running, sampling, table[4], items)

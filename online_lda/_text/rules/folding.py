@@ -18,6 +18,7 @@ _OPTIONAL_MARKS = regex.compile(
 # Common characters for which `str.casefold` alone is all the folding: Latin, Cyrillic, and East
 # Asian ones. The few Latin letters that normalising changes are left out.
 _IS_SIMPLE = re.compile("[ -~À-įıĴ-ľŁ-ňŊ-žА-џぁ-ゖァ-ー一-鿿가-힣]*").fullmatch
+_IS_UNMARKED_ARABIC = re.compile("[ء-غف-يپچژکگی]*").fullmatch  # only its letters' forms differ
 _ARABIC_DIGITS, _PERSIAN_DIGITS = "٠١٢٣٤٥٦٧٨٩", "۰۱۲۳۴۵۶۷۸۹"
 _SHARED_FORMS = str.maketrans("أإآٱ" + _ARABIC_DIGITS + _PERSIAN_DIGITS, "اااا" + "0123456789" * 2)
 _SHARED_FORMS |= str.maketrans("ʼ׳״", "''\"")  # Ukrainian and Hebrew signs, as keyboards have them
@@ -45,8 +46,9 @@ def fold(text: str, is_persian: bool = False) -> str:
     """Fold the case, drop optional marks, and choose the Arabic or the Persian form of letters."""
     if text.isascii() or _IS_SIMPLE(text):
         return text.casefold()
-    text = _OPTIONAL_MARKS.sub("", fold_case(text), concurrent=False)
-    return with_whole_vowels(text).translate(_PERSIAN_FORMS if is_persian else _ARABIC_FORMS)
+    if not _IS_UNMARKED_ARABIC(text):
+        text = with_whole_vowels(_OPTIONAL_MARKS.sub("", fold_case(text), concurrent=False))
+    return text.translate(_PERSIAN_FORMS if is_persian else _ARABIC_FORMS)
 
 
 def with_whole_vowels(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 import regex
@@ -37,6 +37,10 @@ class Tokeniser(ABC):
     @abstractmethod
     def terms_by_line(self, text: str) -> Iterator[list[Found]]:
         """Yield the terms of each line of a prepared text, by rules that never span a space."""
+
+    def terms_by_fragment(self, lines: str) -> Iterable[Sequence[Found]]:
+        """The same as `terms_by_line`, for lines without spaces. A version may make it quicker."""
+        return self.terms_by_line(lines)
 
     def count_terms(self, text: str) -> Counter[str]:
         """Count a text's terms, in order of appearance. `Analyzer` is tested against this."""

@@ -69,6 +69,15 @@ _TOKEN = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+# Letters of common alphabets, which normalising leaves alone and which only make words.
+_ORDINARY = f"[{_PLAIN_LATIN[1:-1]}ĞğİıŞşƠơƯưȘ-țẠ-ỹΑ-ΡΣ-Ωά-ώЀ-џҐґא-תء-غف-يپچژکگی]"
+# A line that is one word between punctuation marks, or else any line. `re` is quicker than `regex`.
+_ONE_WORD = re.compile(
+    rf"""^ (?: ["(\[«„]*+ (?: ({_PLAIN_LATIN}{{2,40}}+) | ({_ORDINARY}{{2,40}}+) )
+               (?<![Ww]{{3}}) [!"),.:?\]»،؟]*+ $
+             | (.*) )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 class Version2(Tokeniser):
@@ -122,6 +131,16 @@ class Version2(Tokeniser):
             else:
                 yield found
                 found = []
+
+    def terms_by_fragment(self, lines: str) -> Iterator[Sequence[Found]]:
+        matches = _ONE_WORD.findall(lines)
+        others = self.terms_by_line("\n".join(line for a, b, line in matches if not (a or b)))
+        for latin, word, _ in matches:
+            if latin and not self._languages:
+                term = latin.casefold()
+                yield [(term, latin)] if self._is_allowed(term) else ()
+            else:
+                yield self._word_terms(word or latin) if word or latin else next(others)
 
     def _terms_of_symbol(self, symbol: str) -> list[Found]:
         if symbol[0].isalnum():
