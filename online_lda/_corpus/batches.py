@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from online_lda._corpus.counts import Counts
 from online_lda._input.documents import CheckedDocument
+from online_lda._kernels import sparse_kernels
 from online_lda._text.analyzer import Analyzer
 from online_lda._text.passages import split_passages
 from online_lda._text.phrases.running_text import RunningText
@@ -64,8 +65,7 @@ class Batcher:
         n_before = self.n_docs
         if self._analyzer.is_full:
             self._make_room()
-        for is_text, run in groupby(documents, lambda document: isinstance(document, str)):
-            alike: list[Any] = list(run)
+        for is_text, alike in _runs_of_one_kind(list(documents)):
             part = self._analysed(alike) if is_text else self._numbered(alike)
             part = part if self._keep_empty else part.without_empty()
             if part.n_docs:
@@ -78,7 +78,7 @@ class Batcher:
         """Remove all the documents, and return them as one batch. There must be at least one."""
         terms, counts = Counts.stacked(self._parts).compacted()
         from_text = 2 * self._n_texts > self.n_docs
-        words = self._analyzer.terms.words[terms]
+        words = self._analyzer.terms.numbered(terms)
         batch = Batch(words, counts, from_text, self._running_texts, self._n_split)
         self.clear()
         return batch
@@ -107,6 +107,14 @@ class Batcher:
         )
 
 
+def _runs_of_one_kind(documents: list[CheckedDocument]) -> Iterable[tuple[bool, list[Any]]]:
+    """Runs of texts and runs of word counts, and whether each is of texts."""
+    if set(map(type, documents)) == {str}:  # this only saves time
+        return [(True, documents)]
+    runs = groupby(documents, lambda document: isinstance(document, str))
+    return ((is_text, list(run)) for is_text, run in runs)
+
+
 def passages_of(document: CheckedDocument, n_words: int) -> Sequence[CheckedDocument]:
     """A text's passages. Word counts have no order, so they stay whole."""
     return split_passages(document, n_words) if isinstance(document, str) else [document]
@@ -114,8 +122,8 @@ def passages_of(document: CheckedDocument, n_words: int) -> Sequence[CheckedDocu
 
 def cap_counts(batch: Counts) -> tuple[Counts, int]:
     """The batch with each document's weight limited, and the number of documents that changed."""
-    lengths = batch.document_sums(batch.counts)
-    if lengths.max(initial=0) <= MAX_DOCUMENT_TOKENS and not (batch.counts > MAX_WORD_COUNT).any():
+    count, length = sparse_kernels.largest(batch.starts, batch.counts)
+    if count <= MAX_WORD_COUNT and length <= MAX_DOCUMENT_TOKENS:
         return batch, 0
     counts = np.minimum(batch.counts, np.float32(MAX_WORD_COUNT))
     excess = np.maximum(batch.document_sums(counts) / MAX_DOCUMENT_TOKENS, 1)

@@ -19,7 +19,7 @@ _CACHED_TOKENS = 2**16  # about 20 MB
 _SPREADSHEET_ESCAPE = re.compile(r"_x00[01][0-9A-Fa-f]_")  # a control character, such as _x000D_
 # Typographic signs become plain ones, so that the words beside them take the compiled path. NFKC
 # would attach "™" to the word before it, as "TM", and write out two Arabic blessings in full.
-_PLAIN_SIGNS = tuple(zip("’‘“”–‐‑—\xa0™ﷺﷻ…", [*"''\"\"---     ", "..."], strict=True))
+_PLAIN_SIGNS = dict(zip("’‘“”–‐‑—\xa0™ﷺﷻ…", [*"''\"\"---     ", "..."], strict=True))
 # Ukrainian and Hebrew have apostrophes within words.
 _SPLITTING_APOSTROPHE = re.compile("(?<![а-ѓА-Яא-ת])'|'(?![еёєіїюяЕЁЄІЇЮЯא-ת])")
 # No Turkish word starts so, but the dictionary has "IBM" and "Intel" with a dotless "ı".
@@ -40,7 +40,7 @@ _CASED = r"[\p{Lu}\p{Ll}]"
 _PICTURE = r"[\p{Emoji}&&\p{Extended_Pictographic}&&[\p{Emoji_Presentation}\u2600-\U0010ffff]]"
 _EMOJI_STYLE = r"[\ufe0e\ufe0f\p{Emoji_Modifier}]"
 _STYLE = regex.compile(_EMOJI_STYLE)
-# Repeats of groups are bounded, since each takes RAM. `scan_kernels` must know every rule that
+# Repeats of groups are bounded, since each takes RAM. `cut_kernels` must know every rule that
 # joins ASCII characters.
 _TOKEN = regex.compile(
     rf"""  \n
@@ -69,6 +69,15 @@ _TOKEN = regex.compile(
     """,
     regex.V1 | regex.VERBOSE,
 )
+# Letters of common alphabets, which normalising leaves alone and which only make words.
+_ORDINARY = f"[{_PLAIN_LATIN[1:-1]}ĞğİıŞşƠơƯưȘ-țẠ-ỹΑ-ΡΣ-Ωά-ώЀ-џҐґא-תء-غف-يپچژکگی]"
+# A line that is one word between punctuation marks, or else any line. `re` is quicker than `regex`.
+_ONE_WORD = re.compile(
+    rf"""^ (?: ["(\[«„]*+ (?: ({_PLAIN_LATIN}{{2,40}}+) | ({_ORDINARY}{{2,40}}+) )
+               (?<![Ww]{{3}}) [!"),.:?\]»،؟]*+ $
+             | (.*) )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 class Version2(Tokeniser):
@@ -85,6 +94,7 @@ class Version2(Tokeniser):
         self._nouns = korean_nouns() if KOREAN in languages else None
         self._kept = KeptTerms(terms, self.stop_words) if terms else None
         self._kept_terms = [(fold(term, self._is_persian), "") for term in terms]
+        self.has_kept_terms, self.plain_signs = bool(terms), _PLAIN_SIGNS
         self.has_lemmas = bool(self._lemmas.dictionaries)
         self.has_dotless_i = not DOTLESS_I.isdisjoint(languages)
         self._word_terms = lru_cache(_CACHED_TOKENS)(self._terms_of_word)
@@ -94,7 +104,7 @@ class Version2(Tokeniser):
         if "_" in text:
             text = _SPREADSHEET_ESCAPE.sub(" ", text)
         if not text.isascii():
-            for sign, plain in _PLAIN_SIGNS:
+            for sign, plain in _PLAIN_SIGNS.items():
                 if sign in text:
                     text = text.replace(sign, plain)
         return self._kept.mark(text) if self._kept else text
@@ -121,6 +131,16 @@ class Version2(Tokeniser):
             else:
                 yield found
                 found = []
+
+    def terms_by_fragment(self, lines: str) -> Iterator[Sequence[Found]]:
+        matches = _ONE_WORD.findall(lines)
+        others = self.terms_by_line("\n".join(line for a, b, line in matches if not (a or b)))
+        for latin, word, _ in matches:
+            if latin and not self._languages:
+                term = latin.casefold()
+                yield [(term, latin)] if self._is_allowed(term) else ()
+            else:
+                yield self._word_terms(word or latin) if word or latin else next(others)
 
     def _terms_of_symbol(self, symbol: str) -> list[Found]:
         if symbol[0].isalnum():
