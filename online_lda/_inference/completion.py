@@ -1,6 +1,5 @@
 """Document completion (Wallach et al. 2009): score half of a document, and predict the rest."""
 
-
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats

@@ -17,13 +17,22 @@ _NO_LISTS = WordLists.of_edges(np.zeros(1, np.int64), np.zeros(0, np.int32), np.
 
 def topic_weights(batch: Counts, beta: WordWeights, alpha: Floats | Doubles) -> Doubles:
     """(documents, K) E[theta]. Each row depends on its own document alone."""
-    return _scored(batch, beta, alpha, np.empty((0, len(alpha)), np.float32))
+    weights = np.empty((batch.n_docs, len(alpha)))
+    write_topic_weights(batch, beta, alpha, weights)
+    return weights
+
+
+def write_topic_weights(
+    batch: Counts, beta: WordWeights, alpha: Floats | Doubles, out: Doubles
+) -> None:
+    """Like `topic_weights`, into `out`."""
+    _score(batch, beta, alpha, out, np.empty((0, len(alpha)), np.float32))
 
 
 def topic_counts(batch: Counts, beta: WordWeights, alpha: Floats) -> Floats:
     """(entries, K) each entry's expected tokens in each topic."""
     by_entry = np.empty((len(batch.rows), len(alpha)), np.float32)
-    _scored(batch, beta, alpha, by_entry)
+    _score(batch, beta, alpha, np.empty((batch.n_docs, len(alpha))), by_entry)
     by_entry[:, alpha == 0] = 0  # the exact sum leaves a retired topic a trace
     return by_entry
 
@@ -41,8 +50,9 @@ def readable(beta: WordWeights, words: Ints) -> tuple[Ints, Rows]:
     return numbers[places], Rows(dense, *lists, offsets, factors)
 
 
-def _scored(batch: Counts, beta: WordWeights, alpha: Floats | Doubles, by_entry: Floats) -> Doubles:
-    weights, prior = np.empty((batch.n_docs, len(alpha))), padded(alpha, len(alpha), 0)
+def _score(
+    batch: Counts, beta: WordWeights, alpha: Floats | Doubles, weights: Doubles, by_entry: Floats
+) -> None:
+    prior = padded(alpha, len(alpha), 0)
     words, b = readable(beta, batch.rows)
     score_documents(batch.starts, words, batch.counts, b, prior, weights, by_entry)
-    return weights

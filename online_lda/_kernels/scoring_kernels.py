@@ -129,7 +129,7 @@ def score_documents(
             block, mass = blocks[0], blocks[1]
             narrow(b, candidates, alpha, by_topic, by_candidate)
             pick_columns(b, document, candidates, n_columns, topics[1], block)
-            sweep(document, n_columns, by_candidate, by_word, block, mass)
+            sweep(b, upcoming[size // 2 :], document, n_columns, by_candidate, by_word, block, mass)
             count_all_topics(b, document, candidates, alpha, by_topic, by_candidate, by_word.ratio)
             next_dense, next_listed = 0, n_dense
             for e in range(first, end if len(by_entry) else first):

@@ -122,6 +122,11 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _lanes_above(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
 def _pick(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
     """Shuffle a and b into one vector. In `lanes`, a's are numbered from 0 and b's from LANES."""
     return builder.shuffle_vector(a, b, ir.Constant(_INTS, lanes))
@@ -166,6 +171,8 @@ store_within = _operation(types.void)(_store_within)
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.
 maximum = _operation(_VECTOR)(_maximum)
+# lanes_above(a, b): a number whose bit i is set if a > b in lane i.
+lanes_above = _operation(types.uint64)(_lanes_above)
 # sqrt(vector): lane by lane.
 sqrt = _operation(_VECTOR)(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
 # total(vector): the sum of the lanes.

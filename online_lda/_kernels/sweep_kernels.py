@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from online_lda._arrays import Floats, Ints, Topics
-from online_lda._kernels.compiler import inline
+from online_lda._kernels.bit_masks import trailing_zeros, without_lowest
+from online_lda._kernels.compiler import inline, prefetch
 from online_lda._kernels.row_kernels import (
     GROUP,
     Document,
@@ -19,7 +20,17 @@ from online_lda._kernels.row_kernels import (
     scale_weights,
     splat_group,
 )
-from online_lda._kernels.simd import LANES, Vector, load, maximum, splat, sqrt, store, totals
+from online_lda._kernels.simd import (
+    LANES,
+    Vector,
+    lanes_above,
+    load,
+    maximum,
+    splat,
+    sqrt,
+    store,
+    totals,
+)
 
 f32 = np.float32
 u64 = np.uint64
@@ -103,7 +114,7 @@ def look(
     """Estimate the `tokens` and `weight` of every topic, and set each word's `rest`.
 
     A look corrects for tokens' influence on themselves once for each topic, so it stores no phi.
-    Meanwhile some rows of the `upcoming` words are brought into the cache.
+    Meanwhile the first `size // 2` of the `upcoming` words' rows are brought into the cache.
     """
     words, counts, _, size = document
     tokens, weight, scaled, sums, squares = by_topic
@@ -147,9 +158,11 @@ def choose_candidates(tokens: Floats, length: float, candidates: Topics) -> int:
     """List the topics that have enough `tokens` in `candidates`, and return their number."""
     least, most = CANDIDATE_FRACTIONS
     threshold, n = f32(min(max(CANDIDATE_TOKENS, least * length), most * length)), 0
-    for k in range(len(tokens)):
-        candidates[u64(n)] = k
-        n += tokens[k] > threshold
+    for first in range(0, len(tokens), LANES):
+        lanes = lanes_above(load(tokens, first), splat(threshold))
+        while lanes:
+            candidates[u64(n)] = first + trailing_zeros(lanes)
+            lanes, n = without_lowest(lanes), n + 1
     return n
 
 
@@ -210,10 +223,25 @@ def _weight(phi: Vector, full: Vector, least: Vector) -> Vector:
 
 @inline
 def _sweep(
-    size: int, width: int, by_candidate: ByCandidate, by_word: ByWord, block: Floats, mass: Floats
+    b: Rows,
+    upcoming: Ints,
+    columns: tuple[int, int],
+    size: int,
+    width: int,
+    by_candidate: ByCandidate,
+    by_word: ByWord,
+    block: Floats,
+    mass: Floats,
 ) -> None:
-    """Update each word's `mass`, which is its phi before normalising, and sum it in `norm`."""
+    """Update each word's `mass`, which is its phi before normalising, and sum it in `norm`.
+
+    Meanwhile these `columns` of the `upcoming` words' rows are brought into the cache.
+    """
     for i in range(0, size, GROUP):
+        for n in range(i, min(i + GROUP, len(upcoming))):
+            row = _row_to_prefetch(b, upcoming, n)
+            for k in range(columns[0], columns[1], LANES):
+                prefetch(b.table, row, k)
         own0, own1, own2, own3 = splat_group(by_word.own, i)
         z0 = z1 = z2 = z3 = splat(0.0)
         for j in range(0, width, LANES):
@@ -271,6 +299,8 @@ def narrow(
 
 @inline
 def sweep(
+    b: Rows,
+    upcoming: Ints,
     document: Document,
     width: int,
     by_candidate: ByCandidate,
@@ -281,11 +311,14 @@ def sweep(
     """Find the candidates' `tokens`, from their columns of t in `block`, (words * width,).
 
     The other topics keep the weight alpha, so together they add a fixed `rest` to each word's norm.
+    Meanwhile rows of the `upcoming` words are brought into the cache.
     """
     _start_sweeps(document.size, width, by_candidate, by_word, block, mass)
+    part = (len(b.factors) // LANES + SWEEPS - 1) // SWEEPS * LANES
     for step in range(1 + SWEEPS):
         if step:
-            _sweep(document.size, width, by_candidate, by_word, block, mass)
+            columns = (step - 1) * part, min(step * part, b.table.shape[1])
+            _sweep(b, upcoming, columns, document.size, width, by_candidate, by_word, block, mass)
         _add_up(document, width, by_candidate, by_word, mass, step > 0)
 
 

@@ -4,16 +4,17 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count, islice
+from operator import length_hint
 from typing import NamedTuple
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Flags, Floats
+from online_lda._arrays import Doubles, Flags, Floats, with_room
 from online_lda._corpus.batches import Batcher, passages_of
 from online_lda._corpus.counts import Counts
 from online_lda._corpus.matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._errors import InputError
-from online_lda._inference.scoring import topic_weights
+from online_lda._inference.scoring import topic_weights, write_topic_weights
 from online_lda._inference.word_weights import WordWeights, padded
 from online_lda._input.documents import CheckedDocument
 from online_lda._input.iterables import all_documents, as_record
@@ -128,14 +129,22 @@ class Scorer:
             merits.extend(example_merits(scores)[:, topic])
         return passages[int(np.argmax(merits))].strip()
 
-    def all_weights(self, docs: Documents, words: Iterable[str] | None) -> Iterator[Doubles]:
-        """Yield the weights of `docs`, a batch at a time. Raises `InputError` at a bad document."""
-        if not self.rules.passage_words or is_matrix(docs, words):
-            yield from (self.weights(known) for known, _ in self.batches(docs, words))
-            return
-        documents = all_documents(docs)
-        while part := list(islice(documents, _BATCH_DOCS)):
-            yield self.score(part).weights
+    def all_weights(self, docs: Documents, words: Iterable[str] | None) -> Doubles:
+        """(documents, K) the weights of `docs`. Raises `InputError` at a bad document."""
+        in_matrix, end = is_matrix(docs, words), 0
+        if self.rules.passage_words and not in_matrix:
+            documents, parts = all_documents(docs), [np.empty((0, len(self.alpha)))]
+            while part := list(islice(documents, _BATCH_DOCS)):
+                parts.append(self.score(part).weights)
+            return np.concatenate(parts)
+        # With many topics, joining the batches' results would take as long as scoring short texts.
+        n_expected = docs.shape[0] if in_matrix else length_hint(docs)  # type: ignore[union-attr]
+        weights = np.empty((n_expected, len(self.alpha)))
+        for known, _ in self.batches(docs, words):
+            first, end = end, end + known.n_docs
+            weights = with_room(weights, end)
+            write_topic_weights(known, self.beta, self.alpha, weights[first:end])
+        return weights if end == len(weights) else weights[:end].copy()
 
     def encode(self, documents: Sequence[CheckedDocument]) -> Encoded:
         """Count the words of one batch, which must have at least one document."""

@@ -227,8 +227,7 @@ class TopicModel:
             >>> shares.shape, shares.sum(axis=1).round(3).tolist()
             ((3, 2), [1.0, 1.0, 1.0])
         """
-        parts = list(self._scorer.all_weights(docs, words))
-        return np.concatenate(parts or [np.empty((0, len(self._alpha)))])
+        return self._scorer.all_weights(docs, words)
 
     def score(
         self,
