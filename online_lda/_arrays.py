@@ -10,6 +10,7 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Topics = NDArray[np.int32]  # topic numbers, in lists that must be small
+Lists = tuple[Ints, Ints, Topics, Floats]  # a `WordLists`, as kernels take it
 Bytes = NDArray[np.uint8]
 Keys = NDArray[np.uint32]  # 32-bit hashes of words: see `Words.keys`
 

@@ -15,6 +15,7 @@ import math
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats
+from online_lda._inference.word_lists import WordLists
 from online_lda._kernels.compiler import inline, kernel
 
 MIN_PRIOR, MAX_PRIOR = 1e-4, 1e2  # the range of a learned prior
@@ -66,6 +67,19 @@ def alpha_statistics(alpha: Doubles, doc_tokens: Floats) -> Doubles:
     is_long_enough = lengths >= MIN_TOKENS_FOR_ALPHA
     h = _digamma_sums(lengths[is_long_enough, None], alpha.sum(keepdims=True))
     return np.append(_digamma_sums(doc_tokens[is_long_enough], alpha), h)
+
+
+def listed_alpha_statistics(alpha: Doubles, doc_tokens: WordLists) -> Doubles:
+    """The same from lists, one for each document. A topic that it lacks adds nothing to g."""
+    from scipy.special import digamma
+
+    documents = doc_tokens.word_numbers()
+    lengths = np.bincount(documents, doc_tokens.values, len(doc_tokens))
+    is_long_enough = lengths >= MIN_TOKENS_FOR_ALPHA
+    h = (digamma(alpha.sum() + lengths[is_long_enough]) - digamma(alpha.sum())).sum()
+    terms = digamma(alpha[doc_tokens.topics] + doc_tokens.values) - digamma(alpha)[doc_tokens.topics]
+    g = np.bincount(doc_tokens.topics, terms * is_long_enough[documents], len(alpha))
+    return np.append(g, h)
 
 
 def update_alpha(alpha: Doubles, statistics: Doubles, rho: Doubles) -> Doubles:

@@ -43,17 +43,26 @@ def _compiled(function: Any, **options: bool) -> Any:
     return numba.njit(**options, **_OPTIONS)(function)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
-    """In a kernel, start to bring `table[row, column]` into the second-level cache."""
-
+def _prefetcher(array_type: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array = context.make_array(table)(context, builder, values[0])
-        address = cgutils.get_item_pointer(context, builder, table, array, values[1:])
+        array = context.make_array(array_type)(context, builder, values[0])
+        address = cgutils.get_item_pointer(context, builder, array_type, array, values[1:])
         read, level, data = map(ir.IntType(32), (0, 2, 1))
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, level, data])
         return context.get_dummy_value()
 
-    return numba.void(table, numba.intp, numba.intp), generate
+    return generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """In a kernel, start to bring `table[row, column]` into the second-level cache."""
+    return numba.void(table, numba.intp, numba.intp), _prefetcher(table)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch_element(_: Any, vector: Any, index: Any) -> Any:
+    """The same for `vector[index]`."""
+    return numba.void(vector, numba.intp), _prefetcher(vector)

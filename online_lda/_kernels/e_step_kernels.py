@@ -33,8 +33,8 @@ f32 = np.float32
 # Weights stop at exp(-30) of the largest, which keeps products clear of slow subnormal numbers.
 _LOWEST_EXPONENT = f32(-30.0)
 _TINY = f32(1e-30)
-_GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
-_STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
+GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
+STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
 _NEGLIGIBLE_SHARE = 1e-5  # tokens. The ELBO skips a topic that has less of a document.
 
 
@@ -86,7 +86,7 @@ def exp_digamma_rows(table: Floats) -> None:
 
 
 @inline
-def _mean_field_weights(gamma: Floats, weight: Floats) -> None:
+def mean_field_weights(gamma: Floats, weight: Floats) -> None:
     """weight ∝ exp(digamma(gamma))."""
     peaks = splat(0.0)
     for k in range(0, len(gamma), LANES):
@@ -96,7 +96,7 @@ def _mean_field_weights(gamma: Floats, weight: Floats) -> None:
 
 
 @inline
-def _longest(starts: Ints) -> int:
+def longest_document(starts: Ints) -> int:
     longest = 0
     for d in range(len(starts) - 1):
         longest = max(longest, starts[d + 1] - starts[d])
@@ -113,7 +113,7 @@ def _gather(
 
 
 @inline
-def _ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Floats) -> None:
+def group_ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Floats) -> None:
     """ratio = count / (block @ weight), for the group of words that starts at i."""
     z0 = z1 = z2 = z3 = splat(0.0)
     for k in range(0, block.shape[1], LANES):
@@ -126,7 +126,7 @@ def _ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Floats)
 
 
 @inline
-def _add_sums(block: Floats, i: int, ratio: Floats, sums: Floats) -> None:
+def add_sums(block: Floats, i: int, ratio: Floats, sums: Floats) -> None:
     """sums += ratio @ block, for one group."""
     r0, r1, r2, r3 = splat(ratio[i]), splat(ratio[i + 1]), splat(ratio[i + 2]), splat(ratio[i + 3])
     for k in range(0, block.shape[1], LANES):
@@ -135,7 +135,7 @@ def _add_sums(block: Floats, i: int, ratio: Floats, sums: Floats) -> None:
 
 
 @inline
-def _add_sums_and_squares(
+def add_sums_and_squares(
     block: Floats, i: int, ratio: Floats, root: Floats, sums: Floats, squares: Floats
 ) -> None:
     """With m = ratio * block, sums += root @ m and squares += sum(m ** 2), for one group."""
@@ -149,7 +149,7 @@ def _add_sums_and_squares(
 
 
 @inline
-def _warm_up_gamma(
+def warm_up_gamma(
     alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
 ) -> None:
     """Finish a warm-up sweep: gamma = alpha + share - discount * own. Also clears the sums.
@@ -182,7 +182,7 @@ def _prefetch_row(table: Floats, row: int) -> None:
 
 
 @inline
-def _clear(vector: Floats) -> None:
+def clear(vector: Floats) -> None:
     for k in range(0, len(vector), LANES):
         store(splat(0.0), vector, k)
 
@@ -214,10 +214,10 @@ def infer_documents(
     If it `resumes`, it starts from the given `doc_tokens`. If `max_sweeps` is 0, the only result is
     gamma, in `weights`. The NumPy versions are `reference.warm_up` and `reference.mean_field`.
     """
-    width, longest = len(shared_alpha), _longest(starts)
+    width, longest = len(shared_alpha), longest_document(starts)
     alpha = aligned_rows(1, width)[0]
     alpha[:] = shared_alpha
-    block = aligned_rows(longest + _GROUP, width)
+    block = aligned_rows(longest + GROUP, width)
     by_topic, by_word = aligned_rows(4, width), np.zeros((3, longest + 2 * LANES), np.float32)
     gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]
     count, root, ratio = by_word[0], by_word[1], by_word[2]
@@ -226,7 +226,7 @@ def infer_documents(
         for i, k in enumerate(favoured):
             alpha[k] = shared_alpha[k] + extra_priors[d, i]
         first, n_words = starts[d], starts[d + 1] - starts[d]
-        size, length = (n_words + _GROUP - 1) // _GROUP * _GROUP, f32(0)
+        size, length = (n_words + GROUP - 1) // GROUP * GROUP, f32(0)
         for i in range(size):  # the padding is the last word again, at a count of zero
             _gather(table, offsets, factors, rows[first + min(i, n_words - 1)], block, i)
             count[i] = counts[first + i] if i < n_words else f32(0)
@@ -240,31 +240,31 @@ def infer_documents(
                 else splat(length / f32(doc_tokens.shape[1]))
             )
             store(load(alpha, k) + share, gamma, k)
-        _clear(sums)
-        _clear(squares)
+        clear(sums)
+        clear(squares)
 
         next_entry, last = first + n_words, starts[min(d + 2, len(doc_tokens))]
         for _ in range(warm_up_sweeps):
-            for stretch in range(0, size, _STRETCH):
-                end = min(stretch + _STRETCH, size)
-                for i in range(stretch, end, _GROUP):
-                    _ratios(block, i, gamma, root, ratio)
-                for i in range(stretch, end, _GROUP):
-                    _add_sums_and_squares(block, i, ratio, root, sums, squares)
+            for stretch in range(0, size, STRETCH):
+                end = min(stretch + STRETCH, size)
+                for i in range(stretch, end, GROUP):
+                    group_ratios(block, i, gamma, root, ratio)
+                for i in range(stretch, end, GROUP):
+                    add_sums_and_squares(block, i, ratio, root, sums, squares)
                     if next_entry < last:  # prefetch the next document's rows meanwhile
                         _prefetch_row(table, rows[next_entry])
                         next_entry += 1
-            _warm_up_gamma(alpha, sums, squares, discount, gamma)
+            warm_up_gamma(alpha, sums, squares, discount, gamma)
 
         for _ in range(max_sweeps):
-            _mean_field_weights(gamma, weight)
-            _clear(sums)
-            for stretch in range(0, size, _STRETCH):
-                end = min(stretch + _STRETCH, size)
-                for i in range(stretch, end, _GROUP):
-                    _ratios(block, i, weight, count, ratio)
-                for i in range(stretch, end, _GROUP):
-                    _add_sums(block, i, ratio, sums)
+            mean_field_weights(gamma, weight)
+            clear(sums)
+            for stretch in range(0, size, STRETCH):
+                end = min(stretch + STRETCH, size)
+                for i in range(stretch, end, GROUP):
+                    group_ratios(block, i, weight, count, ratio)
+                for i in range(stretch, end, GROUP):
+                    add_sums(block, i, ratio, sums)
                     if next_entry < last:
                         _prefetch_row(table, rows[next_entry])
                         next_entry += 1
@@ -297,20 +297,20 @@ def infer_collapsed(
     The NumPy version is `reference.collapsed`.
     """
     width = len(alpha)
-    block, by_topic = aligned_rows(_longest(starts), width), aligned_rows(2, width)
+    block, by_topic = aligned_rows(longest_document(starts), width), aligned_rows(2, width)
     gamma, share = by_topic[0], by_topic[1]
     for d in range(len(doc_tokens)):
         first, end, length = starts[d], starts[d + 1], f32(0)
         for e in range(first, end):
             _gather(table, offsets, factors, rows[e], block, e - first)
-            _clear(weights[e])
+            clear(weights[e])
             ratios[e], length = 0, length + counts[e]
         for k in range(0, width, LANES):
             store(splat(length / f32(doc_tokens.shape[1])), share, k)
         for _ in range(sweeps):
             for k in range(0, width, LANES):
                 store(load(alpha, k) + load(share, k), gamma, k)
-            _clear(share)
+            clear(share)
             for e in range(first, end):
                 to_phi, norm = splat(ratios[e] / counts[e]), splat(0.0)
                 for k in range(0, width, LANES):

@@ -1,0 +1,30 @@
+"""Chooses between the two forms of the counts, and converts one to the other."""
+
+import numpy as np
+
+from online_lda._inference.dense_counts import DenseCounts
+from online_lda._inference.sparse_counts import SparseCounts
+from online_lda._inference.topic_counts import TopicCounts
+from online_lda._settings import DEFAULTS, Settings
+
+SPARSE_FROM = 500  # topics. With fewer, a dense table is fast enough, and predicts a little better.
+
+
+def form_for(settings: Settings, n_topics: int) -> type[TopicCounts]:
+    """The other algorithms, seeded topics and a learned number of topics need a dense table."""
+    needs_table = settings.learns_n_topics or settings.seed_words or settings.background
+    is_plain = settings.algorithm == DEFAULTS["algorithm"] and not needs_table
+    return SparseCounts if is_plain and n_topics >= SPARSE_FROM else DenseCounts
+
+
+def converted(topics: TopicCounts, form: type[TopicCounts]) -> TopicCounts:
+    """The same counts in this form, or `topics` itself if they have it."""
+    if isinstance(topics, form):
+        return topics
+    new, slots = form.empty(*topics.stored.shape), np.arange(topics.n_rows)
+    new.n_rows, new.start_weights[:] = topics.n_rows, 0
+    counts = topics.counts(slots)
+    in_use = counts.any(axis=1)  # a muted word, or an empty slot, gets none of the spread
+    np.add(counts, topics.floors(0, int(in_use.sum())), counts, where=in_use[:, None])
+    new.replace(np.arange(len(topics.totals)), slots, counts)
+    return new

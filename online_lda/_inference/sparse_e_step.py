@@ -1,0 +1,156 @@
+"""The E-step when b has lists: each document is swept over a few candidate topics.
+
+See docs/explanation/algorithms.md#many-topics.
+"""
+
+from functools import cache
+
+import numpy as np
+from msgspec import Struct
+
+from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._corpus.counts import Counts
+from online_lda._inference.guidance import Guidance
+from online_lda._inference.priors import listed_alpha_statistics
+from online_lda._inference.word_lists import WordLists
+from online_lda._inference.word_weights import WordWeights, padded
+from online_lda._kernels import sparse_e_step_kernels, threads
+from online_lda._kernels.simd import LANES
+
+# As in `SweepLimits`. Among fewer topics a document settles sooner.
+SWEEPS, DISCOUNT = 4, 2.3
+# A document has about this many candidates for each square root of its tokens, within this range.
+_CANDIDATES_A_ROOT, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 4.5, 32, 256
+_LEADING_ABOVE = 0.01  # the first look reads the topics that have this fraction of a word's counts
+_LEAST_PHI = 0.001  # a topic learns nothing from an entry of which it has less
+# Otherwise the topics that a first look prefers would grow until the others were empty. A topic is
+# small if its floor is this many times the mean topic's, and is then favoured by this power of the
+# excess, up to this factor.
+_SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.5, 0.45, 3.0
+_NOISE_STARTS = 2**16
+
+
+class SparsePosterior(Struct, frozen=True):
+    """The variational posterior of a batch, without the topics that have almost no part in it."""
+
+    batch: Counts
+    alpha: Floats  # (K,)
+    words: Ints  # (U,) the batch's distinct words, as rows of b
+    places: Ints  # (entries,) each entry's word, as an index into `words`
+    by_entry: WordLists  # (entries, K) count * phi
+    by_document: WordLists  # (documents, K) gamma - alpha. These lists have no gaps.
+    weights: Floats  # beside the values of `by_document`: count * phi = b * weight * ratio
+    ratios: Floats  # (entries,)
+
+    @property
+    def doc_tokens(self) -> Floats:
+        """(documents, K) the expected tokens in each topic."""
+        return self.by_document[np.arange(self.batch.n_docs)]
+
+    def topic_tokens(self, power: int = 1) -> Doubles:
+        """(K,) the sum over the documents of a power of their expected tokens in each topic."""
+        lists = self.by_document
+        return np.bincount(lists.topics, lists.values**power, lists.n_topics).astype(np.float64)
+
+    def alpha_statistics(self, alpha: Doubles) -> Doubles:
+        return listed_alpha_statistics(alpha, self.by_document)
+
+    def expected_counts(self) -> WordLists:
+        """(U, K) S, the expected count of each of `words` in each topic."""
+        return self.by_entry.summed(self.places, len(self.words))
+
+    def limit_guided(self, by_slot: Counts, guidance: Guidance) -> None:
+        """Do nothing: a model that has guided topics has a dense table."""
+
+    def counts_of(self, topic: int) -> tuple[Ints, Doubles]:
+        """The words that one topic has, as rows of b, and the expected count of each."""
+        counts = self.expected_counts().of_topics(np.array([topic]))
+        return self.words[counts.ends > counts.starts], counts.values.astype(np.float64)
+
+    def elbos(self) -> Doubles:
+        """Each document's bound on log p(words | alpha, beta), as in `Posterior.elbos`."""
+        from scipy.special import gammaln
+
+        lists, counts = self.by_document, self.batch.counts
+        tokens, alpha = lists.values.astype(np.float64), self.alpha.astype(np.float64)
+        prior = alpha[lists.topics]
+        terms = gammaln(prior + tokens) - gammaln(prior) - tokens * np.log(self.weights)
+        topic_terms = np.bincount(lists.word_numbers(), terms, len(lists))
+        lengths = self.batch.document_sums(counts)
+        word_terms = self.batch.document_sums(counts * np.log(counts / self.ratios))
+        return np.asarray(
+            word_terms + topic_terms + gammaln(alpha.sum()) - gammaln(alpha.sum() + lengths)
+        )
+
+
+def sparse_e_step(
+    batch: Counts, b: WordWeights, alpha: Floats, n_threads: int = 1
+) -> SparsePosterior:
+    """Run the E-step with `b`, whose table is a `WordLists`."""
+    assert isinstance(table := b.table, WordLists)
+    n_topics, (words, documents) = len(alpha), batch.compacted()
+    favours = favours_of(b)
+    by_topic = b.offsets, padded(b.factors[:n_topics] * favours, n_topics, 0), alpha
+
+    most_leading = np.minimum(table.ends[words] - table.starts[words], int(1 / _LEADING_ABOVE) + 1)
+    leading = WordLists.empty(len(words), n_topics, int(most_leading.sum()) + 1)
+    inverse_totals = sparse_e_step_kernels.leading_topics(
+        table.arrays, words, b.offsets.sum(), np.float32(_LEADING_ABOVE), leading.arrays
+    )
+
+    n_words, lengths = np.diff(batch.starts), batch.document_sums(batch.counts)
+    wanted = np.clip(_CANDIDATES_A_ROOT * np.sqrt(lengths), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
+    widths = np.rint(wanted / LANES).astype(np.int64) * LANES
+    # Each document has room for all its candidates, so threads can fill the lists side by side.
+    by_entry = WordLists.with_room(np.repeat(widths, n_words), n_topics)
+    by_document = WordLists.with_room(widths, n_topics)
+    weights, ratios = np.empty_like(by_document.values), np.empty_like(batch.counts)
+    # The same document gets the same noise wherever it is in a batch only by chance, and need not.
+    noise_starts = (np.arange(batch.n_docs) * 7919 + batch.starts[1:] * 613) % _NOISE_STARTS
+
+    def infer(docs: slice) -> None:
+        starts = batch.starts[docs.start : docs.stop + 1]
+        if starts[0] == starts[-1]:  # there is no entry
+            return
+        sparse_e_step_kernels.infer_candidates(
+            (starts, documents.rows, batch.counts),
+            words,
+            table.arrays,
+            leading.arrays,
+            inverse_totals,
+            by_topic,
+            _noise(len(b.factors)),
+            noise_starts[docs],
+            widths[docs],
+            n_topics,
+            SWEEPS,
+            np.float32(DISCOUNT),
+            np.float32(_LEAST_PHI),
+            by_entry.arrays,
+            (by_document.starts[docs], by_document.ends[docs], *by_document.arrays[2:]),
+            weights,
+            ratios,
+        )
+
+    threads.run_in_parallel(infer, batch.n_docs, n_threads)
+    all_documents = np.arange(batch.n_docs)
+    _, _, weights = WordLists(*by_document.arrays[:3], weights, n_topics).packed(all_documents)
+    by_document = by_document.of_words(all_documents)
+    weights *= favours[by_document.topics]
+    return SparsePosterior(
+        batch, alpha, words, documents.rows, by_entry, by_document, weights, ratios
+    )
+
+
+def favours_of(b: WordWeights) -> Floats:
+    """(K,) the factor by which the E-step favours each topic. It is 1 unless the topic is small."""
+    floors = (b.offsets * b.factors)[: b.table.shape[1]]
+    excess = floors * (1 / floors).mean() / _SMALL_FROM
+    return np.asarray(np.clip(excess**_FAVOUR_POWER, 1, _MOST_FAVOUR), np.float32)
+
+
+@cache
+def _noise(width: int) -> Floats:
+    """Factors on the topics' floors in a first look. So documents choose different empty topics."""
+    draws = np.random.default_rng(0).standard_exponential(_NOISE_STARTS + width, np.float32)
+    return draws + np.float32(1e-3)
