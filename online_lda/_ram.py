@@ -11,6 +11,7 @@ from online_lda._errors import SettingError
 
 # Peak RAM, in (K, V) float32 tables: the counts, plus beta or the candidate topics of a trial.
 _COPIES_OF_TOPICS = 5
+_COPIES_IN_A_SNAPSHOT = 2.5  # beta and the counts, with room for the learner that saves them
 
 
 def require_ram(n_bytes: float, what: str, remedy: str) -> None:
@@ -26,6 +27,14 @@ def require_ram(n_bytes: float, what: str, remedy: str) -> None:
 def require_ram_for_topics(n_topics: int, n_words: int) -> None:
     what = f"{n_topics:,} topics of {n_words:,} words"
     require_ram(_COPIES_OF_TOPICS * 4 * n_topics * n_words, what, "Lower n_topics or max_words")
+
+
+def require_ram_for_dense_snapshots(n_topics: int, n_words: int) -> None:
+    require_ram(
+        _COPIES_IN_A_SNAPSHOT * 4 * n_topics * n_words,
+        f"dense snapshots of {n_topics:,} topics of {n_words:,} words",
+        "Pass --compact-snapshots (in Python, compact_snapshots=True), or use fewer",
+    )
 
 
 def _limits() -> Iterator[tuple[int, str]]:

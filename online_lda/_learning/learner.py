@@ -31,7 +31,7 @@ from online_lda._learning.history import ShareHistory
 from online_lda._learning.published_beta import published_beta
 from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._model.wording import FEWEST_USES, Wording
-from online_lda._ram import require_ram_for_topics
+from online_lda._ram import require_ram_for_dense_snapshots, require_ram_for_topics
 from online_lda._settings import AUTO, BACKGROUND_LABEL, Settings
 from online_lda._text.blocklist import Blocklist
 from online_lda._text.key_index import KeyIndex
@@ -98,11 +98,19 @@ class Learner:
             ShareHistory.new(n_topics),
         )
         learner.topics.start_weights[:] = topic_info.roles < 0  # a seeded topic starts empty
+        learner.require_ram_for_snapshots()
         return learner
+
+    def require_ram_for_snapshots(self, n_words: int | None = None) -> None:
+        """Refuse dense snapshots that cannot fit. None stands for a full vocabulary."""
+        if not self.settings.compact_snapshots:
+            n_words = len(self.vocabulary.frequency) if n_words is None else n_words
+            require_ram_for_dense_snapshots(self.topic_info.n_ids, n_words)
 
     def fix_vocabulary(self, words: list[str]) -> None:
         """Give a learner that has no words yet a fixed vocabulary of exactly `words`."""
         require_ram_for_topics(self.settings.most_topics, len(words))
+        self.require_ram_for_snapshots(len(words))
         self.vocabulary, self.has_seen_tokens = Vocabulary.of(words), True
         start_weights = self.topics.start_weights
         self.topics = TopicCounts.empty(len(words), len(self.alpha))

@@ -46,8 +46,8 @@ class Beta(ABC):
         """(V,) the weighted sum of some topics."""
 
     @abstractmethod
-    def for_scorer(self) -> Floats | WordWeights:
-        """The topics in a form that `Scorer` takes, without a copy."""
+    def for_scorer(self) -> tuple[Floats | WordWeights, list[int]]:
+        """The topics in a form that `Scorer` takes, and the columns that it must ignore."""
 
     def top_columns(self, topic: int, n: int) -> Ints:
         """The columns of a topic's `n` most probable words. Ties go to the earlier column."""
@@ -92,8 +92,8 @@ class DenseBeta(Beta):
             mixed += weight * self.probabilities[topic]
         return mixed
 
-    def for_scorer(self) -> Floats:
-        return self.probabilities
+    def for_scorer(self) -> tuple[Floats, list[int]]:
+        return self.probabilities, []
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +146,11 @@ class ListedBeta(Beta):
         mixed[self.blank] = BLANK_PROBABILITY * by_id.sum()
         return mixed
 
-    def for_scorer(self) -> WordWeights:
+    def for_scorer(self) -> tuple[WordWeights, list[int]]:
         offsets = self.floors / np.where(self.scales > 0, self.scales, 1).astype(np.float64)
-        return WordWeights.of(self.lists, offsets, self.scales.astype(np.float64))
+        return WordWeights.of(
+            self.lists, offsets, self.scales.astype(np.float64)
+        ), self.blank.tolist()
 
     def top_columns(self, topic: int, n: int) -> Ints:
         columns = self._listed_in(topic)[0]

@@ -58,9 +58,11 @@ class Scorer:
         words: Sequence[str],
         rules: TextRules,
         has_words: Flags,
+        ignored: Sequence[int] = (),
     ) -> None:
         self._given_beta = beta  # a plain array is (K, V)
         self._has_words = has_words  # (K,) the other topics take no tokens
+        self._ignored = ignored  # columns that must favour no topic, which lists cannot express
         self.alpha = alpha
         self._words = words
         self.rules = rules
@@ -92,6 +94,8 @@ class Scorer:
 
     def weights(self, known: Counts) -> Doubles:
         """(documents, K) the posterior mean of each document's topic proportions."""
+        if self._ignored:
+            known = known.with_counts(known.counts * ~np.isin(known.rows, self._ignored))
         return topic_weights(known, self.beta, self.alpha)
 
     def scores(self, batch: Encoded) -> Scores:

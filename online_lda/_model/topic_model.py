@@ -86,9 +86,8 @@ class TopicModel:
             stop_words = TextRules(frozenset(stop_words), version=1)
         self._rules = stop_words
         self._origin, self._wording = origin, wording or Wording.none()
-        self._scorer = Scorer(
-            self._beta.for_scorer(), alpha, self._words, self._rules, self._in_scores
-        )
+        topics, ignored = self._beta.for_scorer()
+        self._scorer = Scorer(topics, alpha, self._words, self._rules, self._in_scores, ignored)
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = self._beta, self._alpha, self._words, self._rules, self._shares

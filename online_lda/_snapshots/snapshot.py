@@ -76,6 +76,7 @@ def write_snapshot(
     path: Path, learner: Learner, number: int, stand_in: StandIn | None = None
 ) -> Published:
     """Write the learner to `path` as snapshot `number`. The learner is not changed."""
+    learner.require_ram_for_snapshots(learner.n_words)
     model, history, info = learner.model(), learner.history, learner.topic_info
     header = Header(
         number,
@@ -172,10 +173,8 @@ class Snapshot:
             raise
         except ValueError as error:
             raise DamagedSnapshotError(f"{path} is damaged: {error}.") from None
-        snapshot, k = (
-            cls(path, version, model_id, header, words, tensors, beta, labels),
-            beta.shape[0],
-        )
+        snapshot = cls(path, version, model_id, header, words, tensors, beta, labels)
+        k = beta.shape[0]
         snapshot._require("alpha", np.float32, k)
         if not snapshot.active.any():
             raise DamagedSnapshotError(f"{path} has no topic.")
@@ -318,6 +317,7 @@ class Snapshot:
             raise SnapshotError(f"{self.path} has no usable resume state: {error}.") from None
         learner.kept_labels, learner.last_request = header.kept_labels, header.last_request
         learner.fit = header.fit
+        learner.require_ram_for_snapshots()
         return learner
 
     def _wording(self) -> Wording:
