@@ -74,7 +74,8 @@ def summarise_corpus(
     def quotation(topic: int, example: Example) -> Quotation:
         item = example.item
         day = _date(item, time_format) if trends else ()
-        weights = np.bincount(example.topics, example.weights, len(model.alpha))
+        weights = np.zeros(len(model.alpha))
+        weights[example.topics] = example.weights
         text, marks = quote(model, topic, item.document, weights)
         return Quotation(
             id=_short_id(item),
