@@ -83,8 +83,10 @@ def scoring_sweeps(counts: Doubles, beta: Doubles, alpha: Doubles) -> Doubles:
         share = counts @ phi
         own = counts @ (one_token * phi**2) / share
         left = np.maximum(share - LOOK_DISCOUNT * own, MIN_KEPT * (share - own))
-        weight = alpha + left * (np.minimum(share / weight, MAX_GROWTH) if step else 1)
-    is_candidate = share > np.clip(CANDIDATE_TOKENS, *counts.sum() * np.array(CANDIDATE_FRACTIONS))
+        growth = np.minimum(share / weight, MAX_GROWTH) if step else 1
+        weight = alpha + left * growth**3
+    least, most = counts.sum() * np.array(CANDIDATE_FRACTIONS)
+    is_candidate = share * growth**2 > np.clip(CANDIDATE_TOKENS, least, most)
 
     phi = _normalised(beta * np.where(is_candidate, weight, alpha))
     share = ahead = counts @ phi

@@ -29,6 +29,7 @@ f32 = np.float32
 u64 = np.uint64
 
 GROUP = 4  # words that share the loads of a pass
+ROW_START = 128  # columns worth prefetching just before use. The processor follows on by itself.
 
 
 class Rows(NamedTuple):
@@ -101,6 +102,15 @@ def read_row(b: Rows, word: int, out: Floats, i: int) -> None:
     for e in range(first, end):
         topic = u64(topics[e])
         out[i, topic] = (values[e] + offsets[topic]) * factors[topic]
+
+
+@inline
+def prefetch_rows(b: Rows, words: Ints, first: int, end: int, columns: tuple[int, int]) -> None:
+    """Start to bring these `columns` of the dense rows of `words[first:end]` into the cache."""
+    for n in range(first, min(end, len(words))):
+        if words[u64(n)] < len(b.table):
+            for k in range(columns[0], min(columns[1], b.table.shape[1]), LANES):
+                prefetch(b.table, words[u64(n)], k)
 
 
 @inline

@@ -24,12 +24,14 @@ from online_lda._kernels.exact_mean_kernels import (
 )
 from online_lda._kernels.row_kernels import (
     GROUP,
+    ROW_START,
     Document,
     Rows,
     arrange,
     dot_group,
     pick_columns,
     places_needed,
+    prefetch_rows,
     read_row,
     scale_weights,
 )
@@ -102,6 +104,7 @@ def score_documents(
 
     for d in range(len(weights)):
         first, end = starts[d], starts[d + 1]
+        upcoming = words[end : starts[min(d + 2, len(weights))]]
         length, is_whole = 0.0, True
         for e in range(first, end):
             length, is_whole = length + counts[e], is_whole and counts[e] == math.floor(counts[e])
@@ -109,6 +112,7 @@ def score_documents(
         if is_whole and 0 < length <= EXACT_TOKENS:
             for e in range(first, end):
                 read_row(b, words[e], rows, e - first)
+            prefetch_rows(b, upcoming, 0, EXACT_TOKENS, (0, ROW_START))
             weigh_sets(rows, counts[first:end], int(length), alpha, sets)
             token = 0
             for e in range(first - 1, end if len(by_entry) else first):
@@ -120,7 +124,6 @@ def score_documents(
         else:
             n_dense, size = arrange(b, words, counts, (first, end), own_words, own_counts)
             document = Document(own_words, own_counts, n_dense, size)
-            upcoming = words[end : starts[min(d + 2, len(weights))]]
             look(b, document, upcoming, alpha, by_topic, by_word)
             candidates = topics[0][: choose_candidates(by_topic.tokens, length, topics[0])]
             n_columns = block_width(len(candidates))

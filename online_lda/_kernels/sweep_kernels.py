@@ -9,14 +9,16 @@ import numpy as np
 
 from online_lda._arrays import Floats, Ints, Topics
 from online_lda._kernels.bit_masks import trailing_zeros, without_lowest
-from online_lda._kernels.compiler import inline, prefetch
+from online_lda._kernels.compiler import inline
 from online_lda._kernels.row_kernels import (
     GROUP,
+    ROW_START,
     Document,
     Rows,
     add_group,
     add_group_and_squares,
     dot_group,
+    prefetch_rows,
     scale_weights,
     splat_group,
 )
@@ -36,15 +38,15 @@ f32 = np.float32
 u64 = np.uint64
 
 LOOKS = 2  # passes over all topics. With fewer, more topics stay candidates.
-SWEEPS = 5  # over the candidates. More come no closer to the mean, and predict a little worse.
+SWEEPS = 4  # over the candidates. More come no closer to the mean, and predict a little worse.
 # Part of the other tokens' count in a topic is only feedback from this token's own phi. So that phi
 # is subtracted FEEDBACK times, but at least the fraction MIN_KEPT of the count remains.
 FEEDBACK, MIN_KEPT = 2.0, 0.3
 LOOK_DISCOUNT = 2.0  # a look subtracts this multiple of its tokens' mean phi from a topic's count
 MAX_GROWTH = 2.0  # a count's growth is extrapolated up to this factor
-# A candidate has more than CANDIDATE_TOKENS after the looks, which is kept between these fractions
-# of the document. Lower limits are slower, and a little closer to the mean.
-CANDIDATE_TOKENS, CANDIDATE_FRACTIONS = 0.1, (1 / 4000, 1 / 100)
+# A candidate is forecast to get more than CANDIDATE_TOKENS, a limit which is kept between these
+# fractions of the document. Lower limits are slower, and a little closer to the mean.
+CANDIDATE_TOKENS, CANDIDATE_FRACTIONS = 0.15, (1 / 1000, 1 / 64)
 
 _TINY = f32(1e-30)
 _ALMOST_ONE = 1 - 1e-6  # keeps a count less a token's own phi above zero, in spite of rounding
@@ -55,7 +57,7 @@ _WIDE = 256  # topics. Above it, only one group's rows fit in the first-level ca
 class ByTopic(NamedTuple):
     """Work space with an element for each topic."""
 
-    tokens: Floats  # the document's expected tokens
+    tokens: Floats  # the document's expected tokens, or after `look` a forecast of them
     weight: Floats  # phi is in proportion to b * weight
     scaled: Floats
     sums: Floats
@@ -111,7 +113,7 @@ def _row_to_prefetch(b: Rows, upcoming: Ints, n: int) -> int:
 def look(
     b: Rows, document: Document, upcoming: Ints, alpha: Floats, by_topic: ByTopic, by_word: ByWord
 ) -> None:
-    """Estimate the `tokens` and `weight` of every topic, and set each word's `rest`.
+    """Forecast every topic's `tokens`, and set its `weight` and each word's `rest`.
 
     A look corrects for tokens' influence on themselves once for each topic, so it stores no phi.
     Meanwhile the first `size // 2` of the `upcoming` words' rows are brought into the cache.
@@ -128,6 +130,8 @@ def look(
         pace = min(step, 1)  # the first look waits for its own rows
         for first in range(0, size, stretch):
             end = min(first + stretch, size)
+            if not step:
+                prefetch_rows(b, words[:size], end, end + stretch, (0, ROW_START))
             for i in range(first, end, GROUP):
                 dot_group(
                     b, words, i, scaled, floor, norm, _row_to_prefetch(b, upcoming, n_fetched)
@@ -147,8 +151,9 @@ def look(
             q = load(squares, k) + offset * offset * all_square_ratios
             share, own = scale * s, scale * q / (s + splat(_TINY))
             left = maximum(share - splat(LOOK_DISCOUNT) * own, splat(MIN_KEPT) * (share - own))
-            if step:  # s * factors is the count's growth over its weight
-                left = left * _minimum(s * load(b.factors, k), splat(MAX_GROWTH))
+            if step:  # go on as if the topic grew, or shrank, at this rate for a few more sweeps
+                growth = _minimum(s * load(b.factors, k), splat(MAX_GROWTH))  # share / weight
+                share, left = share * growth * growth, left * growth * growth * growth
             store(load(alpha, k) + maximum(left, splat(0.0)), weight, k)
             store(share, tokens, k)
 
@@ -238,10 +243,7 @@ def _sweep(
     Meanwhile these `columns` of the `upcoming` words' rows are brought into the cache.
     """
     for i in range(0, size, GROUP):
-        for n in range(i, min(i + GROUP, len(upcoming))):
-            row = _row_to_prefetch(b, upcoming, n)
-            for k in range(columns[0], columns[1], LANES):
-                prefetch(b.table, row, k)
+        prefetch_rows(b, upcoming, i, i + GROUP, columns)
         own0, own1, own2, own3 = splat_group(by_word.own, i)
         z0 = z1 = z2 = z3 = splat(0.0)
         for j in range(0, width, LANES):
@@ -317,7 +319,7 @@ def sweep(
     part = (len(b.factors) // LANES + SWEEPS - 1) // SWEEPS * LANES
     for step in range(1 + SWEEPS):
         if step:
-            columns = (step - 1) * part, min(step * part, b.table.shape[1])
+            columns = (step - 1) * part, step * part
             _sweep(b, upcoming, columns, document.size, width, by_candidate, by_word, block, mass)
         _add_up(document, width, by_candidate, by_word, mass, step > 0)
 
