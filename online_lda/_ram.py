@@ -12,6 +12,8 @@ from online_lda._errors import SettingError
 # Peak RAM, in (K, V) float32 tables: the counts, plus beta or the candidate topics of a trial.
 _COPIES_OF_TOPICS = 5
 _COPIES_IN_A_SNAPSHOT = 2.5  # beta and the counts, with room for the learner that saves them
+# Peak RAM of a learner that has lists. They grow with both numbers, and not with their product.
+_LIST_BYTES_A_WORD, _LIST_BYTES_A_TOPIC = 4000, 100_000
 
 
 def require_ram(n_bytes: float, what: str, remedy: str) -> None:
@@ -27,6 +29,12 @@ def require_ram(n_bytes: float, what: str, remedy: str) -> None:
 def require_ram_for_topics(n_topics: int, n_words: int) -> None:
     what = f"{n_topics:,} topics of {n_words:,} words"
     require_ram(_COPIES_OF_TOPICS * 4 * n_topics * n_words, what, "Lower n_topics or max_words")
+
+
+def require_ram_for_lists(n_topics: int, n_words: int) -> None:
+    what = f"{n_topics:,} topics of {n_words:,} words"
+    n_bytes = _LIST_BYTES_A_WORD * n_words + _LIST_BYTES_A_TOPIC * n_topics
+    require_ram(n_bytes, what, "Lower n_topics or max_words")
 
 
 def require_ram_for_dense_snapshots(n_topics: int, n_words: int) -> None:

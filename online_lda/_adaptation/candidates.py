@@ -20,6 +20,7 @@ from online_lda._inference.e_step import Posterior, learning_e_step
 from online_lda._inference.global_step import global_step
 from online_lda._inference.guidance import Guidance
 from online_lda._inference.schedule import step_sizes
+from online_lda._inference.sparse_e_step import SparsePosterior
 from online_lda._inference.statistics import EStepParameters
 from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_weights import WordWeights
@@ -137,12 +138,18 @@ class CandidateFitter:
     def guidance(self, candidate: CandidateModel) -> Guidance:
         return guidance_for(candidate.roles, self.settings, self.vocabulary)
 
-    def posterior(self, candidate: CandidateModel, batch: Counts) -> Posterior:
+    def posterior(self, candidate: CandidateModel, batch: Counts) -> Posterior | SparsePosterior:
         beta, learns_alpha = self.beta(candidate), self.settings.alpha == AUTO
         guidance = self.guidance(candidate)
         return learning_e_step(
             batch, beta, candidate.alpha, learns_alpha, n_threads=self.threads, guidance=guidance
         )
+
+    def dense_posterior(self, candidate: CandidateModel, batch: Counts) -> Posterior:
+        """The same, for work that is done only on a candidate with a dense table."""
+        posterior = self.posterior(candidate, batch)
+        assert isinstance(posterior, Posterior)
+        return posterior
 
     def add_counts(
         self, counted: TopicCounts, candidate: CandidateModel, batch: Counts, n_docs: int

@@ -46,7 +46,7 @@ class TopicParts:
             batch.starts,
             batch.rows,
             batch.counts,
-            *posterior.b,
+            *posterior.b.dense,
             posterior.doc_tokens,
             posterior.weights,
             posterior.ratios,
@@ -96,9 +96,9 @@ class DivisionTest:
         fitter: CandidateFitter,
         seed: int,
     ) -> None:
-        self.parts = TopicParts.fit(fitter.posterior(candidate, sample), seed)
+        self.parts = TopicParts.fit(fitter.dense_posterior(candidate, sample), seed)
         self._beta, self._held_out = fitter.beta(candidate), held_out
-        self._shown = fitter.posterior(candidate, held_out.shown)
+        self._shown = fitter.dense_posterior(candidate, held_out.shown)
         self._places = np.full(candidate.topics.n_rows, len(self.parts.slots))
         self._places[self.parts.slots] = np.arange(len(self.parts.slots))
 
@@ -134,7 +134,7 @@ class DivisionTest:
             whole.rows,
             shown,
             whole.counts - shown,
-            *self._beta,
+            *self._beta.dense,
             self._shown.doc_tokens,
             self._shown.alpha,
             self._places,

@@ -18,7 +18,6 @@ from online_lda._inference.schedule import (
     effective_documents,
     step_sizes,
 )
-from online_lda._inference.topic_counts import TopicCounts
 from online_lda._settings import AUTO, mean_alpha
 
 SAME_ABOVE = 0.7  # the cosine from which two topics count as having the same meaning
@@ -28,14 +27,6 @@ _MEMBER_ABOVE = 0.1
 _SMOOTHING_TOKENS = 2.0  # so that a word which was seen once or twice stays in the other topics too
 # A fit from scratch takes this many passes, or fewer if they would exceed this many steps.
 _FRESH_PASSES, _MAX_FRESH_STEPS = 5, 200
-
-
-def cosines(first: TopicCounts, second: TopicCounts) -> Doubles:
-    """(K, K') the cosines between two models' topics, over the top words of all their topics."""
-    slots = np.union1d(first.top_slots(), second.top_slots())
-    a, b = (topics.stored[slots].astype(np.float64) for topics in (first, second))
-    a, b = (table / (np.linalg.norm(table, axis=0) + 1e-300) for table in (a, b))
-    return np.asarray(a.T @ b)
 
 
 def remove(candidate: CandidateModel, topic: int) -> None:
@@ -144,7 +135,7 @@ def fit_from_scratch(
     fresh.roles, fresh.origins = current.roles.copy(), list(current.origins)
     _fit(fresh, positions, fitter, seed)
     order, (free,) = np.arange(n_topics), np.nonzero(is_free)
-    similarity = cosines(current.topics, fresh.topics)[np.ix_(free, free)]
+    similarity = current.topics.cosines(fresh.topics)[np.ix_(free, free)]
     order[free] = free[linear_sum_assignment(similarity, maximize=True)[1]]
     fresh.topics.take(order)
     fresh.alpha = fresh.alpha[order] if fitter.settings.alpha == AUTO else current.alpha.copy()
@@ -163,7 +154,7 @@ def fit_new_topics(
 def _random_start(
     current: CandidateModel, n_topics: int, fitter: CandidateFitter, seed: int
 ) -> CandidateModel:
-    topics = TopicCounts.empty(len(current.topics.stored), n_topics)
+    topics = current.topics.emptied(n_topics)
     fitter.start_randomly(topics, seed)
     alpha, ages = np.array(fitter.settings.initial_alpha(n_topics)), np.zeros(n_topics, np.int64)
     roles, origins = np.full(n_topics, FREE), [Origin()] * n_topics

@@ -16,7 +16,6 @@ from online_lda._adaptation.document_memory import DocumentMemory
 from online_lda._adaptation.origins import FREE
 from online_lda._arrays import Ints
 from online_lda._inference.schedule import age_for_effective_documents, step_sizes
-from online_lda._inference.topic_counts import TopicCounts
 
 _HELD_OUT_ONE_IN, _MAX_HELD_OUT = 16, 2048  # documents
 _MIN_STAGE_STEPS = 64  # so a stage is several passes if few documents are remembered
@@ -161,7 +160,7 @@ class RefinementPasses:
     def _recount(self, positions: Ints) -> Iterator[None]:
         """Replace the topics by the expected counts of these documents, all weighted equally."""
         fitter, candidate = self._fitter, self.candidate
-        counted = replace(candidate, topics=TopicCounts.empty(*candidate.topics.stored.shape))
+        counted = replace(candidate, topics=candidate.topics.emptied())
         # Empty topics are all alike and would stay so. They get the random start of a new model.
         is_empty = candidate.topics.masses() < _EMPTY_BELOW / len(candidate.alpha)
         counted.topics.start_weights[:] = is_empty & (candidate.roles == FREE)

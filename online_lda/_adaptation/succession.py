@@ -13,7 +13,7 @@ from msgspec import structs
 from online_lda._adaptation.candidates import Winner
 from online_lda._adaptation.generations import Birth, Reason, begin_generations
 from online_lda._adaptation.lineage import Event, Kind, Name
-from online_lda._adaptation.moves import SAME_ABOVE, cosines
+from online_lda._adaptation.moves import SAME_ABOVE
 from online_lda._adaptation.origins import DROPPED, NO_TOPIC, Origin, carried_over, unchanged
 from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._arrays import Doubles, Ints
@@ -39,7 +39,11 @@ def succeed(old: TopicInfo, old_topics: TopicCounts, winner: Winner, is_young: b
     if np.any(np.diff(order) != 1):
         candidate.take(order)
         reasons = {int(np.flatnonzero(order == k)[0]): reason for k, reason in reasons.items()}
-    origins, similarity = candidate.origins, cosines(old_topics, candidate.topics)
+    origins = candidate.origins
+    intact = [origin.heir_of for origin in origins if origin.parts == {origin.heir_of: 1.0}]
+    touched = np.setdiff1d(np.arange(len(old.ids)), np.array(intact, np.int64))
+    similarity = np.zeros((len(old.ids), len(origins)))  # only the touched topics' rows are read
+    similarity[touched] = old_topics.cosines(candidate.topics, touched)
     info = old.continued(ids[order])
     info.ages, info.roles = candidate.ages, candidate.roles
     info.shares = carried_over(old.shares, origins)

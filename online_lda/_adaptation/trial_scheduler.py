@@ -23,6 +23,7 @@ from online_lda._adaptation.document_memory import DocumentMemory
 from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._adaptation.trials import Trial
 from online_lda._arrays import Doubles, Flags, Ints
+from online_lda._inference.dense_counts import DenseCounts
 from online_lda._inference.top_words import duplicate_topics
 
 # These constants decide only when a trial is worth its time. `trials.py` decides who wins it.
@@ -198,7 +199,9 @@ class TrialScheduler:
         forgets = fitter.settings.half_life_docs is not None
         if forgets and _find_emerging_words(memory, 0)[1].max(initial=0) >= timing.evidence_bar:
             return Proposal.NEW_SUBJECTS
-        if memory.clock >= timing.splits_due and not fitter.settings.learns_n_topics:
+        # With lists, the E-step itself keeps small topics in use.
+        has_table = isinstance(model.topics, DenseCounts)
+        if memory.clock >= timing.splits_due and has_table and not fitter.settings.learns_n_topics:
             timing.split_wait = min(2 * timing.split_wait, _LONGEST_SPLIT_WAIT)
             timing.splits_due = memory.clock + timing.split_wait
             return Proposal.SPLITS if _spare_topics(model, topic_info).any() else None

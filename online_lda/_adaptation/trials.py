@@ -21,6 +21,7 @@ from online_lda._corpus.counts import Counts
 # nats a token, times the fraction of the topics that it changes.
 _REQUIRED_GAIN = 0.02
 _MAX_NEW_TOPICS = 3  # that one trial tries, which bounds its cost
+_MOST_OPTIONS = 500  # of the smallest topics, among which a new one finds its place. Likewise.
 
 _Fill = Callable[[CandidateModel, int], None]  # a move that fills an empty topic
 
@@ -36,7 +37,7 @@ class Trial:
     def replacement(self, positions: Ints, seed: int) -> Winner | None:
         """Try replacing all topics by a fresh fit to the remembered documents at `positions`."""
         fresh = moves.fit_from_scratch(self.champion, positions, self.fitter, seed)
-        similarity = moves.cosines(self.champion.topics, fresh.topics).diagonal()
+        similarity = self.champion.topics.cosines(fresh.topics).diagonal()
         is_named = ~np.isin(fresh.roles, (FREE, PINNED, DROPPED))
         changed = np.flatnonzero((similarity < SAME_ABOVE) & ~is_named).tolist()
         gains = self._predictions(fresh) - self._predictions(self.champion)
@@ -110,7 +111,7 @@ def _is_duplicate(candidate: CandidateModel, topic: int) -> bool:
 
     A duplicate can win merely by the prior weight that it adds, and would soon be merged again.
     """
-    similarity = moves.cosines(candidate.topics, candidate.topics)[topic]
+    similarity = candidate.topics.cosines(candidate.topics, np.array([topic]))[0]
     return bool(np.delete(similarity, topic).max(initial=0) >= SAME_ABOVE)
 
 
@@ -120,14 +121,15 @@ def _free_a_topic(candidate: CandidateModel, shares: Doubles, is_replaceable: Fl
     The cost is a topic's share, less the part that a similar, larger topic can take over.
     """
     known = slice(len(shares))  # a trial may have added topics
-    similarity = moves.cosines(candidate.topics, candidate.topics)[known, known]
-    similarity *= (similarity >= SAME_ABOVE) & (shares[:, None] < shares)
+    (options,) = np.nonzero(is_replaceable)
+    options = np.sort(options[np.argsort(shares[options], kind="stable")[:_MOST_OPTIONS]])
+    similarity = candidate.topics.cosines(candidate.topics, options)[:, known]
+    similarity *= (similarity >= SAME_ABOVE) & (shares[options, None] < shares)
     similarity *= candidate.roles[known] == FREE
-    topic = int(
-        np.where(is_replaceable, shares * (1 - similarity.max(axis=1) ** 2), np.inf).argmin()
-    )
-    if similarity[topic].any():
-        moves.merge(candidate, topic, into=int(similarity[topic].argmax()))
+    best = int((shares[options] * (1 - similarity.max(axis=1) ** 2)).argmin())
+    topic = int(options[best])
+    if similarity[best].any():
+        moves.merge(candidate, topic, into=int(similarity[best].argmax()))
     else:
         moves.remove(candidate, topic)
     return topic

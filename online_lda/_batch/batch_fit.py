@@ -10,14 +10,16 @@ import numpy as np
 
 from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._batch.cvb0 import collapsed_variational
-from online_lda._batch.estimates import Estimate, InitialEstimate, full_e_step
+from online_lda._batch.estimates import Estimate, InitialEstimate
 from online_lda._batch.gibbs import gibbs
 from online_lda._batch.plan import FitPlan
 from online_lda._batch.variational_em import variational_em
 from online_lda._corpus.batches import Batch, cap_counts
 from online_lda._corpus.counts import Counts
 from online_lda._errors import NOTHING_TO_LEARN, ONLY_RARE_WORDS, InputError
+from online_lda._inference.e_step import learning_e_step
 from online_lda._inference.priors import MIN_TOKENS_FOR_ALPHA
+from online_lda._inference.topic_counts import TopicCounts
 from online_lda._learning.fit_record import Ending, FitRecord, TextRecord
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import ArchiveBatch, StreamBatch
@@ -123,15 +125,18 @@ class BatchFit:
 
     def finish(self) -> None:
         """Load the fitted topics into the online learner, so that streaming can resume."""
-        learner, fit = self._learner, self._fit or full_e_step(self._start())
-        counts, n_topics = fit.counts(), len(fit.alpha)
-        learner.settings, learner.alpha = self._plan.settings, fit.alpha.copy()
+        learner, fit, n_topics = self._learner, self._fit, len(self._learner.alpha)
+        learner.settings = self._plan.settings
         learner.mean_length = self._n_tokens / self.corpus.n_docs
         # N takes the scale that the online steps expect. With eta scaled alike, beta is the same.
         scale = learner.corpus_size() / self.corpus.n_docs
-        slots = learner.vocabulary.active_slots()
-        learner.topics.replace(np.arange(n_topics), slots, counts * np.float32(scale))
-        learner.eta = fit.eta * scale
+        if fit:
+            slots, counts = learner.vocabulary.active_slots(), fit.counts() * np.float32(scale)
+            learner.topics.replace(np.arange(n_topics), slots, counts)
+            learner.alpha, learner.eta = fit.alpha.copy(), fit.eta
+        else:
+            learner.topics = self._counted_equally(scale)
+        eta, learner.eta = learner.eta, learner.eta * scale
 
         roles, learner.lineage = learner.topic_info.roles, []
         topic_info = learner.topic_info = TopicInfo.new(n_topics)  # nobody has seen the earlier ids
@@ -139,9 +144,26 @@ class BatchFit:
         topic_info.ages[:], topic_info.shares = learner.documents_stepped, learner.topics.masses()
         learner.history.shares[:] = topic_info.shares  # an archive has no order, and so no trend
         self._remember_a_sample()
-        learner.fit = self._record(fit)
+        learner.fit = self._record(eta)
 
-    def _record(self, fit: Estimate) -> FitRecord:
+    def _counted_equally(self, scale: float) -> TopicCounts:
+        """The counts from one full E-step, in which every document has the weight `scale`."""
+        learner = self._learner
+        counted, beta = learner.topics.emptied(), learner.beta()
+        counted.n_rows, counted.start_weights[:] = learner.topics.n_rows, 0
+        for piece in self.corpus.pieces(_PIECE_DOCS):
+            expected = learning_e_step(
+                piece, beta, learner.alpha, self._learns_alpha, n_threads=learner.threads
+            ).expected_counts()
+            counted.add(expected.words, expected, scale, learner.threads)
+        return counted
+
+    @property
+    def _learns_alpha(self) -> bool:
+        mean_length = self._n_tokens / self.corpus.n_docs
+        return self._plan.settings.alpha == AUTO and mean_length >= MIN_TOKENS_FOR_ALPHA
+
+    def _record(self, eta: float) -> FitRecord:
         """Describe what really ran, which after an interruption is less than was planned."""
         learner, plan, settings = self._learner, self._plan, self._plan.settings
         last = self._latest.get(plan.algorithm) or self._latest["online"]
@@ -173,12 +195,12 @@ class BatchFit:
             burn_in=min(plan.burn_in, last.number) if is_gibbs else None,
             thin=plan.thin if is_gibbs else None,
             samples=max((last.number - plan.burn_in) // plan.thin, 1) if is_gibbs else None,
-            alpha=tuple(fit.alpha.tolist()),
+            alpha=tuple(learner.alpha.tolist()),
             # Very short documents leave "auto" at its first value.
             learned_alpha=settings.alpha == AUTO
-            and not np.allclose(fit.alpha, settings.initial_alpha(len(fit.alpha))),
-            eta=float(fit.eta),
-            learned_eta=bool(fit.eta != settings.initial_eta),
+            and not np.allclose(learner.alpha, settings.initial_alpha(len(learner.alpha))),
+            eta=float(eta),
+            learned_eta=bool(eta != settings.initial_eta),
             seed=settings.seed,
             history_end=learner.documents_counted,
         )
@@ -235,13 +257,12 @@ class BatchFit:
         slots = learner.vocabulary.active_slots()
         columns = np.zeros(len(learner.vocabulary.words), np.int64)
         columns[slots] = np.arange(len(slots))
-        mean_length = self._n_tokens / self.corpus.n_docs
         return InitialEstimate(
             [piece.renumbered(columns) for piece in self.corpus.pieces(_PIECE_DOCS)],
             learner.beta().rows(slots),
             learner.alpha,
             learner.eta,
-            learns_alpha=plan.settings.alpha == AUTO and mean_length >= MIN_TOKENS_FOR_ALPHA,
+            learns_alpha=self._learns_alpha,
             learns_eta=plan.learns_eta,
             n_threads=learner.threads,
         )

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from online_lda._arrays import Doubles, Floats
 from online_lda._corpus.counts import Counts
 from online_lda._inference.e_step import Posterior, learning_e_step
@@ -40,13 +38,7 @@ class InitialEstimate:
             posterior = learning_e_step(
                 piece, beta, self.alpha, self.learns_alpha, n_threads=self.n_threads
             )
+            assert isinstance(posterior, Posterior)
             if counts is not None:
                 posterior.add_to(counts, self.n_threads)
             yield posterior
-
-
-def full_e_step(start: InitialEstimate) -> Estimate:
-    """One full E-step, in which every document counts equally."""
-    counts = np.zeros_like(start.beta)
-    elbo = sum(float(posterior.elbos().sum()) for posterior in start.posteriors(counts))
-    return Estimate(lambda: counts, start.alpha, start.eta, elbo)

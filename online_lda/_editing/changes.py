@@ -47,7 +47,7 @@ def describe_changes(old: Learner, new: Learner, origins: list[Origin]) -> list[
 def _row(learner: Learner, column: int, change: str, others: list[Any]) -> dict[str, Any]:
     topic, generation = learner.topic_info.name(column)
     slots = learner.vocabulary.published_slots()
-    counts = learner.topics.stored[slots, column]
+    counts = learner.topics.column(column)[slots]
     top = np.argsort(-counts, kind="stable")[:_N_WORDS]
     return {
         "topic": topic,

@@ -19,6 +19,8 @@ from online_lda._editing.effect import held_out_effect
 from online_lda._editing.new_size import change_size
 from online_lda._editing.seeding import seed_topics, with_seeds
 from online_lda._errors import NotReadyError, SettingError
+from online_lda._inference.count_forms import converted
+from online_lda._inference.dense_counts import DenseCounts
 from online_lda._learning.learner import Learner
 from online_lda._learning.refinement import install_refined, remembers_enough
 from online_lda._ram import require_ram_for_topics
@@ -48,6 +50,8 @@ def edited(
     """
     _check(original, edit)
     learner = _copied(original)
+    if _needs_table(edit):
+        learner.topics = converted(learner.topics, DenseCounts)
     found = remove_names(learner, edit.ban).found if edit.ban else []
     if not learner.n_words:
         raise SettingError("that would ban every word of the model.")
@@ -84,6 +88,7 @@ def edited(
     effect = held_out_effect(old, draft)
     moves_all_topics = is_resized or bool(edit.seed_words)
     _install(learner, draft, now, moves_all_topics)
+    learner.choose_form()
     if not moves_all_topics:
         learner.kept_labels = _labels_to_keep(original, learner, edit)
     report = {
@@ -105,7 +110,13 @@ def _check(learner: Learner, edit: Edit) -> None:
     if isinstance(edit.n_topics, int) and edit.n_topics > learner.n_topics:
         _check_size(learner, edit.n_topics)
     n_columns = len(learner.alpha) + len(edit.split) + len(edit.seed_words)
-    require_ram_for_topics(n_columns, len(learner.topics.stored))
+    if _needs_table(edit):
+        require_ram_for_topics(n_columns, len(learner.topics.stored))
+
+
+def _needs_table(edit: Edit) -> bool:
+    """Whether the edit needs the counts as a dense table. The others work on lists too."""
+    return bool(edit.split or edit.seed_words or edit.n_topics is not None)
 
 
 def _check_size(learner: Learner, n_topics: int) -> None:
@@ -172,7 +183,7 @@ def _make_chosen_moves(draft: Draft, edit: Edit, old: Learner) -> None:
 def _install(learner: Learner, draft: Draft, now: float, moves_all_topics: bool) -> None:
     model, old_roles, n_before = draft.model, learner.topic_info.roles, learner.n_topics
     if moves_all_topics:
-        similarity = moves.cosines(learner.topics, model.topics)
+        similarity = learner.topics.cosines(model.topics)
         reworded = {
             topic: Reason.MOVED
             for topic, (k, parts, _) in enumerate(model.origins)

@@ -14,7 +14,6 @@ from online_lda._adaptation.candidates import CandidateFitter, CandidateModel, H
 from online_lda._adaptation.origins import DROPPED
 from online_lda._editing.draft import Draft
 from online_lda._inference.completion import completion_log_likelihoods
-from online_lda._inference.topic_counts import TopicCounts
 from online_lda._learning.learner import Learner
 
 _MOST_ENTRIES = 2_000_000  # that the topics are counted from, which bounds the time
@@ -46,7 +45,7 @@ def held_out_effect(before: Learner, draft: Draft) -> dict[str, Any] | None:
 def _published(model: CandidateModel, fitter: CandidateFitter, draft: Draft) -> CandidateModel:
     """The topics that readers would get, with only the training documents' counts."""
     positions = draft.training[-int(_MOST_ENTRIES / fitter.memory.mean_entries + 1) :]
-    counted = replace(model, topics=TopicCounts.empty(*model.topics.stored.shape))
+    counted = replace(model, topics=model.topics.emptied())
     counted.topics.n_rows = model.topics.n_rows
     for batch in draft.batches(positions):
         fitter.add_counts(counted.topics, model, batch, len(positions))

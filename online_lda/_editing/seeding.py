@@ -73,7 +73,7 @@ def _seed_topic(draft: Draft, number: int, label: str, sample: Counts) -> None:
         )
         return
     moves.give_birth(model, topic, sample.selected(has_seed), sample, fitter)
-    similarity = moves.cosines(before.topics, model.topics)[:, topic] * ~is_named(before.roles)
+    similarity = before.topics.cosines(model.topics)[:, topic] * ~is_named(before.roles)
     twin = int(similarity.argmax())
     if similarity[twin] < _ALREADY_ABOVE or not _is_about(draft, before, twin, sample, has_seed):
         return

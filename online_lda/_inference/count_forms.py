@@ -5,6 +5,7 @@ import numpy as np
 from online_lda._inference.dense_counts import DenseCounts
 from online_lda._inference.sparse_counts import SparseCounts
 from online_lda._inference.topic_counts import TopicCounts
+from online_lda._ram import require_ram_for_lists, require_ram_for_topics
 from online_lda._settings import DEFAULTS, Settings
 
 SPARSE_FROM = 500  # topics. With fewer, a dense table is fast enough, and predicts a little better.
@@ -24,7 +25,18 @@ def converted(topics: TopicCounts, form: type[TopicCounts]) -> TopicCounts:
     new, slots = form.empty(*topics.stored.shape), np.arange(topics.n_rows)
     new.n_rows, new.start_weights[:] = topics.n_rows, 0
     counts = topics.counts(slots)
-    in_use = counts.any(axis=1)  # a muted word, or an empty slot, gets none of the spread
+    in_use = np.asarray(counts.any(axis=1))  # a muted word, or an empty slot, gets none of the spread
     np.add(counts, topics.floors(0, int(in_use.sum())), counts, where=in_use[:, None])
     new.replace(np.arange(len(topics.totals)), slots, counts)
     return new
+
+
+def empty_counts(settings: Settings, n_slots: int, n_topics: int) -> TopicCounts:
+    """Counts for a new model. Raises `SettingError` if they could outgrow the RAM."""
+    form = form_for(settings, n_topics)
+    require_ram_for_form(form, max(settings.most_topics, n_topics), n_slots)
+    return form.empty(n_slots, n_topics)
+
+
+def require_ram_for_form(form: type[TopicCounts], n_topics: int, n_slots: int) -> None:
+    (require_ram_for_lists if form is SparseCounts else require_ram_for_topics)(n_topics, n_slots)

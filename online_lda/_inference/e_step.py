@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._corpus.counts import Counts
 from online_lda._inference.guidance import Guidance
-from online_lda._inference.priors import mean_field_prior
+from online_lda._inference.priors import alpha_statistics, mean_field_prior
+from online_lda._inference.sparse_e_step import SparsePosterior, sparse_e_step
+from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import ExpectedCounts, WordWeights, padded
 from online_lda._kernels import e_step_kernels, sparse_kernels, threads
 
@@ -42,6 +44,14 @@ class Posterior(Struct, frozen=True):
     ratios: Floats  # (entries,)
     owner_starts: Ints  # (owners + 1,) where each owner's entries start
 
+    def topic_tokens(self, power: int = 1) -> Doubles:
+        """(K,) the sum over the documents of a power of their expected tokens in each topic."""
+        tokens = self.doc_tokens if power == 1 else self.doc_tokens**power
+        return np.asarray(tokens.sum(axis=0), np.float64)
+
+    def alpha_statistics(self, alpha: Doubles) -> Doubles:
+        return alpha_statistics(alpha, self.doc_tokens)
+
     def expected_counts(self) -> ExpectedCounts:
         words, places = sparse_kernels.distinct(self.batch.rows)
         by_word = sparse_kernels.group_by_word(self.owner_starts, places, self.ratios, len(words))
@@ -61,7 +71,8 @@ class Posterior(Struct, frozen=True):
         """The batch's words, as rows of b, and the expected count of each in one topic."""
         words, compact = self.batch.compacted()
         weights = np.repeat(self.weights[:, topic], np.diff(self.owner_starts))
-        b = (self.b.table[words, topic] + self.b.offsets[topic]) * self.b.factors[topic]
+        table, offsets, factors = self.b.dense
+        b = (table[words, topic] + offsets[topic]) * factors[topic]
         return words, b * compact.word_sums(self.ratios * weights, len(words))
 
     def phi(self) -> Floats:
@@ -104,7 +115,7 @@ def e_step(
             batch.starts[docs.start : docs.stop + 1],
             batch.rows,
             batch.counts,
-            *b,
+            *b.dense,
             prior,
             favoured,
             extra[docs],
@@ -130,13 +141,17 @@ def learning_e_step(
     limits: SweepLimits = LEARNING,
     n_threads: int = 1,
     guidance: Guidance = Guidance(),  # noqa: B008
-) -> Posterior:
+) -> Posterior | SparsePosterior:
     """The E-step for training. If it `learns_alpha`, the sweeps use `mean_field_prior(alpha)`.
 
-    The result's ELBO is still the bound under `alpha` itself.
+    The result's ELBO is still the bound under `alpha` itself. Lists have their own `limits`.
     """
-    prior = mean_field_prior(alpha) if learns_alpha else alpha
-    posterior = e_step(batch, b, prior.astype(np.float32), limits, n_threads, guidance=guidance)
+    prior = (mean_field_prior(alpha) if learns_alpha else alpha).astype(np.float32)
+    posterior = (
+        sparse_e_step(batch, b, prior, n_threads)
+        if isinstance(b.table, WordLists)
+        else e_step(batch, b, prior, limits, n_threads, guidance=guidance)
+    )
     return replace(posterior, alpha=alpha.astype(np.float32))
 
 
@@ -151,7 +166,7 @@ def collapsed_e_step(
             batch.starts[docs.start : docs.stop + 1],
             batch.rows,
             batch.counts,
-            *b,
+            *b.dense,
             prior,
             sweeps,
             posterior.doc_tokens[docs],

@@ -77,7 +77,9 @@ def listed_alpha_statistics(alpha: Doubles, doc_tokens: WordLists) -> Doubles:
     lengths = np.bincount(documents, doc_tokens.values, len(doc_tokens))
     is_long_enough = lengths >= MIN_TOKENS_FOR_ALPHA
     h = (digamma(alpha.sum() + lengths[is_long_enough]) - digamma(alpha.sum())).sum()
-    terms = digamma(alpha[doc_tokens.topics] + doc_tokens.values) - digamma(alpha)[doc_tokens.topics]
+    terms = (
+        digamma(alpha[doc_tokens.topics] + doc_tokens.values) - digamma(alpha)[doc_tokens.topics]
+    )
     g = np.bincount(doc_tokens.topics, terms * is_long_enough[documents], len(alpha))
     return np.append(g, h)
 

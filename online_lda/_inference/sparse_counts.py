@@ -11,6 +11,7 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference.growing_lists import GrowingLists
+from online_lda._inference.sparse_e_step import ExpectedLists
 from online_lda._inference.top_words import TOP_WORDS
 from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_lists import WordLists
@@ -104,7 +105,7 @@ class SparseCounts(TopicCounts):
         return list_kernels.row_sums(self.stored.arrays, slots, scaled)
 
     def blend(
-        self, slots: Ints, expected: WordLists, rho: Doubles, weight: float, n_threads: int = 1
+        self, slots: Ints, expected: ExpectedLists, rho: Doubles, weight: float, n_threads: int = 1
     ) -> None:
         self.scales *= 1 - rho
         if self.scales.min() < _PRUNE_BELOW:
@@ -112,12 +113,14 @@ class SparseCounts(TopicCounts):
         self.add(slots, expected, rho * weight)
 
     def add(
-        self, slots: Ints, expected: WordLists, weights: Doubles | float, n_threads: int = 1
+        self, slots: Ints, expected: ExpectedLists, weights: Doubles | float, n_threads: int = 1
     ) -> None:
         gains = weights / self.scales
-        self.totals += gains * expected.column_sums(np.arange(len(slots)))
+        self.totals += gains * expected.lists.column_sums(np.arange(len(slots)))
         thresholds = self._threshold() / self.scales
-        self.stored.add(slots, expected, gains.astype(np.float32), thresholds.astype(np.float32))
+        self.stored.add(
+            slots, expected.lists, gains.astype(np.float32), thresholds.astype(np.float32)
+        )
 
     def prune(self) -> None:
         """Move the scales into the lists, and the counts that are too small into `spread`."""

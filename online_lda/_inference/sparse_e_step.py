@@ -3,6 +3,7 @@
 See docs/explanation/algorithms.md#many-topics.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -30,6 +31,22 @@ _SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.5, 0.45, 3.0
 _NOISE_STARTS = 2**16
 
 
+class ExpectedLists(Struct, frozen=True):
+    """S, the expected count of each of a batch's words in each topic, as lists."""
+
+    words: Ints  # (U,) rows of b
+    lists: WordLists  # (U, K)
+
+    def dense(self) -> Floats:
+        return self.lists[np.arange(len(self.words))]
+
+    @classmethod
+    def total(cls, parts: Sequence["ExpectedLists"], rows: Ints, n_rows: int) -> "ExpectedLists":
+        """Sum the `parts`, whose words, one part after another, belong in the `rows`."""
+        stacked = WordLists.stacked([part.lists for part in parts])
+        return cls(np.arange(n_rows), stacked.summed(rows, n_rows))
+
+
 class SparsePosterior(Struct, frozen=True):
     """The variational posterior of a batch, without the topics that have almost no part in it."""
 
@@ -55,16 +72,15 @@ class SparsePosterior(Struct, frozen=True):
     def alpha_statistics(self, alpha: Doubles) -> Doubles:
         return listed_alpha_statistics(alpha, self.by_document)
 
-    def expected_counts(self) -> WordLists:
-        """(U, K) S, the expected count of each of `words` in each topic."""
-        return self.by_entry.summed(self.places, len(self.words))
+    def expected_counts(self) -> ExpectedLists:
+        return ExpectedLists(self.words, self.by_entry.summed(self.places, len(self.words)))
 
     def limit_guided(self, by_slot: Counts, guidance: Guidance) -> None:
         """Do nothing: a model that has guided topics has a dense table."""
 
     def counts_of(self, topic: int) -> tuple[Ints, Doubles]:
         """The words that one topic has, as rows of b, and the expected count of each."""
-        counts = self.expected_counts().of_topics(np.array([topic]))
+        counts = self.expected_counts().lists.of_topics(np.array([topic]))
         return self.words[counts.ends > counts.starts], counts.values.astype(np.float64)
 
     def elbos(self) -> Doubles:
@@ -87,7 +103,8 @@ def sparse_e_step(
     batch: Counts, b: WordWeights, alpha: Floats, n_threads: int = 1
 ) -> SparsePosterior:
     """Run the E-step with `b`, whose table is a `WordLists`."""
-    assert isinstance(table := b.table, WordLists)
+    table = b.table
+    assert isinstance(table, WordLists)
     n_topics, (words, documents) = len(alpha), batch.compacted()
     favours = favours_of(b)
     by_topic = b.offsets, padded(b.factors[:n_topics] * favours, n_topics, 0), alpha
@@ -105,7 +122,6 @@ def sparse_e_step(
     by_entry = WordLists.with_room(np.repeat(widths, n_words), n_topics)
     by_document = WordLists.with_room(widths, n_topics)
     weights, ratios = np.empty_like(by_document.values), np.empty_like(batch.counts)
-    # The same document gets the same noise wherever it is in a batch only by chance, and need not.
     noise_starts = (np.arange(batch.n_docs) * 7919 + batch.starts[1:] * 613) % _NOISE_STARTS
 
     def infer(docs: slice) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Ints
 from online_lda._corpus.batches import cap_counts
 from online_lda._corpus.counts import NO_DOCUMENTS, Counts
+from online_lda._inference.dense_counts import DenseCounts
 from online_lda._inference.e_step import (
     COLLAPSED_SWEEPS,
     LEARNING,
@@ -18,7 +19,7 @@ from online_lda._inference.e_step import (
 )
 from online_lda._inference.guidance import Guidance
 from online_lda._inference.initialisation import initial_counts
-from online_lda._inference.priors import alpha_statistics
+from online_lda._inference.sparse_e_step import ExpectedLists
 from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_weights import ExpectedCounts, WordWeights
 from online_lda._kernels import sparse_kernels
@@ -29,7 +30,8 @@ class Statistics:
     """Sufficient statistics of a minibatch. They can be summed across workers."""
 
     slots: Ints  # (U,) the slots of the distinct known words
-    counts: ExpectedCounts  # (U, K). Valid only until the model changes, unless made by `total`.
+    # (U, K). Dense ones are valid only until the model changes, unless made by `total`.
+    counts: ExpectedCounts | ExpectedLists
     n_docs: int  # documents that have a known word
     n_tokens: float  # tokens of known words
     n_capped: int  # documents whose weight was limited
@@ -48,14 +50,11 @@ class Statistics:
     def total(parts: Sequence["Statistics"]) -> "Statistics":
         """Sum `parts` in the given order, so that rounding does not depend on workers' timing."""
         slots, rows = sparse_kernels.distinct(np.concatenate([part.slots for part in parts]))
-        dense: Floats = np.zeros((len(slots), len(parts[0].topic_tokens)), np.float32)
-        edges = np.cumsum([len(part.slots) for part in parts[:-1]], dtype=np.int64)
-        for part, own in zip(parts, np.split(rows, edges), strict=True):
-            part.counts.add_to(dense, own, 1.0, 1)
+        counts: list[Any] = [part.counts for part in parts]
         # Every field after `slots` and `counts` is a plain sum.
         names = (field.name for field in fields(Statistics)[2:])
         sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
-        return Statistics(slots.copy(), ExpectedCounts.of(dense), **sums)
+        return Statistics(slots.copy(), counts[0].total(counts, rows, len(slots)), **sums)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +76,7 @@ class EStepParameters:
 
     def of_slots(self, slots: Ints) -> "EStepParameters":
         """A copy that has only the rows `slots` of N, renumbered from 0."""
-        whole = self.topics
-        topics = TopicCounts(
-            stored=whole.stored.take(slots, axis=0),
-            totals=whole.totals.copy(),
-            scales=whole.scales.copy(),
-            start_weights=whole.start_weights.copy(),
-            n_rows=len(slots),
-        )
-        guidance = self.guidance.of_slots(slots)
+        topics, guidance = self.topics.of_slots(slots), self.guidance.of_slots(slots)
         return replace(self, topics=topics, shares=self.shares.copy(), guidance=guidance)
 
     def statistics(
@@ -102,6 +93,7 @@ class EStepParameters:
             )
         elbo = float(posterior.elbos().sum()) if self.with_elbo else np.nan
         if self.algorithm == "vb":
+            assert isinstance(self.topics, DenseCounts)
             slots, compact = counts.compacted()
             b = self.topics.geometric_beta(slots, self.eta, self.n_words)
             posterior = learning_e_step(compact, b, self.alpha, learns_alpha, MEAN_FIELD, n_threads)
@@ -112,40 +104,37 @@ class EStepParameters:
         expected = posterior.expected_counts()
         if self.algorithm != "vb":
             slots = expected.words
-        starts_from_clusters = self.is_first and not len(guidance.topics)
-        repeated = self._doc_tokens(repeats, beta)
+        if self.is_first and isinstance(expected, ExpectedCounts) and not len(guidance.topics):
+            expected = initial_counts(expected, counts)
+        repeated_tokens, repeated_squares = self._tokens_and_squares(repeats, beta)
         return Statistics(
             slots,
-            initial_counts(expected, counts) if starts_from_clusters else expected,
+            expected,
             n_docs=int(np.count_nonzero(np.diff(counts.starts))),
             n_tokens=counts.n_tokens,
             n_capped=n_capped,
-            topic_tokens=posterior.doc_tokens.sum(axis=0).astype(np.float64),
+            topic_tokens=posterior.topic_tokens(),
             elbo=elbo,
             baseline=self.unigram_log_likelihood(counts) if self.with_baseline else np.nan,
-            alpha_statistics=alpha_statistics(self.alpha, posterior.doc_tokens)
+            alpha_statistics=posterior.alpha_statistics(self.alpha)
             if self.with_alpha_statistics
             else np.nan,
             n_repeats=repeats.n_docs,
-            repeated_tokens=repeated.sum(axis=0, dtype=np.float64),
-            squared_tokens=_sum_of_squares(posterior.doc_tokens) + _sum_of_squares(repeated),
+            repeated_tokens=repeated_tokens,
+            squared_tokens=posterior.topic_tokens(power=2) + repeated_squares,
         )
 
-    def _doc_tokens(self, by_slot: Counts, beta: WordWeights) -> Floats:
-        """(documents, K) each document's expected tokens in each topic."""
+    def _tokens_and_squares(self, by_slot: Counts, beta: WordWeights) -> tuple[Doubles, Doubles]:
+        """(K,) the sums of the documents' expected tokens in each topic, and of their squares."""
         if not by_slot.n_docs:
-            return np.zeros((0, len(self.alpha)), np.float32)
-        return learning_e_step(
-            cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha
-        ).doc_tokens
+            return np.zeros(len(self.alpha)), np.zeros(len(self.alpha))
+        posterior = learning_e_step(cap_counts(by_slot)[0], beta, self.alpha, self.learns_alpha)
+        return posterior.topic_tokens(), posterior.topic_tokens(power=2)
 
     def unigram_log_likelihood(self, by_slot: Counts) -> float:
         """The documents' log likelihood under a unigram model: the topics mixed by `shares`."""
         slots, counts = by_slot.compacted()
         weights = self.shares / self.topics.lambda_sums(self.eta, self.n_words)
-        frequencies = self.topics.word_totals(slots, weights) + self.eta * weights.sum()
+        floor = self.topics.floors(self.eta, self.n_words) @ weights
+        frequencies = self.topics.word_totals(slots, weights) + floor
         return float(np.sum(counts.word_sums(counts.counts, len(slots)) * np.log(frequencies)))
-
-
-def _sum_of_squares(doc_tokens: Floats) -> Doubles:
-    return np.asarray(np.square(doc_tokens).sum(axis=0), np.float64)

@@ -41,7 +41,9 @@ class WordLists:
         """The rows of all `parts`, one after another."""
         shifts = np.cumsum([0, *(len(part.values) for part in parts)])
         return WordLists(
-            np.concatenate([part.starts + shift for part, shift in zip(parts, shifts, strict=False)]),
+            np.concatenate(
+                [part.starts + shift for part, shift in zip(parts, shifts, strict=False)]
+            ),
             np.concatenate([part.ends + shift for part, shift in zip(parts, shifts, strict=False)]),
             np.concatenate([part.topics for part in parts]),
             np.concatenate([part.values for part in parts]),

@@ -1,5 +1,6 @@
 """The arrays that pass between the model, the E-step and the global step."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,12 @@ class WordWeights(NamedTuple):
         b *= self.factors[: b.shape[1]]
         return b
 
+    @property
+    def dense(self) -> tuple[Floats, Floats, Floats]:
+        """The three arrays, for a kernel that reads only a dense table."""
+        assert not isinstance(self.table, WordLists)
+        return self.table, self.offsets, self.factors
+
 
 class ExpectedCounts(Struct, frozen=True):
     """S, the expected count of each of a batch's words in each topic, in factored form.
@@ -63,6 +70,15 @@ class ExpectedCounts(Struct, frozen=True):
         ones = np.ones(n, np.float32)
         return cls(b, np.arange(n), np.arange(n + 1), np.zeros(n, np.int64), ones, b.factors[None])
 
+    @classmethod
+    def total(cls, parts: Sequence["ExpectedCounts"], rows: Ints, n_rows: int) -> "ExpectedCounts":
+        """Sum the `parts`, whose words, one part after another, belong in the `rows`."""
+        dense = np.zeros((n_rows, parts[0].b.table.shape[1]), np.float32)
+        edges = np.cumsum([len(part.words) for part in parts[:-1]], dtype=np.int64)
+        for part, own in zip(parts, np.split(rows, edges), strict=True):
+            part.add_to(dense, own, 1.0, 1)
+        return cls.of(dense)
+
     def dense(self, n_threads: int = 1) -> Floats:
         """(U, K) S as a plain array."""
         out = np.zeros((len(self.words), self.b.table.shape[1]), np.float32)
@@ -75,7 +91,7 @@ class ExpectedCounts(Struct, frozen=True):
         sums = aligned_rows(2 * n_tasks, len(self.b.factors))
         sums = sums.reshape(2, n_tasks, len(self.b.factors))
         sums[:] = 0  # sums[0] collects each task's column sums, and sums[1] is its work space
-        arrays = *self.b, self.words, self.starts, self.owners, self.ratios, self.weights
+        arrays = *self.b.dense, self.words, self.starts, self.owners, self.ratios, self.weights
         target = padded(gains, out.shape[1], 0), out, rows
 
         def add(tasks: slice) -> None:

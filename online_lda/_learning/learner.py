@@ -19,6 +19,7 @@ from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._adaptation.trial_scheduler import Timing, TrialScheduler
 from online_lda._arrays import Doubles, Ints
 from online_lda._corpus.counts import Counts
+from online_lda._inference.count_forms import converted, empty_counts, form_for
 from online_lda._inference.guidance import Guidance
 from online_lda._inference.priors import MIN_PRIOR
 from online_lda._inference.statistics import EStepParameters
@@ -31,7 +32,7 @@ from online_lda._learning.history import ShareHistory
 from online_lda._learning.published_beta import published_beta
 from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._model.wording import FEWEST_USES, Wording
-from online_lda._ram import require_ram_for_dense_snapshots, require_ram_for_topics
+from online_lda._ram import require_ram_for_dense_snapshots
 from online_lda._settings import AUTO, BACKGROUND_LABEL, Settings
 from online_lda._text.blocklist import Blocklist
 from online_lda._text.key_index import KeyIndex
@@ -85,19 +86,19 @@ class Learner:
     def create(cls, settings: Settings) -> "Learner":
         """An untrained learner, whose vocabulary will follow the stream."""
         n_topics = settings.initial_n_topics
-        require_ram_for_topics(settings.most_topics, settings.max_words)
+        topics = empty_counts(settings, settings.max_words, n_topics)
         topic_info = TopicInfo.new(n_topics)
         topic_info.roles = initial_roles(settings)
         learner = cls(
             settings,
             Vocabulary.open(settings.max_words),
-            TopicCounts.empty(settings.max_words, n_topics),
+            topics,
             np.array(settings.initial_alpha(n_topics)),
             settings.initial_eta,
             topic_info,
             ShareHistory.new(n_topics),
         )
-        learner.topics.start_weights[:] = topic_info.roles < 0  # a seeded topic starts empty
+        learner.topics.start_weights[topic_info.roles >= 0] = 0  # a seeded topic starts empty
         learner.require_ram_for_snapshots()
         return learner
 
@@ -109,16 +110,20 @@ class Learner:
 
     def fix_vocabulary(self, words: list[str]) -> None:
         """Give a learner that has no words yet a fixed vocabulary of exactly `words`."""
-        require_ram_for_topics(self.settings.most_topics, len(words))
+        topics = empty_counts(self.settings, len(words), len(self.alpha))
         self.require_ram_for_snapshots(len(words))
         self.vocabulary, self.has_seen_tokens = Vocabulary.of(words), True
-        start_weights = self.topics.start_weights
-        self.topics = TopicCounts.empty(len(words), len(self.alpha))
-        self.topics.start_weights = start_weights
+        topics.start_weights, self.topics = self.topics.start_weights, topics
         self.topics.admit(np.arange(len(words)), words, self.settings)
         if self.settings.forgotten:
             blocklist = Blocklist(self.settings.forgotten)
             self.blank_out(np.flatnonzero([word in blocklist for word in words]))
+
+    def choose_form(self) -> None:
+        """Convert the counts, if they lack the form that suits the settings and the topics."""
+        topics = converted(self.topics, form_for(self.settings, len(self.alpha)))
+        if topics is not self.topics:
+            self.topics, self.scheduler.trial = topics, None
 
     def blank_out(self, slots: Ints) -> None:
         """Remove words from a fixed vocabulary. Their columns stay, unnamed and never learned."""

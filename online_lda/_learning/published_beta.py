@@ -10,7 +10,6 @@ from online_lda._inference.word_weights import WordWeights
 from online_lda._model.beta import BLANK_PROBABILITY, Beta, DenseBeta, ListedBeta
 
 _DENSE_ROWS = 1024  # rows that are computed at a time, which bounds the work space
-_SUMMED_ENTRIES = 2**20  # likewise
 # A compact model levels the counts under this many times eta. A higher limit makes it smaller, and
 # raises its perplexity. A larger eta than the default does not make larger counts matter less.
 _LISTED_ABOVE, _HIGHEST_ETA = 3.0, 0.01
@@ -34,22 +33,15 @@ def published_beta(
         offsets += levels
     else:
         return _dense(b, slots, blank, info)
-    sums = np.maximum(listed_sums(lists) + offsets * n_words, np.finfo(np.float32).tiny)
+    sums = np.maximum(
+        lists.column_sums(np.arange(len(lists))) + offsets * n_words, np.finfo(np.float32).tiny
+    )
     floors = np.where(info.active, info.by_id(offsets / sums), 1 / max(n_words, 1))
     scales = info.by_id(info.is_published / sums)
     if info.n_ids > n_topics:
         lists.topics, lists.n_topics = info.ids.astype(np.int32)[lists.topics], info.n_ids
     beta = ListedBeta(floors.astype(np.float32), scales.astype(np.float32), lists, blank)
     return beta, sums * factors
-
-
-def listed_sums(lists: WordLists) -> Doubles:
-    """(K,) the column sums of lists that have no gaps."""
-    sums = np.zeros(lists.n_topics)
-    for first in range(0, len(lists.values), _SUMMED_ENTRIES):
-        part = slice(first, first + _SUMMED_ENTRIES)
-        sums += np.bincount(lists.topics[part], lists.values[part], lists.n_topics)
-    return sums
 
 
 def _dense(b: WordWeights, slots: Ints, blank: Ints, info: TopicInfo) -> tuple[Beta, Doubles]:
@@ -76,7 +68,7 @@ def _levelled(counts: Floats, limits: Doubles, n_words: int) -> tuple[WordLists,
     thresholds = np.minimum(limits, counts[first_left_out, np.arange(n_topics)]).astype(np.float32)
     lists = WordLists.of_dense(counts, thresholds)
     n_unlisted = np.maximum(n_words - np.bincount(lists.topics, minlength=n_topics), 1)
-    unlisted = counts.sum(axis=0, dtype=np.float64) - listed_sums(lists)
+    unlisted = counts.sum(axis=0, dtype=np.float64) - lists.column_sums(np.arange(len(lists)))
     levels = np.clip(unlisted / n_unlisted, 0, thresholds)
     lists.values -= levels.astype(np.float32)[lists.topics]
     return lists, levels

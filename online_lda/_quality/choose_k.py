@@ -11,10 +11,10 @@ from online_lda._batch.plan import FitPlan
 from online_lda._corpus.batches import Batch
 from online_lda._corpus.counts import Counts
 from online_lda._errors import InputError
+from online_lda._inference.count_forms import form_for, require_ram_for_form
 from online_lda._inference.top_words import TOP_WORDS
 from online_lda._learning.learner import Learner
 from online_lda._quality import evaluation
-from online_lda._ram import require_ram_for_topics
 from online_lda._text.words import Words, WordTable
 
 _HELD_OUT_FRACTION = 0.1  # of the sample; more steadies the perplexity, but leaves less to fit
@@ -69,7 +69,9 @@ class TopicCountSearch:
 
     def __init__(self, plans: Sequence[FitPlan], batches: Iterable[Batch], n_docs: int) -> None:
         for plan in plans:  # before any document is read
-            require_ram_for_topics(plan.settings.most_topics, plan.settings.max_words)
+            n_topics = plan.settings.most_topics
+            form = form_for(plan.settings, n_topics)
+            require_ram_for_form(form, n_topics, plan.settings.max_words)
         self._sample, self.n_documents = draw_sample(batches, n_docs, plans[0].settings.seed)
         self.n_sampled = n = self._sample.counts.n_docs
         if n < _FEWEST_DOCUMENTS:

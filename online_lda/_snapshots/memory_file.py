@@ -18,9 +18,10 @@ from online_lda._adaptation.origins import unchanged
 from online_lda._adaptation.repeats import RepeatLimiter
 from online_lda._adaptation.trial_scheduler import OpenTrial, Proposal, Timing, TrialScheduler
 from online_lda._errors import DamagedSnapshotError
-from online_lda._inference.topic_counts import TopicCounts
+from online_lda._inference.sparse_counts import SparseCounts
 from online_lda._learning.learner import Learner
 from online_lda._snapshots import container
+from online_lda._snapshots.count_tensors import count_tensors, read_counts
 from online_lda._snapshots.resume import private_tensors, with_private_words
 from online_lda._snapshots.snapshot import Header
 
@@ -50,7 +51,8 @@ def write_memory(path: Path, learner: Learner, header: Header) -> None:
     if trial:
         champion, topics = trial.champion, trial.champion.topics
         arrays: container.Tensors = {
-            "counts": topics.stored[: len(champion.keys)],
+            **count_tensors("counts", topics.rows(np.arange(len(champion.keys)))),
+            "spread": topics.spread,
             "by_topic": np.stack(
                 [topics.totals, topics.scales, topics.start_weights, champion.alpha]
             ),
@@ -106,10 +108,14 @@ def _read_champion(tensor: container.Require, learner: Learner) -> CandidateMode
     keys, n_topics = tensor("champion.keys", np.uint32, None), like.stored.shape[1]
     if len(keys) > like.n_rows:
         raise ValueError("it has more words than its snapshot")
-    stored = np.zeros(like.stored.shape, np.float32)
-    stored[: len(keys)] = tensor("champion.counts", np.float32, len(keys), n_topics)
-    totals, scales, start_weights, alpha = tensor("champion.by_topic", np.float64, 4, n_topics)
-    topics = TopicCounts(stored, totals, scales, start_weights, len(keys))
+    topics, has_lists = like.emptied(), isinstance(like, SparseCounts)
+    rows = read_counts(tensor, "champion.counts", len(keys), n_topics, has_lists)
+    topics.load_rows(np.arange(len(keys)), rows)
+    by_topic = tensor("champion.by_topic", np.float64, 4, n_topics)
+    topics.totals, topics.scales, topics.start_weights, alpha = by_topic
+    topics.n_rows = len(keys)
+    if has_lists:
+        topics.spread = tensor("champion.spread", np.float64, n_topics)
     ages = tensor("champion.ages", np.int64, n_topics)
     return CandidateModel(topics, alpha, ages, keys, roles, unchanged(n_topics))
 

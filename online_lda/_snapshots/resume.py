@@ -7,6 +7,7 @@ only one of the two.
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -18,14 +19,18 @@ from online_lda._adaptation.lineage import Event
 from online_lda._adaptation.origins import BACKGROUND
 from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._arrays import Floats, Ints
+from online_lda._inference.count_forms import require_ram_for_form
+from online_lda._inference.dense_counts import DenseCounts
+from online_lda._inference.sparse_counts import SparseCounts
 from online_lda._inference.topic_counts import TopicCounts
+from online_lda._inference.word_lists import WordLists
 from online_lda._input.progress import Progress
 from online_lda._learning.common_words import WordUse
 from online_lda._learning.history import ShareHistory
 from online_lda._learning.learner import Learner
-from online_lda._ram import require_ram_for_topics
 from online_lda._settings import Settings
 from online_lda._snapshots.container import Require, Tensors, to_json
+from online_lda._snapshots.count_tensors import count_tensors, read_counts
 from online_lda._text.phrases.counter import PhraseCounter
 from online_lda._text.vocabulary import Candidates, Vocabulary
 from online_lda._text.words import Words
@@ -55,6 +60,7 @@ class _State(msgspec.Struct, frozen=True, omit_defaults=True):
     ids: list[int] = []
     roles: list[int] = []
     n_ids: int = 0
+    has_lists: bool = False  # whether the counts are lists, and "resume.spread" exists
 
 
 class Selection(NamedTuple):
@@ -70,8 +76,9 @@ def public_tensors(learner: Learner) -> Tensors:
     slots, no_candidates = _public_slots(learner), (Words.of([]), np.zeros(0))
     selection = Selection(slots, no_candidates, learner.published_phrases())
     stored = learner.topics.stored
-    is_all = len(slots) == len(learner.vocabulary.words)  # which saves a copy
-    return _tensors(learner, selection, stored[: len(slots)] if is_all else stored[slots])
+    if len(slots) == len(learner.vocabulary.words) and isinstance(stored, np.ndarray):
+        return _tensors(learner, selection, stored[: len(slots)])  # which saves a copy
+    return _tensors(learner, selection, learner.topics.rows(slots))
 
 
 def private_tensors(learner: Learner) -> Tensors:
@@ -79,7 +86,7 @@ def private_tensors(learner: Learner) -> Tensors:
     slots = np.arange(len(learner.vocabulary.words))
     withheld = np.delete(slots, _public_slots(learner))
     selection = Selection(slots, learner.vocabulary.candidates(), learner.phrases)
-    tensors = _tensors(learner, selection, learner.topics.stored[withheld])
+    tensors = _tensors(learner, selection, learner.topics.rows(withheld))
     return {**tensors, "resume.withheld": withheld}
 
 
@@ -94,11 +101,7 @@ def restore_learner(
     lineage: list[Event],
 ) -> Learner:
     """Rebuild the learner from copies of the tensors. Raises `ValueError` if they conflict."""
-
-    def fill(counts: Floats) -> None:
-        counts[:] = require("resume.counts", np.float32, *counts.shape)
-
-    learner = _restore(require, settings, history, fill)
+    learner = _restore(require, settings, history, partial(_fill, require))
     learner.model_id, learner.updates, learner.progress = model_id, updates, progress
     learner.lineage, ids = lineage, learner.topic_info.ids
     if learner.topic_info.n_ids != history.shares.shape[1]:
@@ -113,26 +116,33 @@ def with_private_words(require: Require, learner: Learner) -> Learner:
     Raises `ValueError` if they conflict.
     """
 
-    def fill(counts: Floats) -> None:
-        is_withheld = np.isin(np.arange(len(counts)), require("resume.withheld", np.int64, None))
-        n_withheld, n_public = int(is_withheld.sum()), len(learner.vocabulary.words)
-        if n_withheld + n_public != len(counts):
+    def fill(topics: TopicCounts) -> None:
+        slots = np.arange(topics.n_rows)
+        is_withheld = np.isin(slots, require("resume.withheld", np.int64, None))
+        n_public = len(learner.vocabulary.words)
+        if is_withheld.sum() + n_public != len(slots):
             raise ValueError("its words are not those of its snapshot")
-        counts[is_withheld] = require("resume.counts", np.float32, n_withheld, counts.shape[1])
-        counts[~is_withheld] = learner.topics.stored[:n_public]
+        _fill(require, topics, slots[is_withheld])
+        topics.load_rows(slots[~is_withheld], learner.topics.rows(np.arange(n_public)))
 
     return _restore(require, learner.settings, learner.history, fill)
 
 
 def with_only(selection: Selection, learner: Learner) -> Learner:
     """A new learner that has the topics of this one, over only some of its words."""
-    tensors = _tensors(learner, selection, learner.topics.stored[selection.slots])
-    return _restore(
-        lambda name, *_: tensors[name],
-        learner.settings,
-        learner.history,
-        lambda counts: np.copyto(counts, tensors["resume.counts"]),
-    )
+    tensors = _tensors(learner, selection, learner.topics.rows(selection.slots))
+
+    def require(name: str, *_: object) -> NDArray[Any]:
+        return tensors[name]
+
+    return _restore(require, learner.settings, learner.history, partial(_fill, require))
+
+
+def _fill(require: Require, topics: TopicCounts, slots: Ints | None = None) -> None:
+    """Load "resume.counts" into these rows, or into all."""
+    slots = np.arange(topics.n_rows) if slots is None else slots
+    shape, has_lists = (len(slots), len(topics.totals)), isinstance(topics, SparseCounts)
+    topics.load_rows(slots, read_counts(require, "resume.counts", *shape, has_lists))
 
 
 def _public_slots(learner: Learner) -> Ints:
@@ -140,12 +150,12 @@ def _public_slots(learner: Learner) -> Ints:
     return np.sort(np.append(learner.vocabulary.published_slots(), common))
 
 
-def _tensors(learner: Learner, selection: Selection, counts: Floats) -> Tensors:
+def _tensors(learner: Learner, selection: Selection, counts: Floats | WordLists) -> Tensors:
     """The state as if the learner had only the selected words, in consecutive slots."""
     vocabulary, topics, slots = learner.vocabulary, learner.topics, selection.slots
     new_slots = np.full(len(vocabulary.words) + 1, -1)  # the last is for the slot -1
     new_slots[slots] = np.arange(len(slots))
-    left_out = topics.stored[np.flatnonzero(new_slots[:-1] < 0)].sum(0, dtype=np.float64)
+    left_out = topics.stored_sums(np.flatnonzero(new_slots[:-1] < 0))
     topic_info = dataclasses.replace(
         learner.topic_info, first_words=new_slots[learner.topic_info.first_words]
     )
@@ -172,11 +182,13 @@ def _tensors(learner: Learner, selection: Selection, counts: Floats) -> Tensors:
         ids=topic_info.ids.tolist(),
         roles=topic_info.roles.tolist(),
         n_ids=topic_info.n_ids,
+        has_lists=isinstance(topics, SparseCounts),
     )
     candidates, candidate_frequency = selection.candidates
     tensors: Tensors = {
         "state": np.frombuffer(to_json(state), np.uint8),
-        "counts": counts,
+        **count_tensors("counts", counts),
+        **({"spread": topics.spread} if state.has_lists else {}),
         "totals": np.where(left_out > 0, np.maximum(topics.totals - left_out, 0), topics.totals),
         "scales": topics.scales,
         "start_weights": topics.start_weights,
@@ -195,9 +207,9 @@ def _tensors(learner: Learner, selection: Selection, counts: Floats) -> Tensors:
 
 
 def _restore(
-    require: Require, settings: Settings, history: ShareHistory, fill: Callable[[Floats], None]
+    require: Require, settings: Settings, history: ShareHistory, fill: Callable[[TopicCounts], None]
 ) -> Learner:
-    """Rebuild a learner. `fill` writes the counts into an array of shape (words, K)."""
+    """Rebuild a learner. `fill` loads the rows of its counts."""
 
     def tensor(name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
         return require(f"resume.{name}", dtype, *shape)
@@ -209,13 +221,15 @@ def _restore(
     n_topics = len(state.ids) or settings.initial_n_topics
     used = len(state.slot_words)
     n_slots = used if state.fixed_vocabulary else max(used, settings.max_words)
-    require_ram_for_topics(n_topics, n_slots)
+    form = SparseCounts if state.has_lists else DenseCounts
+    require_ram_for_form(form, n_topics, n_slots)
 
-    stored = np.zeros((n_slots, n_topics), np.float32)
-    fill(stored[:used])
-    topics = TopicCounts(
-        stored, by_topic("totals"), by_topic("scales"), by_topic("start_weights"), used
-    )
+    topics = form.empty(n_slots, n_topics)
+    topics.n_rows, topics.start_weights = used, by_topic("start_weights")
+    topics.totals, topics.scales = by_topic("totals"), by_topic("scales")
+    if state.has_lists:
+        topics.spread = by_topic("spread")
+    fill(topics)
     topic_info = _restore_topic_info(tensor, state, settings, n_topics)
     if np.any((topic_info.first_words < -1) | (topic_info.first_words >= used)):
         raise ValueError("its topics' first words are not among its words")

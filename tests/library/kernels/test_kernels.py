@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from scipy.special import digamma, gammaln, logsumexp
 
 from online_lda._corpus.counts import Counts
+from online_lda._inference.dense_counts import DenseCounts
 from online_lda._inference.e_step import LEARNING, SweepLimits, collapsed_e_step, e_step
 from online_lda._inference.schedule import step_sizes
-from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_weights import ExpectedCounts, WordWeights
 from online_lda._kernels import e_step_kernels, global_step_kernels, reference, sparse_kernels
 from online_lda._settings import Settings
@@ -150,7 +150,7 @@ def test_renumbering_and_grouping_match_scipy():
 
 def started(n_words, n_topics, algorithm="em"):
     topics, settings = (
-        TopicCounts.empty(n_words, n_topics),
+        DenseCounts.empty(n_words, n_topics),
         Settings.create({"algorithm": algorithm}),
     )
     topics.admit(np.arange(n_words), [f"w{i}" for i in range(n_words)], settings)
@@ -207,8 +207,8 @@ def test_a_step_neither_reads_nor_writes_other_words():
 
 def test_a_words_random_start_depends_on_the_word_and_not_on_its_slot():
     first, second, settings = (
-        TopicCounts.empty(2, 5000),
-        TopicCounts.empty(2, 5000),
+        DenseCounts.empty(2, 5000),
+        DenseCounts.empty(2, 5000),
         Settings.create({}),
     )
     first.admit(np.array([0, 1]), ["oil", "gas"], settings)
