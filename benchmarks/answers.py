@@ -48,7 +48,7 @@ def main(
 
     \b
     Parts:
-      posterior  the distance of short documents' scores from the posterior mean
+      posterior  the distance of documents' scores from the posterior mean
       scoring    the quality and speed of scoring, against an earlier release
       train *    the topics that `online-lda train` learns from raw text
       refine *   the topics after one pass over the count matrix and `refine()`

@@ -25,7 +25,7 @@ from online_lda._inference.word_weights import WordWeights
 _COMMIT = "4209623"
 _BASELINE = f"online-lda at commit {_COMMIT}"
 _TRAINED_DOCS = 100_000
-_SCORED_DOCS = 5000
+_SCORED_DOCS, _SCORED_WEIGHTS = 5000, 2_000_000  # at most, so many topics take fewer documents
 
 # These programs run in the earlier release, so they use only the public API that it had.
 _TRAIN_PROGRAM = """
@@ -40,10 +40,12 @@ folder = sys.argv[1]
 model = online_lda.load(f"{folder}/model")
 np.save(f"{folder}/theta.npy", model.transform(sp.load_npz(f"{folder}/shown.npz")))
 texts = [json.loads(line)["text"] for line in open(f"{folder}/texts.jsonl")]
+counts = sp.load_npz(f"{folder}/scored.npz")
 model.transform(texts[:10])
-start = time.process_time()
-model.transform(texts)
-print(len(texts) / (time.process_time() - start))
+for docs in texts, counts:
+    start = time.process_time()
+    model.transform(docs)
+    print(len(texts) / (time.process_time() - start))
 """
 
 
@@ -57,22 +59,26 @@ def scoring(experiment: Experiment) -> Iterator[Measurement]:
     shown_matrix = sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape)
     sp.save_npz(folder / "shown.npz", shown_matrix)
     (folder / "words.txt").write_text(" ".join(corpus.words))
-    write_texts(folder / "texts.jsonl", corpus.texts[:_SCORED_DOCS])
+    n_docs = min(_SCORED_DOCS, _SCORED_WEIGHTS // experiment.n_topics)
+    write_texts(folder / "texts.jsonl", corpus.texts[:n_docs])
+    sp.save_npz(folder / "scored.npz", corpus.train[:n_docs])
     release = _unpack_release(experiment)
     run_python(_TRAIN_PROGRAM, folder, experiment.n_topics, experiment.seed, tree=release)
     topics = WordWeights.of(np.ascontiguousarray(load(folder / "model").beta.T))
 
-    def perplexity_and_speed(tree: Path) -> tuple[float, float]:
-        speed = float(run_python(_SCORE_PROGRAM, folder, tree=tree))
-        return corpus.hidden_perplexity(topics, np.load(folder / "theta.npy")), speed
+    def perplexity_and_speeds(tree: Path) -> list[float]:
+        speeds = map(float, run_python(_SCORE_PROGRAM, folder, tree=tree).split())
+        return [corpus.hidden_perplexity(topics, np.load(folder / "theta.npy")), *speeds]
 
-    (our_perplexity, our_speed), (old_perplexity, old_speed) = interleaved_medians(
-        lambda: perplexity_and_speed(ROOT), lambda: perplexity_and_speed(release)
+    ours, old = interleaved_medians(
+        lambda: perplexity_and_speeds(ROOT), lambda: perplexity_and_speeds(release)
     )
     measure = "Perplexity of document completion, scoring with the same snapshot"
-    yield Measurement(measure, our_perplexity, _BASELINE, old_perplexity, Summary.HIGHEST)
+    yield Measurement(measure, ours[0], _BASELINE, old[0], Summary.HIGHEST)
     measure = "Texts scored per CPU second"
-    yield Measurement(measure, our_speed, _BASELINE, old_speed, Summary.LOWEST)
+    yield Measurement(measure, ours[1], _BASELINE, old[1], Summary.LOWEST)
+    measure = "Rows of a count matrix scored per CPU second"
+    yield Measurement(measure, ours[2], _BASELINE, old[2], Summary.LOWEST)
 
 
 def training_speed(experiment: Experiment) -> Iterator[Measurement]:

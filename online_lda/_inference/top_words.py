@@ -1,5 +1,6 @@
 """Each topic's most probable words, and duplicate topics, which share most of them."""
 
+from array import array
 from collections import defaultdict
 
 import numpy as np
@@ -35,10 +36,10 @@ def top_rows(table: Floats, n: int) -> Ints:
 
 def duplicate_topics(top: Ints) -> Flags:
     """(K,) whether a topic has most of its top words in common with an earlier one."""
-    topics_of_word = defaultdict[int, list[int]](list)
+    topics_of_word = defaultdict[int, "array[int]"](lambda: array("q"))  # quick to join
     found = np.zeros(len(top), bool)
     for topic, words in enumerate(map(np.ndarray.tolist, top)):
-        sharing = [other for word in words for other in topics_of_word[word]]
+        sharing = np.frombuffer(b"".join(topics_of_word[word] for word in words), np.int64)
         found[topic] = np.bincount(sharing, minlength=1).max() >= _DUPLICATE_OVERLAP
         for word in words:
             topics_of_word[word].append(topic)

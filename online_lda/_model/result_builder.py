@@ -52,7 +52,10 @@ class ResultBuilder(NamedTuple):
 
     def _topics(self, weights: Doubles) -> list[list[TopicWeight]]:
         """List each document's topics that reach `min_weight`, heaviest first."""
-        documents, topics = np.nonzero((weights >= self.min_weight) & self.active)
+        # The flat search is several times as fast as `np.nonzero` on a table.
+        documents, topics = np.divmod(np.flatnonzero(weights >= self.min_weight), weights.shape[1])
+        in_use = self.active[topics]
+        documents, topics = documents[in_use], topics[in_use]
         chosen = weights[documents, topics]
         order = np.argsort(-chosen, kind="stable")
         generations, labels = self.generations, self.labels

@@ -27,6 +27,7 @@ from online_lda._learning.learner import Learner
 from online_lda._text.rules.stop_words import missing_language
 
 SAMPLE_DOCS = 512  # the most that a check scores; more would be surer, and slower
+_MOST_CELLS = 2**24  # held-out words times topics. With very many topics, it bounds the RAM.
 _FREQUENT_WORDS = 100  # how many are searched for another language's stop words
 _MOST_SEEDS_NAMED = 10  # topics, in one warning
 _FEWEST_DOCS = 64  # with fewer, a check reports nothing
@@ -140,6 +141,13 @@ def _n_held_out(n_effective: float) -> int:
     return int(min(n_effective // _HELD_OUT_ONE_IN, SAMPLE_DOCS))
 
 
+def _first_with_words(documents: Counts, n_words: int) -> Counts:
+    """The first documents, as many as have about `n_words` distinct words."""
+    first_uses = np.sort(np.unique(documents.rows, return_index=True)[1])
+    n_entries = first_uses[n_words] if n_words < len(first_uses) else len(documents.rows) + 1
+    return documents.first(documents.n_docs, int(n_entries))
+
+
 def _check_predictions(learner: Learner, learned: Counts, n_effective: float) -> Faults:
     """Test whether the topics predict worse than word frequencies, by document completion.
 
@@ -148,14 +156,15 @@ def _check_predictions(learner: Learner, learned: Counts, n_effective: float) ->
     """
     if learned.n_docs * _HELD_OUT_ONE_IN < _FEWEST_DOCS or len(learner.alpha) == 1:
         return {}
+    learned = _first_with_words(learned, _MOST_CELLS // len(learner.alpha))
     topics, n_words = learner.topics, learner.vocabulary.n_active
     expected = learner.fitter().posterior(learner.as_candidate(), learned).expected_counts()
     slots, held_out = learned.compacted()  # in the order of `expected`
-    counts = topics.counts(slots)
-    removed = np.minimum(learner.corpus_size() / n_effective * expected.dense(), counts)
+    table, removed = topics.counts(slots), expected.dense()
+    removed *= learner.corpus_size() / n_effective
+    table -= np.minimum(removed, table, out=removed)
     sums = topics.lambda_sums(learner.eta, n_words) - removed.sum(axis=0)
-    table = (counts - removed + learner.eta).astype(np.float32)
-    beta = WordWeights.of(table, 0, 1 / sums)
+    beta = WordWeights.of(table, learner.eta, 1 / sums)
     shown, hidden = TokenSplitter().split(held_out)
     with_topics = completion_log_likelihoods(beta, learner.alpha, shown, hidden)
     without_topics = log_likelihoods(beta, np.tile(sums / sums.sum(), (hidden.n_docs, 1)), hidden)

@@ -13,6 +13,8 @@ from online_lda._inference.completion import TokenSplitter, completion_log_likel
 from online_lda._inference.top_words import TOP_WORDS, duplicate_topics
 from online_lda._model.topic_model import TopicModel, require_model
 
+_PIECE_DOCS = 256  # whose word pairs are counted at a time. A multiple of 64.
+
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
@@ -143,11 +145,12 @@ class Cooccurrence:
         self.n_docs = 0
 
     def add(self, batch: Counts) -> None:
-        watched = batch.renumbered(self._watched_index)
-        present = np.zeros((self._n_watched, batch.n_docs), bool)
-        present[watched.rows, watched.document_numbers()] = True
-        bits = np.packbits(present, axis=1)[self._top]
-        self._joint += np.bitwise_count(bits[:, :, None] & bits[:, None]).sum(-1, dtype=np.int64)
+        for piece in batch.renumbered(self._watched_index).pieces(_PIECE_DOCS):
+            present = np.zeros((self._n_watched, _PIECE_DOCS), bool)
+            present[piece.rows, piece.document_numbers()] = True
+            for of_64_docs in np.packbits(present, axis=1).view(np.uint64).T:
+                bits = of_64_docs[self._top]
+                self._joint += np.bitwise_count(bits[:, :, None] & bits[:, None])
         self.n_docs += batch.n_docs
 
     def npmi(self) -> Doubles:
