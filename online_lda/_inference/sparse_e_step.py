@@ -29,6 +29,7 @@ _LEAST_PHI = 0.001  # a topic learns nothing from an entry of which it has less
 # excess, up to this factor.
 _SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.5, 0.45, 3.0
 _NOISE_STARTS = 2**16
+RF, SHORT = 1.0, 1.5
 
 
 class ExpectedLists(Struct, frozen=True):
@@ -107,17 +108,18 @@ def sparse_e_step(
     assert isinstance(table, WordLists)
     n_topics, (words, documents) = len(alpha), batch.compacted()
     favours = favours_of(b)
-    by_topic = b.offsets, padded(b.factors[:n_topics] * favours, n_topics, 0), alpha
+    factors = padded(b.factors[:n_topics] * favours, n_topics, 0)
 
     most_leading = np.minimum(table.ends[words] - table.starts[words], int(1 / _LEADING_ABOVE) + 1)
     leading = WordLists.empty(len(words), n_topics, int(most_leading.sum()) + 1)
-    inverse_totals = sparse_e_step_kernels.leading_topics(
-        table.arrays, words, b.offsets.sum(), np.float32(_LEADING_ABOVE), leading.arrays
+    word_totals = sparse_e_step_kernels.leading_topics(
+        table.arrays, words, factors, (b.offsets * factors).sum(), np.float32(_LEADING_ABOVE), leading.arrays
     )
 
     n_words, lengths = np.diff(batch.starts), batch.document_sums(batch.counts)
     wanted = np.clip(_CANDIDATES_A_ROOT * np.sqrt(lengths), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
     widths = np.rint(wanted / LANES).astype(np.int64) * LANES
+    discounts = np.interp(lengths, (10, 50), (SHORT, DISCOUNT)).astype(np.float32)
     # Each document has room for all its candidates, so threads can fill the lists side by side.
     by_entry = WordLists.with_room(np.repeat(widths, n_words), n_topics)
     by_document = WordLists.with_room(widths, n_topics)
@@ -133,14 +135,16 @@ def sparse_e_step(
             words,
             table.arrays,
             leading.arrays,
-            inverse_totals,
-            by_topic,
+            word_totals,
+            (b.offsets, factors, alpha),
+            alpha.mean(),
+            np.float32(RF / n_topics),
             _noise(len(b.factors)),
             noise_starts[docs],
             widths[docs],
             n_topics,
             SWEEPS,
-            np.float32(DISCOUNT),
+            discounts[docs],
             np.float32(_LEAST_PHI),
             by_entry.arrays,
             (by_document.starts[docs], by_document.ends[docs], *by_document.arrays[2:]),

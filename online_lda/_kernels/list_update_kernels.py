@@ -46,9 +46,8 @@ def repack(table: Lists, out: Lists, limits: Ints) -> int:
 @inline
 def _chance(value: f32) -> f32:
     """A number from 0 to 1 that looks random, and depends only on the bits of `value`."""
-    return f32((u64(f32(value).view(np.uint32)) * u64(2654435761) >> u64(8)) & u64(0xFFFF)) / f32(
-        0x10000
-    )
+    mixed = u64(f32(value).view(np.uint32)) * u64(2654435761)
+    return f32((mixed >> u64(8)) & u64(0xFFFF)) / f32(0x10000)
 
 
 @kernel
@@ -86,7 +85,7 @@ def add_lists(
         if not n_new:
             continue
 
-        length = np.int64(end - first + n_new)
+        length = ends[word] - starts[word] + np.int64(n_new)
         if starts[word] + length > limits[word]:
             for i in range(end - first):
                 topics[u64(free) + i], values[u64(free) + i] = topics[first + i], values[first + i]

@@ -7,7 +7,7 @@ Only the tests call this module, to check the kernels. One document has W distin
 import numpy as np
 from scipy.special import digamma, gammaln, softmax, xlogy
 
-from online_lda._arrays import Doubles
+from online_lda._arrays import Doubles, Ints
 from online_lda._kernels.division_kernels import PROPORTION_STEPS
 from online_lda._kernels.sweep_kernels import (
     CANDIDATE_FRACTIONS,
@@ -36,11 +36,15 @@ def warm_up(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: 
     """
     gamma = alpha + counts.sum() / len(alpha)
     for _ in range(sweeps):
-        phi = _normalised(b * gamma)
-        share = counts @ phi
-        own = counts @ phi**2 / share
-        gamma = alpha + np.maximum(share - discount * own, 0)
+        gamma = _warmed(counts, b, alpha, gamma, discount)
     return np.asarray(gamma)
+
+
+def _warmed(counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float) -> Doubles:
+    phi = _normalised(b * gamma)
+    share = counts @ phi
+    own = counts @ phi**2 / (share + 1e-300)
+    return np.asarray(alpha + np.maximum(share - discount * own, 0))
 
 
 def mean_field(
@@ -51,6 +55,27 @@ def mean_field(
         phi = _normalised(b * np.exp(digamma(gamma)))
         gamma = alpha + counts @ phi
     return gamma, phi
+
+
+def among_candidates(
+    counts: Doubles,
+    b: Doubles,
+    rest: Doubles,
+    alpha: Doubles,
+    candidates: Ints,
+    sweeps: int,
+    discount: float,
+) -> Doubles:
+    """phi (W, candidates), by `warm_up` and one `mean_field` sweep over some topics alone.
+
+    `rest`, (W,), is b summed over the other topics. They keep their prior weight in the warm-up.
+    """
+    prior = np.append(alpha[candidates], alpha.mean())
+    gamma, lumped = prior + counts.sum() / len(alpha), np.column_stack([b[:, candidates], rest])
+    for _ in range(sweeps):
+        gamma = _warmed(counts, lumped, prior, gamma, discount)
+        gamma[-1] = prior[-1]
+    return mean_field(counts, b[:, candidates], prior[:-1], gamma[:-1], 1)[1]
 
 
 def collapsed(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int) -> tuple[Doubles, Doubles]:

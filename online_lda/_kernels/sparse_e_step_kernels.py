@@ -1,6 +1,7 @@
-"""The E-step for many topics: a first look chooses each document's candidates, and only they are swept.
+"""The E-step for many topics: a first look chooses a document's candidates, and they are swept.
 
-On its candidates a document gets `reference.warm_up` and one sweep of `reference.mean_field`. See
+The other topics are lumped into one more column, which keeps its prior weight. The NumPy version,
+given the candidates, is `reference.among_candidates`. See
 docs/explanation/algorithms.md#many-topics.
 """
 
@@ -45,35 +46,32 @@ _NEGLIGIBLE_TOKENS = f32(1e-4)  # a document's list leaves out a topic with fewe
 
 
 @kernel
-def leading_topics(table: Lists, words: Ints, unlisted: f32, least: f32, out: Lists) -> Floats:
-    """List in `out` the topics that have over the fraction `least` of each word's counts.
+def leading_topics(
+    table: Lists, words: Ints, factors: Floats, floors: f32, least: f32, out: Lists
+) -> Floats:
+    """List in `out` the topics that have over the fraction `least` of each word's b.
 
-    Their values are those fractions. Every word has `unlisted` counts beyond its list. Returns
-    one over each word's total.
+    Their values are those fractions. `floors` is the sum of b for a word that lists nothing.
+    Returns the sum of b for each word.
     """
     starts, ends, topics, values = table
     out_starts, out_ends, out_topics, fractions = out
-    inverses, n = np.empty(len(words), f32), u64(0)
+    word_totals, b, n = np.empty(len(words), f32), np.zeros(len(factors) + LANES, f32), u64(0)
     for u, word in enumerate(words):
         prefetch_list(table, words[min(u + _AHEAD, len(words) - 1)])
-        first, end, word_total = u64(starts[word]), u64(ends[word]), unlisted
-        whole, sums = end - (end - first) % u64(LANES), splat(0.0)
-        for e in range(first, whole, u64(LANES)):
-            sums += load(values, e)
-        word_total += total(sums)
-        for e in range(whole, end):
-            word_total += values[e]
-        inverse, limit, out_starts[u] = f32(1) / word_total, least * word_total, n
-        for start in range(first, whole, u64(LANES)):
-            lanes = lanes_above(load(values, start), splat(limit))
+        first, length, word_total = u64(starts[word]), ends[word] - starts[word], floors
+        for i in range(u64(length)):
+            b[i] = values[first + i] * factors[u64(topics[first + i])]
+            word_total += b[i]
+        store(splat(0.0), b, length)
+        inverse, out_starts[u] = f32(1) / word_total, n
+        for start in range(0, length, LANES):
+            lanes = lanes_above(load(b, start), splat(least * word_total))
             while lanes:
-                e, lanes = start + u64(trailing_zeros(lanes)), without_lowest(lanes)
-                out_topics[n], fractions[n], n = topics[e], values[e] * inverse, n + u64(1)
-        for e in range(whole, end):
-            out_topics[n], fractions[n] = topics[e], values[e] * inverse
-            n += u64(values[e] > limit)
-        out_ends[u], inverses[u] = n, inverse
-    return inverses
+                at, lanes = u64(start + trailing_zeros(lanes)), without_lowest(lanes)
+                out_topics[n], fractions[n], n = topics[first + at], b[at] * inverse, n + u64(1)
+        out_ends[u], word_totals[u] = n, word_total
+    return word_totals
 
 
 @inline
@@ -84,7 +82,7 @@ def _highest(scores: Floats, n_wanted: int, chosen: Topics) -> int:
         peaks = maximum(peaks, load(scores, k))
     too_low, high_enough, n_above = f32(0), f32(total(largest(peaks)) / LANES), 0
     for _ in range(_SEARCH_STEPS):
-        limit = math.sqrt(too_low) * math.sqrt(high_enough) if too_low else high_enough * f32(0.1)
+        limit = f32(math.sqrt(too_low) * math.sqrt(high_enough) if too_low else high_enough / 10)
         n = 0
         for k in range(0, len(scores), LANES):
             n += count_ones(lanes_above(load(scores, k), splat(limit)))
@@ -123,24 +121,27 @@ def infer_candidates(
     words: Ints,
     table: Lists,
     leading: Lists,
-    inverse_totals: Floats,
+    word_totals: Floats,
     by_topic: tuple[Floats, Floats, Floats],
+    rest_alpha: f32,
+    rest_fraction: f32,
     noise: Floats,
     noise_starts: Ints,
     widths: Ints,
     n_topics: int,
     sweeps: int,
-    discount: f32,
+    discounts: Floats,
     least_phi: f32,
     by_entry: Lists,
     by_document: Lists,
     weights: Floats,
     ratios: Floats,
 ) -> None:
-    """Run the E-step on each document, over up to `widths[d]` candidate topics.
+    """Run the E-step on each document, over fewer than `widths[d]` candidate topics.
 
-    The documents' words index `words` (their rows of `table`), `leading` and `inverse_totals`.
-    `by_topic` is b's offsets and factors, and alpha. Fills the lists of each entry's count * phi
+    The documents' words index `words` (their rows of `table`), `leading` and `word_totals`.
+    `by_topic` is b's offsets and factors, and alpha. `rest_alpha` is that of the topics that are
+    no candidates. Fills the lists of each entry's count * phi
     and of each document's tokens, from the starts that the first of each already has. `weights`
     lies beside the latter's values, and it and `ratios` are as in `infer_documents`.
     """
@@ -149,8 +150,7 @@ def infer_candidates(
     longest, widest = longest_document(starts), LANES
     for width in widths:
         widest = max(widest, width)
-    # A topic that is no candidate is written to the start of the next row, before that is cleared.
-    space = aligned_rows(longest + GROUP + 1, widest).reshape(-1)
+    space = aligned_rows(longest + GROUP, widest).reshape(-1)
     scores, lane_of = aligned_rows(1, len(factors))[0], np.zeros(len(factors), np.uint16)
     work, by_word = aligned_rows(7, widest), np.zeros((3, longest + 2 * LANES), f32)
     count, root, ratio = by_word[0], by_word[1], by_word[2]
@@ -160,7 +160,8 @@ def infer_candidates(
     for d in range(len(widths)):
         if width != widths[d]:
             width = widths[d]
-            lane_of[:] = width
+            for k in range(len(lane_of)):  # which saves a branch for each entry of a list
+                lane_of[k] = width - 1
         first, n_words = starts[d], starts[d + 1] - starts[d]
         size = (n_words + GROUP - 1) // GROUP * GROUP
         block = space[: size * width].reshape(size, width)
@@ -179,18 +180,19 @@ def infer_candidates(
             count[i] = counts[first + i] if i < n_words else f32(0)
         for i in range(n_words):
             u, c = u64(rows[first + i]), count[i]
-            length, unlisted = length + c, unlisted + c * inverse_totals[u]
+            length, unlisted = length + c, unlisted + c / word_totals[u]
             for e in range(u64(leading[0][u]), u64(leading[1][u])):
                 scores[u64(leading[2][e])] += c * leading[3][e]
         for k in range(0, len(scores), LANES):
             floor = splat(unlisted) * load(offsets, k) * load(noise, noise_starts[d] + k)
-            store((load(scores, k) + floor) * load(factors, k), scores, k)
-        n_chosen = _highest(scores, min(width, n_topics), chosen) if n_words else 0
+            store(load(scores, k) + floor * load(factors, k), scores, k)
+        n_chosen = _highest(scores, min(width - 1, n_topics), chosen) if n_words else 0
 
         for j in range(width):
             k, is_used = chosen[j if j < n_chosen else 0], f32(j < n_chosen)
             alpha[j], offset[j], factor[j] = shared_alpha[k], offsets[k], factors[k] * is_used
             gamma[j] = shared_alpha[k] + length / f32(n_topics)
+        gamma[width - 1] = rest_alpha + length / f32(n_topics)
         for j in range(n_chosen):
             lane_of[chosen[j]] = j
         for i in range(size):  # the padding is the last word again, at a count of zero
@@ -201,10 +203,15 @@ def infer_candidates(
             for e in range(u64(table[0][word]), u64(table[1][word])):
                 space[at + u64(lane_of[u64(table[2][e])])] = table[3][e]
         for i in range(size):
+            in_candidates = splat(0.0)
             for k in range(0, width, LANES):
-                store((load(block, i, k) + load(offset, k)) * load(factor, k), block, i, k)
+                b = (load(block, i, k) + load(offset, k)) * load(factor, k)
+                store(b, block, i, k)
+                in_candidates += b
+            left = word_totals[rows[first + min(i, n_words - 1)]] - total(in_candidates)
+            block[i, width - 1] = max(left, f32(0))
         for j in range(n_chosen):
-            lane_of[chosen[j]] = width
+            lane_of[chosen[j]] = width - 1
 
         for i in range(0, size, LANES):
             store(sqrt(load(count, i)), root, i)
@@ -217,8 +224,13 @@ def infer_candidates(
                     group_ratios(block, i, gamma, root, ratio)
                 for i in range(stretch, end, GROUP):
                     add_sums_and_squares(block, i, ratio, root, sums, squares)
-            warm_up_gamma(alpha, sums, squares, discount, gamma)
+            in_rest = gamma[width - 1] * sums[width - 1]
+            warm_up_gamma(alpha, sums, squares, discounts[d], gamma)
+            gamma[width - 1] = rest_alpha + min(in_rest * rest_fraction, length / f32(n_topics))
+        for j in range(n_chosen, width):
+            gamma[j] = gamma[0]  # so that only the candidates set the scale of the weights
         mean_field_weights(gamma, weight)
+        weight[width - 1] = 0
         for i in range(0, size, GROUP):
             group_ratios(block, i, weight, count, ratio)
         for i in range(0, size, GROUP):
