@@ -7,7 +7,7 @@ a row of the table if there is such a row, and otherwise counts on through the l
 The sums here are over t alone, so a list costs its length and not K. Callers add the offsets.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +27,11 @@ from online_lda._kernels.simd import (
 
 f32 = np.float32
 u64 = np.uint64
+i64: Any = np.int64  # for a literal 0, numba would compile a second copy of each helper
 
 GROUP = 4  # words that share the loads of a pass
-ROW_START = 128  # columns worth prefetching just before use. The processor follows on by itself.
+# The columns that are worth prefetching just before use. The processor follows on by itself.
+ROW_START = 0, 128
 
 
 class Rows(NamedTuple):
@@ -89,28 +91,28 @@ def _list_of(b: Rows, word: int) -> tuple[u64, u64]:
 
 
 @inline
-def read_row(b: Rows, word: int, out: Floats, i: int) -> None:
-    """out[i] = b[word]."""
+def read_row(b: Rows, word: int, out: Floats) -> None:
+    """out = b[word]."""
     table, _, _, topics, values, offsets, factors = b
     if word < len(table):
         for k in range(0, len(factors), LANES):
-            store((load_within(table, word, k) + load(offsets, k)) * load(factors, k), out, i, k)
+            store((load_within(table, word, k) + load(offsets, k)) * load(factors, k), out, k)
         return
     for k in range(0, len(factors), LANES):
-        store(load(offsets, k) * load(factors, k), out, i, k)
+        store(load(offsets, k) * load(factors, k), out, k)
     first, end = _list_of(b, word)
     for e in range(first, end):
         topic = u64(topics[e])
-        out[i, topic] = (values[e] + offsets[topic]) * factors[topic]
+        out[topic] = (values[e] + offsets[topic]) * factors[topic]
 
 
 @inline
-def prefetch_rows(b: Rows, words: Ints, first: int, end: int, columns: tuple[int, int]) -> None:
-    """Start to bring these `columns` of the dense rows of `words[first:end]` into the cache."""
-    for n in range(first, min(end, len(words))):
-        if words[u64(n)] < len(b.table):
+def prefetch_rows(b: Rows, words: Ints, columns: tuple[int, int]) -> None:
+    """Start to bring these `columns` of the dense rows of `words` into the cache."""
+    for n in range(len(words)):
+        if words[n] < len(b.table):
             for k in range(columns[0], min(columns[1], b.table.shape[1]), LANES):
-                prefetch(b.table, words[u64(n)], k)
+                prefetch(b.table, words[n], k)
 
 
 @inline

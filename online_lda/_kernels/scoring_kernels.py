@@ -29,6 +29,7 @@ from online_lda._kernels.row_kernels import (
     Rows,
     arrange,
     dot_group,
+    i64,
     pick_columns,
     places_needed,
     prefetch_rows,
@@ -111,8 +112,8 @@ def score_documents(
 
         if is_whole and 0 < length <= EXACT_TOKENS:
             for e in range(first, end):
-                read_row(b, words[e], rows, e - first)
-            prefetch_rows(b, upcoming, 0, EXACT_TOKENS, (0, ROW_START))
+                read_row(b, words[e], rows[e - first])
+            prefetch_rows(b, upcoming[:EXACT_TOKENS], ROW_START)
             weigh_sets(rows, counts[first:end], int(length), alpha, sets)
             token = 0
             for e in range(first - 1, end if len(by_entry) else first):
@@ -139,7 +140,7 @@ def score_documents(
                 is_dense = words[e] < len(b.table)
                 i = next_dense if is_dense else next_listed
                 next_dense, next_listed = next_dense + is_dense, next_listed + (not is_dense)
-                read_row(b, words[e], rows, 0)
+                read_row(b, words[e], rows[0])
                 own_mass = mass[i * n_columns :]
                 _write_word(rows[0], alpha, candidates, own_mass, by_word.ratio[i], by_entry[e])
         _write_weights(by_topic.tokens, alpha, weights[d])
@@ -156,7 +157,7 @@ def log_likelihoods(starts: Ints, words: Ints, counts: Floats, b: Rows, theta: F
         _, size = arrange(b, words, counts, (starts[d], starts[d + 1]), own_words, own_counts)
         floor = scale_weights(b, theta[d], scaled)
         for i in range(0, size, GROUP):
-            dot_group(b, own_words, i, scaled, floor, probabilities, 0)
+            dot_group(b, own_words, i, scaled, floor, probabilities, i64(0))
         for i in range(size):
             if own_counts[i]:
                 sums[d] += own_counts[i] * math.log(probabilities[i])

@@ -18,6 +18,7 @@ from online_lda._kernels.row_kernels import (
     add_group,
     add_group_and_squares,
     dot_group,
+    i64,
     prefetch_rows,
     scale_weights,
     splat_group,
@@ -121,7 +122,7 @@ def look(
     words, counts, _, size = document
     tokens, weight, scaled, sums, squares = by_topic
     ratio, square_ratio = by_word.ratio, by_word.own
-    stretch, n_fetched = GROUP if len(alpha) > _WIDE else LANES, 0
+    stretch, n_fetched = GROUP if len(alpha) > _WIDE else LANES, i64(0)
     for step in range(LOOKS):
         norm = by_word.norm if step else by_word.rest
         floor = scale_weights(b, weight if step else alpha, scaled)
@@ -131,7 +132,7 @@ def look(
         for first in range(0, size, stretch):
             end = min(first + stretch, size)
             if not step:
-                prefetch_rows(b, words[:size], end, end + stretch, (0, ROW_START))
+                prefetch_rows(b, words[end : min(end + stretch, size)], ROW_START)
             for i in range(first, end, GROUP):
                 dot_group(
                     b, words, i, scaled, floor, norm, _row_to_prefetch(b, upcoming, n_fetched)
@@ -243,7 +244,7 @@ def _sweep(
     Meanwhile these `columns` of the `upcoming` words' rows are brought into the cache.
     """
     for i in range(0, size, GROUP):
-        prefetch_rows(b, upcoming, i, i + GROUP, columns)
+        prefetch_rows(b, upcoming[i : i + GROUP], columns)
         own0, own1, own2, own3 = splat_group(by_word.own, i)
         z0 = z1 = z2 = z3 = splat(0.0)
         for j in range(0, width, LANES):
