@@ -62,7 +62,7 @@ class Scorer:
     ) -> None:
         self._given_beta = beta  # a plain array is (K, V)
         self._has_words = has_words  # (K,) the other topics take no tokens
-        self._ignored = ignored  # columns that must favour no topic, which lists cannot express
+        self._ignored = ignored  # a matrix's forgotten columns, in which lists have their floors
         self.alpha = alpha
         self._words = words
         self.rules = rules
@@ -94,8 +94,6 @@ class Scorer:
 
     def weights(self, known: Counts) -> Doubles:
         """(documents, K) the posterior mean of each document's topic proportions."""
-        if self._ignored:
-            known = known.with_counts(known.counts * ~np.isin(known.rows, self._ignored))
         return topic_weights(known, self.beta, self.alpha)
 
     def scores(self, batch: Encoded) -> Scores:
@@ -199,4 +197,7 @@ class Scorer:
         else:
             columns = self.columns.find(Words.of(column_names(words, matrix.n_columns)))
         for counts in matrix.rows(_BATCH_DOCS, skip_empty=False):
-            yield Encoded(counts if words is None else counts.renumbered(columns), counts)
+            known = counts if words is None else counts.renumbered(columns)
+            if self._ignored:
+                known = known.with_counts(known.counts * ~np.isin(known.rows, self._ignored))
+            yield Encoded(known, counts)

@@ -2,7 +2,8 @@
 
 A snapshot has them for the words that readers may see, which is enough to go on from its topics.
 Its memory file has them for every word, which makes that bit for bit. The counts of a word stand in
-only one of the two.
+only one of the two. A compact snapshot has no counts but the lists of its beta. Those are exact if
+the learner has lists too, and otherwise the memory file has all the counts.
 """
 
 import dataclasses
@@ -22,12 +23,12 @@ from online_lda._arrays import Floats, Ints
 from online_lda._inference.count_forms import require_ram_for_form
 from online_lda._inference.dense_counts import DenseCounts
 from online_lda._inference.sparse_counts import SparseCounts
-from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_lists import WordLists
 from online_lda._input.progress import Progress
 from online_lda._learning.common_words import WordUse
 from online_lda._learning.history import ShareHistory
 from online_lda._learning.learner import Learner
+from online_lda._model.beta import Beta, ListedBeta
 from online_lda._settings import Settings
 from online_lda._snapshots.container import Require, Tensors, to_json
 from online_lda._snapshots.count_tensors import count_tensors, read_counts
@@ -76,6 +77,8 @@ def public_tensors(learner: Learner) -> Tensors:
     slots, no_candidates = _public_slots(learner), (Words.of([]), np.zeros(0))
     selection = Selection(slots, no_candidates, learner.published_phrases())
     stored = learner.topics.stored
+    if learner.settings.compact_snapshots:
+        return _tensors(learner, selection, None)
     if len(slots) == len(learner.vocabulary.words) and isinstance(stored, np.ndarray):
         return _tensors(learner, selection, stored[: len(slots)])  # which saves a copy
     return _tensors(learner, selection, learner.topics.rows(slots))
@@ -84,7 +87,7 @@ def public_tensors(learner: Learner) -> Tensors:
 def private_tensors(learner: Learner) -> Tensors:
     """The tensors for a memory file. They have only the counts that `public_tensors` lacks."""
     slots = np.arange(len(learner.vocabulary.words))
-    withheld = np.delete(slots, _public_slots(learner))
+    withheld = np.delete(slots, _exact_slots(learner))
     selection = Selection(slots, learner.vocabulary.candidates(), learner.phrases)
     tensors = _tensors(learner, selection, learner.topics.rows(withheld))
     return {**tensors, "resume.withheld": withheld}
@@ -94,14 +97,22 @@ def restore_learner(
     require: Require,
     settings: Settings,
     history: ShareHistory,
+    beta: Beta,
+    words: list[str],
     *,
     model_id: str,
     updates: int,
     progress: Progress,
     lineage: list[Event],
 ) -> Learner:
-    """Rebuild the learner from copies of the tensors. Raises `ValueError` if they conflict."""
-    learner = _restore(require, settings, history, partial(_fill, require))
+    """Rebuild the learner from copies of the tensors. Raises `ValueError` if they conflict.
+
+    `beta` and `words` are the snapshot's own.
+    """
+    fill = partial(_fill, require)
+    if isinstance(beta, ListedBeta):
+        fill = partial(_fill_from_beta, beta, words)
+    learner = _restore(require, settings, history, fill)
     learner.model_id, learner.updates, learner.progress = model_id, updates, progress
     learner.lineage, ids = lineage, learner.topic_info.ids
     if learner.topic_info.n_ids != history.shares.shape[1]:
@@ -116,14 +127,12 @@ def with_private_words(require: Require, learner: Learner) -> Learner:
     Raises `ValueError` if they conflict.
     """
 
-    def fill(topics: TopicCounts) -> None:
-        slots = np.arange(topics.n_rows)
+    def fill(whole: Learner) -> None:
+        slots, words = np.arange(whole.topics.n_rows), whole.vocabulary.words
         is_withheld = np.isin(slots, require("resume.withheld", np.int64, None))
-        n_public = len(learner.vocabulary.words)
-        if is_withheld.sum() + n_public != len(slots):
-            raise ValueError("its words are not those of its snapshot")
-        _fill(require, topics, slots[is_withheld])
-        topics.load_rows(slots[~is_withheld], learner.topics.rows(np.arange(n_public)))
+        public = _slots_of([*compress(words, ~is_withheld)], learner)
+        _fill(require, whole, slots[is_withheld])
+        whole.topics.load_rows(slots[~is_withheld], learner.topics.rows(public))
 
     return _restore(require, learner.settings, learner.history, fill)
 
@@ -138,11 +147,42 @@ def with_only(selection: Selection, learner: Learner) -> Learner:
     return _restore(require, learner.settings, learner.history, partial(_fill, require))
 
 
-def _fill(require: Require, topics: TopicCounts, slots: Ints | None = None) -> None:
+def _fill(require: Require, learner: Learner, slots: Ints | None = None) -> None:
     """Load "resume.counts" into these rows, or into all."""
+    topics = learner.topics
     slots = np.arange(topics.n_rows) if slots is None else slots
     shape, has_lists = (len(slots), len(topics.totals)), isinstance(topics, SparseCounts)
     topics.load_rows(slots, read_counts(require, "resume.counts", *shape, has_lists))
+
+
+def _fill_from_beta(beta: ListedBeta, words: list[str], learner: Learner) -> None:
+    """Load the counts that a compact snapshot lists."""
+    topics, info, slots = learner.topics, learner.topic_info, _slots_of(words, learner)
+    if info.n_ids != beta.shape[0]:
+        raise ValueError("its topics are not those of its beta")
+    lists = beta.lists if info.n_ids == len(info.ids) else beta.lists.of_topics(info.ids)
+    if isinstance(topics, SparseCounts):
+        topics.load_rows(slots, lists)
+        return
+    columns = np.delete(np.arange(len(slots)), beta.blank)
+    levels = np.maximum(topics.totals - lists.column_sums(columns), 0) / max(len(columns), 1)
+    for part in beta.blocks(len(columns)):
+        topics.load_rows(slots[columns[part]], lists[columns[part]] + levels.astype(np.float32))
+
+
+def _slots_of(words: list[str], learner: Learner) -> Ints:
+    slots = learner.vocabulary.find(Words.of(words))
+    if np.any(slots < 0):
+        raise ValueError("its words are not those of its snapshot")
+    return slots
+
+
+def _exact_slots(learner: Learner) -> Ints:
+    """The slots whose counts a snapshot has exactly."""
+    if not learner.settings.compact_snapshots:
+        return _public_slots(learner)
+    has_lists = isinstance(learner.topics, SparseCounts)
+    return learner.vocabulary.published_slots() if has_lists else np.zeros(0, np.int64)
 
 
 def _public_slots(learner: Learner) -> Ints:
@@ -150,7 +190,7 @@ def _public_slots(learner: Learner) -> Ints:
     return np.sort(np.append(learner.vocabulary.published_slots(), common))
 
 
-def _tensors(learner: Learner, selection: Selection, counts: Floats | WordLists) -> Tensors:
+def _tensors(learner: Learner, selection: Selection, counts: Floats | WordLists | None) -> Tensors:
     """The state as if the learner had only the selected words, in consecutive slots."""
     vocabulary, topics, slots = learner.vocabulary, learner.topics, selection.slots
     new_slots = np.full(len(vocabulary.words) + 1, -1)  # the last is for the slot -1
@@ -187,7 +227,7 @@ def _tensors(learner: Learner, selection: Selection, counts: Floats | WordLists)
     candidates, candidate_frequency = selection.candidates
     tensors: Tensors = {
         "state": np.frombuffer(to_json(state), np.uint8),
-        **count_tensors("counts", counts),
+        **({} if counts is None else count_tensors("counts", counts)),
         **({"spread": topics.spread} if state.has_lists else {}),
         "totals": np.where(left_out > 0, np.maximum(topics.totals - left_out, 0), topics.totals),
         "scales": topics.scales,
@@ -207,7 +247,7 @@ def _tensors(learner: Learner, selection: Selection, counts: Floats | WordLists)
 
 
 def _restore(
-    require: Require, settings: Settings, history: ShareHistory, fill: Callable[[TopicCounts], None]
+    require: Require, settings: Settings, history: ShareHistory, fill: Callable[[Learner], None]
 ) -> Learner:
     """Rebuild a learner. `fill` loads the rows of its counts."""
 
@@ -229,7 +269,6 @@ def _restore(
     topics.totals, topics.scales = by_topic("totals"), by_topic("scales")
     if state.has_lists:
         topics.spread = by_topic("spread")
-    fill(topics)
     topic_info = _restore_topic_info(tensor, state, settings, n_topics)
     if np.any((topic_info.first_words < -1) | (topic_info.first_words >= used)):
         raise ValueError("its topics' first words are not among its words")
@@ -246,6 +285,7 @@ def _restore(
         documents_repeated=state.documents_repeated,
         mean_length=state.mean_length or state.tokens_stepped / max(state.documents_stepped, 1),
     )
+    fill(learner)
     learner.common_words.watched = state.watched_words
     if state.has_phrases:
         learner.phrases = _restore_phrases(tensor, state)

@@ -306,6 +306,8 @@ class Snapshot:
                 self._require,
                 header.settings,
                 self.history(),
+                self.beta,
+                self.words,
                 model_id=self.model_id,
                 updates=header.updates,
                 progress=header.progress,
