@@ -43,11 +43,11 @@ def compact_snapshots(experiment: Experiment) -> Iterator[Measurement]:
 def peak_ram(experiment: Experiment) -> Iterator[Measurement]:
     """Train, resume and serve 10,000 topics of 100,000 words, whatever K the command was given.
 
-    Every other text is enciphered, because few corpora have so many words that are not rare.
+    Each text also comes enciphered, because few corpora have so many words that are not rare.
     """
     scratch, folder = experiment.scratch, experiment.scratch / "large"
     originals = experiment.corpus.texts[:_MOST_TEXTS]
-    texts = [text.lower().translate(_CIPHER) if n % 2 else text for n, text in enumerate(originals)]
+    texts = [each for text in originals for each in (text, text.lower().translate(_CIPHER))]
     options = "--model", folder, "--no-refine", "--keep-snapshots", 1
 
     def measured(what: str, megabytes: float, seconds: float) -> Iterator[Measurement]:

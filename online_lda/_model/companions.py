@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from online_lda._arrays import Floats, Ints, top_columns
+from online_lda._arrays import Floats, Ints
 
 N_COMPANIONS = 16  # of each topic, so that a snapshot's size stays linear in K
 _LEAST_FRACTION = 0.02  # of a document's tokens. A topic with less is not in the document.
@@ -31,22 +31,24 @@ class Companions(NamedTuple):
         """
         found, parts = cls.none(n_ids), [sp.csr_array((0, n_ids))]
         for tokens in batches:
-            fractions = tokens / (tokens.sum(axis=1, keepdims=True) + 1e-30)
-            parts.append(sp.csr_array(np.sqrt(fractions * (fractions >= _LEAST_FRACTION))))
+            lengths = tokens.sum(axis=1) + 1e-30
+            is_present = tokens >= _LEAST_FRACTION * lengths[:, None]
+            docs, topics = np.divmod(np.flatnonzero(is_present), n_ids)
+            fractions = tokens[docs, topics] / lengths[docs]
+            parts.append(sp.csr_array((np.sqrt(fractions), (docs, topics)), tokens.shape))
         roots = sp.vstack(parts, "csr", np.float64)
         n_docs = max(roots.shape[0], 1)
-        moments, means = sp.csr_array(roots.T @ roots / n_docs), roots.sum(axis=0) / n_docs
-        moments.sort_indices()
+        moments, means = sp.coo_array(roots.T @ roots / n_docs), roots.sum(axis=0) / n_docs
         deviations = np.sqrt(np.maximum(moments.diagonal() - means**2, 1e-12))
-        for topic in range(n_ids):
-            row = slice(*moments.indptr[topic : topic + 2])
-            others = moments.indices[row]
-            covariances = (moments.data[row] - means[topic] * means[others]) * (others != topic)
-            correlations = covariances / (deviations[topic] * deviations[others])
-            best = top_columns(correlations, N_COMPANIONS)
-            best = best[correlations[best] > 0]
-            found.topics[topic, : len(best)] = others[best]
-            found.correlations[topic, : len(best)] = correlations[best]
+        topics, others = moments.coords
+        covariances = (moments.data - means[topics] * means[others]) * (others != topics)
+        correlations = covariances / (deviations[topics] * deviations[others])
+        order = np.lexsort((others, -correlations, topics))
+        topics, others, correlations = topics[order], others[order], correlations[order]
+        ranks = np.arange(len(topics)) - np.searchsorted(topics, topics)
+        best = (ranks < N_COMPANIONS) & (correlations > 0)
+        found.topics[topics[best], ranks[best]] = others[best]
+        found.correlations[topics[best], ranks[best]] = correlations[best]
         return found
 
     def among(self, ids: Ints) -> sp.csr_array:
