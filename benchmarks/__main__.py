@@ -13,6 +13,7 @@ from benchmarks.parts import (
     file_formats,
     footprint,
     kafka_pipeline,
+    library_speed,
     neighbours,
     object_store,
     quality,
@@ -36,6 +37,7 @@ _TEXT_PARTS: dict[str, Part] = {
     "schemas": schema_formats.throughput,
     "store": object_store.training_speed,
     "threads": scaling.two_threads,
+    "library_threads": library_speed.two_threads,
     "transform": scaling.transform_latency,
     "memory": footprint.peak_ram,
     "start": footprint.start_up_time,
@@ -47,6 +49,7 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "sampler": batch_algorithms.algorithms_for_many_topics,
     "similar": neighbours.speed_and_agreement,
     "formats": file_formats.time_and_ram,
+    "text_speed": library_speed.raw_text,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
 }
@@ -91,7 +94,8 @@ def main(
       kafka       throughput from Kafka to a snapshot (needs Java and Maven)
       schemas     throughput on Avro and Protobuf, and on JSON (needs Java and Maven)
       store       training to an S3 server and to a folder (needs SeaweedFS)
-      threads     throughput on two threads and on one
+      threads     throughput of `online-lda train` on two threads and on one
+      library_threads  the same in Python, and in two processes
       transform   the time to score one text
       memory      peak RAM on a short stream and on a long one
       start       the start-up time of `online-lda train`
@@ -104,13 +108,14 @@ def main(
       sampler     only its "online" and "gibbs" algorithms, for a large K
       similar     the speed, RAM and neighbours of `online-lda similar`
       formats     the time and peak RAM to read each file format, at two sizes
+      text_speed  learning raw text in Python, beside an earlier release
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
     for name in names:
-        if name in (*_TEXT_PARTS, "similar", "formats", "young") and not corpus.texts:
+        if name in (*_TEXT_PARTS, "similar", "formats", "young", "text_speed") and not corpus.texts:
             raise click.UsageError(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."

@@ -15,7 +15,7 @@ from benchmarks.harness.experiment import BATCH_SIZE, Experiment
 from benchmarks.harness.processes import train_unrefined
 from benchmarks.harness.runner import print_progress
 from benchmarks.harness.table import Measurement
-from benchmarks.harness.timing import cpu_seconds, interleaved_medians, wall_seconds
+from benchmarks.harness.timing import cpu_seconds, interleaved_medians
 from benchmarks.peers.libraries import gensim_model
 
 _VOCABULARY_COPIES = 10
@@ -25,18 +25,9 @@ _SCORED_TEXTS = 500
 
 
 def two_threads(experiment: Experiment) -> Iterator[Measurement]:
-    """Compare learning from raw text on two threads and on one, in Python and by the command."""
+    """Compare learning from raw text on two threads and on one, by the command."""
     texts = experiment.corpus.texts
     n_learned = _PASSES * len(texts)
-    threaded, single = experiment.new_lda(threads=2), experiment.new_lda(threads=1)
-    two, one = n_learned / interleaved_medians(
-        lambda: wall_seconds(lambda: threaded.fit(texts, _PASSES)),
-        lambda: wall_seconds(lambda: single.fit(texts, _PASSES)),
-    )
-    if not np.array_equal(threaded.model.beta, single.model.beta):
-        raise SystemExit("Two threads learned different topics from one thread, which is a bug.")
-    yield Measurement("Texts learned a second in Python, on two threads", two, "one thread", one)
-
     one_text = write_texts(experiment.scratch / "one.jsonl", texts[:1])
     all_texts = write_texts(experiment.scratch / "all.jsonl", texts)
     train = partial(train_unrefined, experiment)

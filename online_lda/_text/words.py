@@ -19,6 +19,7 @@ u64 = np.uint64
 
 END = b"\xff"  # a byte that UTF-8 never uses
 SLACK = bytes(16)  # follows the last word, because so many bytes are read from a word's start
+_CELLS_KEPT = 2**20  # beyond this, the spare cells that one very long text needed are given back
 
 
 class Words(Struct, frozen=True):
@@ -141,7 +142,7 @@ class WordTable:
         self._spans = with_room(self._spans, n_used + n_words)
         # Few of the words will be new, so the cells may get fuller than a half if all are.
         needed = max(2 * n_used, (n_used + n_words) * 8 // 7 + 1)
-        if needed > n_cells:
+        if needed > n_cells or n_cells > max(8 * needed, _CELLS_KEPT):
             cells = np.zeros(2 << needed.bit_length(), np.uint64)
             table_kernels.index(cells, self._data, self._spans[:n_used], self._seed)
             self._cells = cells

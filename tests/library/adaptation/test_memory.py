@@ -94,3 +94,13 @@ def test_the_memory_may_be_deleted(model):
     with pytest.warns(RuntimeWarning, match="not refined.* 100 recent documents"):
         assert_same_model(lda.refine().model, before)
     assert recovery(lda.partial_fit(planted_texts(5000, 2)).model).min() > 0.95
+
+
+def test_counts_are_rounded_as_numpy_rounds_them():
+    halves = np.arange(0x0400, 0x6000, dtype=np.uint16).view(np.float16).astype(np.float32)
+    ties, others = (halves[1:] + halves[:-1]) / 2, np.random.default_rng(0).random(1000) * 500
+    counts = np.concatenate((halves, ties, others, [1e-6]), dtype=np.float32)
+    memory = DocumentMemory()
+    memory.add(Counts(np.array([0, len(counts)]), np.arange(len(counts)), counts), 10)
+    expected = np.maximum(counts, np.finfo(np.float16).tiny).astype(np.float16)
+    assert np.array_equal(memory.contents().counts, expected)

@@ -34,3 +34,19 @@ def test_no_job_runs_after_one_that_failed_and_every_wait_says_so():
             jobs.wait()
     jobs._runner.shutdown()
     assert not done
+
+
+def test_a_job_gets_the_callers_thread_once_the_caller_waits():
+    jobs, has_begun, both_work = BackgroundJobs(2), threading.Event(), threading.Barrier(2)
+    workers = []
+
+    def work(_):
+        workers.append(threading.get_ident())
+        has_begun.set()
+        both_work.wait(timeout=30)
+
+    jobs.start(lambda: run_in_parallel(work, 2, 2))
+    assert has_begun.wait(timeout=30)
+    assert len(workers) == 1
+    jobs.wait()
+    assert len(set(workers)) == 2

@@ -15,6 +15,7 @@ from online_lda._text.rules.text_rules import TextRules
 from online_lda._text.words import Words, WordTable
 
 STOP_WORDS = resolve_stop_words("en") | {"été", "a-1", "北京", "x'y", "oil/a.b", "nasıl"}
+STOP_WORDS |= {"ab-1", "zz's", "ab-1's", "это"}
 RULES = TextRules(STOP_WORDS)
 # One for all examples, so that what it remembers of earlier texts is tested too.
 SHARED = {
@@ -84,6 +85,36 @@ def test_dense_signs_give_the_terms_of_the_plain_rules(name):
     assert_same_terms(SHARED[name], random_texts(10_000))
 
 
+@pytest.mark.parametrize("name", SHARED)
+def test_every_piece_gives_the_same_terms_wherever_a_block_of_64_bytes_ends(name):
+    rng, texts = random.Random(1), []
+    for _ in range(400):
+        parts = rng.choices(PIECES, k=12) + rng.choices(["oil", "a", " ", " ", "é", "’"], k=24)
+        rng.shuffle(parts)
+        texts.append(" " * rng.randrange(64) + "".join(parts))
+    assert_same_terms(SHARED[name], texts)
+    for size in range(130):  # and wherever the last text ends
+        assert_same_terms(SHARED[name], [" " * size + "oil’s &lt;b>gas"])
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_possessives_and_hyphens_give_the_terms_of_the_plain_rules(name):
+    stems = ["Oil", "the", "zz", "x", "12", "a12345", "AB-1", "ab-12", "b-2c-3", "o'neil", "won"]
+    stems += ["q" * size for size in range(37, 43)] + ["q" * size + "-1" for size in range(36, 41)]
+    ends = ["", "'s", "'S.", "’s", "'s's", "'t", "'"]
+    assert_same_terms(SHARED[name], [stem + end for stem in stems for end in ends])
+
+
+@pytest.mark.parametrize("languages", [(), ("th",)])
+def test_words_of_common_alphabets_give_the_terms_of_the_plain_rules(languages):
+    rng, texts = random.Random(2), ["Это,", "éwww.,", "«WWW.»", "é" * 40, "é" * 41, "ß" * 21]
+    for point in [*range(0xC0, 0x700), *range(0x1E00, 0x1F00)]:
+        before, after = rng.choices(["", *"\"([«„.'"], k=2), rng.choices(["", *'!"),.:?]»،؟;'], k=2)
+        for word in chr(point) * 2, f"I{chr(point)}", f"{chr(point)}σ", f"ي{chr(point)}ک":
+            texts.append("".join([*before, word, *after]))
+    assert_same_terms(Batcher(TextRules(STOP_WORDS, languages), keep_empty=True), texts)
+
+
 def test_lemmas_and_turkish_case_give_the_terms_of_the_plain_rules():
     batcher = Batcher(TextRules(STOP_WORDS, ("tr", "en")), keep_empty=True)
     assert_same_terms(batcher, ["NASIL Kitaplar ILIK ılık IBM's cars", *random_texts(2000)])
@@ -149,6 +180,29 @@ def test_the_word_table_numbers_words_like_a_dict(lists):
     assert table.words.strings() == list(plain)
 
 
-@pytest.mark.parametrize("strings", [[], [""], ["ÿ", "", "a b\n"]])
+def test_a_table_numbers_words_alike_whether_or_not_it_remembers_their_source():
+    rng, sources, table, plain = (
+        np.random.default_rng(0),
+        [WordTable(), WordTable()],
+        WordTable(),
+        {},
+    )
+    for turn in range(12):
+        source = sources[turn // 3 % 2]
+        strings = [f"w{n}" for n in rng.choice(500, 100, replace=False)]
+        words = source.numbered(source.add(Words.of(strings)))
+        assert table.add(words).tolist() == [plain.setdefault(s, len(plain)) for s in strings]
+        assert words.keys().tolist() == Words.of(strings).keys().tolist()
+
+
+def test_the_table_gives_back_the_room_that_one_long_text_needed():
+    batcher = Batcher(RULES)
+    batcher.add(["oil " * 1_000_000])
+    batcher.clear()
+    assert_same_terms(batcher, ["gas and oil"])
+    assert batcher._analyzer.terms._cells.nbytes < 100_000
+
+
+@pytest.mark.parametrize("strings", [[], [""], ["", "é"], ["ÿ", "", "a b\n"]])
 def test_words_survive_packing(strings):
     assert Words.unpack(Words.of(strings).pack().tobytes()).strings() == strings

@@ -100,3 +100,26 @@ def test_a_word_that_is_no_longer_everywhere_comes_back():
 )
 def test_a_common_word_stays_if(docs):
     assert "always" in OnlineLDA(2, stop_words=None).fit(docs).model.words
+
+
+def test_the_compiled_loops_match_numpy():
+    rng = np.random.default_rng(0)
+    slot_of = rng.permutation(np.append(np.arange(50), np.full(50, -1)))
+    numbers, doc_counts = rng.choice(100, 60, replace=False), rng.integers(1, 9, 60)
+    slots = slot_of[numbers]
+    known = slots >= 0
+    frequency, waiting = np.zeros(50), np.zeros(100)
+    candidates = vocabulary.count_words(numbers, doc_counts, 0.5, slot_of, frequency, waiting)
+    assert candidates.tolist() == numbers[~known].tolist()
+    assert frequency.tolist() == np.bincount(slots[known], doc_counts[known] / 2, 50).tolist()
+    assert waiting.tolist() == np.bincount(candidates, doc_counts[~known] / 2, 100).tolist()
+
+    rare, muted, is_common = rng.random(50) < 0.5, rng.random(50) < 0.5, rng.random(60) < 0.5
+    still_rare = rare & (frequency < 2)
+    assert (vocabulary.review_rare_words(numbers, slot_of, frequency, 2.0, rare) == slots).all()
+    assert rare.tolist() == still_rare.tolist()
+    high = vocabulary.at_least(frequency, 2.0, slots)
+    assert high.tolist() == np.flatnonzero(known & (frequency[slots] >= 2)).tolist()
+    active, changed = vocabulary.without_muted(slots, muted, is_common)
+    assert active.tolist() == np.where(muted[slots], -1, slots).tolist()
+    assert changed.tolist() == np.flatnonzero((muted[slots] & known) != is_common).tolist()
