@@ -14,7 +14,7 @@ from online_lda._text.analyzer import Analyzer
 from online_lda._text.passages import split_passages
 from online_lda._text.phrases.running_text import RunningText
 from online_lda._text.rules.text_rules import TextRules
-from online_lda._text.words import Words
+from online_lda._text.words import NumberedWords, Words
 
 # Limits on one document's weight in learning, so that no single record takes over a topic.
 MAX_WORD_COUNT = 500.0
@@ -78,7 +78,7 @@ class Batcher:
         """Remove all the documents, and return them as one batch. There must be at least one."""
         terms, counts = Counts.stacked(self._parts).compacted()
         from_text = 2 * self._n_texts > self.n_docs
-        words = self._analyzer.terms.numbered(terms)
+        words = NumberedWords(self._analyzer.terms, terms)
         batch = Batch(words, counts, from_text, self._running_texts, self._n_split)
         self.clear()
         return batch

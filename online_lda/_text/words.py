@@ -8,7 +8,6 @@ import secrets
 from collections.abc import Iterable
 
 import numpy as np
-from msgspec import Struct
 
 from online_lda._arrays import Bytes, Ints, Keys, with_room
 from online_lda._kernels.compiler import kernel
@@ -22,11 +21,17 @@ SLACK = bytes(16)  # follows the last word, because so many bytes are read from 
 _CELLS_KEPT = 2**20  # beyond this, the spare cells that one very long text needed are given back
 
 
-class Words(Struct, frozen=True):
-    """A list of strings, stored as spans of one byte array."""
+class Words:
+    """A list of strings, stored as spans of one byte array. It never changes."""
 
-    data: Bytes  # UTF-8
-    spans: Ints  # (words, 2) where each starts and ends
+    def __init__(self, data: Bytes, spans: Ints) -> None:
+        self.data = data  # UTF-8
+        self._spans = spans
+
+    @property
+    def spans(self) -> Ints:
+        """(words, 2) where each starts and ends."""
+        return self._spans
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Words":
@@ -67,15 +72,30 @@ class Words(Struct, frozen=True):
         return _as_lines(self.pack().tobytes())
 
 
-class NumberedWords(Words, frozen=True):
-    """Words of one `WordTable`, with their numbers in it. Another table finds them more quickly."""
+class NumberedWords(Words):
+    """Words of one `WordTable`, known by their numbers in it.
 
-    numbers: Ints  # (words,)
-    numbering: object  # identifies the table
-    known_keys: Keys  # (words,)
+    Another table that has met them before finds them by number, without reading them.
+    """
+
+    def __init__(self, table: "WordTable", numbers: Ints) -> None:
+        whole = table.words
+        super().__init__(whole.data, whole.spans)
+        self.numbers, self.numbering = numbers, table.numbering
+        self._keys = table.keys().take(numbers)
+
+    @property
+    def spans(self) -> Ints:
+        return self._spans.take(self.numbers, axis=0)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: Ints | slice) -> Words:
+        return Words(self.data, self._spans.take(self.numbers[which], axis=0))
 
     def keys(self) -> Keys:
-        return self.known_keys
+        return self._keys
 
 
 class WordTable:
@@ -87,7 +107,7 @@ class WordTable:
         self._used = np.zeros(2, np.int64)  # how many spans, and how many bytes of data, are in use
         self._cells = np.zeros(2 * 32, np.uint64)
         self._keys, self._n_keys = np.zeros(0, np.uint32), 0
-        self._numbering = object()
+        self.numbering = object()  # stands for the table, without keeping its arrays in RAM
         # The table that last supplied `NumberedWords`, and by its numbers, our own plus one, or 0.
         self._source: tuple[object, Keys] = None, np.zeros(0, np.uint32)
 
@@ -114,10 +134,6 @@ class WordTable:
             self._n_keys = n_words
         return self._keys[:n_words]
 
-    def numbered(self, numbers: Ints) -> NumberedWords:
-        spans, keys = self._spans.take(numbers, axis=0), self.keys().take(numbers)
-        return NumberedWords(self._data, spans, numbers, self._numbering, keys)
-
     def find(self, words: Words) -> Ints:
         """Each word's number, or -1. Threads may call this at the same time."""
         return table_kernels.find(words.data, words.spans, self._arrays(), False)
@@ -138,8 +154,10 @@ class WordTable:
     def with_room_for(self, n_words: int, n_bytes: int) -> Table:
         """The table's arrays, for a kernel that may add this many words and bytes."""
         n_used, n_cells = len(self), len(self._cells) // 2
-        self._data = with_room(self._data, self.n_bytes + n_bytes + len(SLACK))
-        self._spans = with_room(self._spans, n_used + n_words)
+        if (size := self.n_bytes + n_bytes + len(SLACK)) > len(self._data):
+            self._data = with_room(self._data[: self.n_bytes], size)
+        if n_used + n_words > len(self._spans):
+            self._spans = with_room(self._spans[:n_used], n_used + n_words)
         # Few of the words will be new, so the cells may get fuller than a half if all are.
         needed = max(2 * n_used, (n_used + n_words) * 8 // 7 + 1)
         if needed > n_cells or n_cells > max(8 * needed, _CELLS_KEPT):

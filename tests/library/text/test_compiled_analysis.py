@@ -12,7 +12,7 @@ from online_lda._corpus.batches import Batcher
 from online_lda._text import analyzer
 from online_lda._text.rules.stop_words import resolve_stop_words
 from online_lda._text.rules.text_rules import TextRules
-from online_lda._text.words import Words, WordTable
+from online_lda._text.words import NumberedWords, Words, WordTable
 
 STOP_WORDS = resolve_stop_words("en") | {"été", "a-1", "北京", "x'y", "oil/a.b", "nasıl"}
 STOP_WORDS |= {"ab-1", "zz's", "ab-1's", "это"}
@@ -190,7 +190,7 @@ def test_a_table_numbers_words_alike_whether_or_not_it_remembers_their_source():
     for turn in range(12):
         source = sources[turn // 3 % 2]
         strings = [f"w{n}" for n in rng.choice(500, 100, replace=False)]
-        words = source.numbered(source.add(Words.of(strings)))
+        words = NumberedWords(source, source.add(Words.of(strings)))
         assert table.add(words).tolist() == [plain.setdefault(s, len(plain)) for s in strings]
         assert words.keys().tolist() == Words.of(strings).keys().tolist()
 
