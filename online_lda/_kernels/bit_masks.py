@@ -60,7 +60,7 @@ def count_ones(_: Any, mask: Any) -> Any:
 
 
 @inline
-def equal(text: Bytes, place: int, byte: int) -> u64:
+def equal(text: Bytes, place: int, byte: int | np.uint8) -> u64:
     return u64(between(text, place, byte, byte))
 
 

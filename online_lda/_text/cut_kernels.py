@@ -284,7 +284,7 @@ def judge_word(text: Bytes, first: int, end: int) -> tuple[bool, bool]:
     plain, has_letter, digits, most_digits = end - first < _SHORTEST_BASE64, False, 0, 0
     for i in range(first, end):
         byte = text[u64(i)]
-        is_small = np.uint8(byte - _A) < 26
+        is_small = bool(np.uint8(byte - _A) < 26)
         plain &= is_small | _is_digit(byte) | (byte == _HYPHEN)  # as in "covid-19"
         has_letter |= is_small
         digits = (digits + 1) * _is_digit(byte)

@@ -121,7 +121,7 @@ def _count(cells: Keys, bucket: u64, tag: u32) -> tuple[u64, bool, bool]:
     count, cell = cells[bucket, u64(WAYS) + place], bucket * u64(WAYS) + place
     old_tag = cells[bucket, place]
     cells[bucket, place] = old_tag ^ (old_tag ^ tag) * u32(count <= 1)
-    cells[bucket, u64(WAYS) + place] = max(np.int64(count) + 2 * is_found - 1, 1)
+    cells[bucket, u64(WAYS) + place] = max(int(np.int64(count)) + 2 * int(is_found) - 1, 1)
     return cell, is_found & (count + 1 >= SPELLED_FROM), (count == SPELLED_FROM) & (not is_found)
 
 
