@@ -18,7 +18,9 @@ _this_thread = threading.local()
 
 def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) -> None:
     """Call `work` on slices that cover `range(size)`, on threads that include the calling one."""
-    n_parts = min(size, 1 if n_threads == 1 else _PARTS_PER_THREAD * n_threads)
+    jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
+    n_free = n_threads - bool(jobs and jobs.caller_is_behind)
+    n_parts = min(size, 1 if n_free == 1 else _PARTS_PER_THREAD * n_free)
     if n_parts <= 1:
         return work(slice(0, size))
     parts = iter(
@@ -33,10 +35,9 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
         helpers.append(_pool(n_threads - 1).submit(take_parts))
 
     helpers: list[Future[None]] = []
-    jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
     for _ in range(min(n_threads, n_parts) - 2):
         add_helper()
-    if jobs:  # the last thread is the place of the jobs' caller
+    if jobs:  # the last helper stands in for the jobs' caller
         with jobs.when_caller_waits(add_helper):
             take_parts()
     else:
@@ -59,15 +60,22 @@ class BackgroundJobs:
     def __init__(self, n_threads: int) -> None:
         self._runner = ThreadPoolExecutor(1, "online-lda-step") if n_threads > 1 else None
         self._jobs: deque[Future[None]] = deque()
+        self._n_started = self._n_ended = 0
         self._lock = threading.Lock()  # of the next two
         self._caller_waits = False
         self._on_wait: Callable[[], None] | None = None
+
+    @property
+    def caller_is_behind(self) -> bool:
+        """Whether the caller has several jobs to prepare before it will wait."""
+        return not self._caller_waits and self._n_started - self._n_ended <= _BACKLOG // 2
 
     def start(self, job: Callable[[], None]) -> None:
         if self._runner is None:
             return job()
         if len(self._jobs) == _BACKLOG:
             self.wait(leaving=_BACKLOG - 1)
+        self._n_started += 1
         before = self._jobs[-1] if self._jobs else None
         self._jobs.append(self._runner.submit(self._run, job, before))
         return None
@@ -113,6 +121,7 @@ class BackgroundJobs:
         try:
             job()
         finally:
+            self._n_ended += 1
             del _this_thread.jobs  # or else the thread would keep itself alive
 
 

@@ -45,7 +45,12 @@ def test_a_job_gets_the_callers_thread_once_the_caller_waits():
         has_begun.set()
         both_work.wait(timeout=30)
 
+    is_ahead = threading.Event()
+    jobs.start(is_ahead.wait)
     jobs.start(lambda: run_in_parallel(work, 2, 2))
+    for _ in range(6):
+        jobs.start(lambda: None)
+    is_ahead.set()
     assert has_begun.wait(timeout=30)
     assert len(workers) == 1
     jobs.wait()
