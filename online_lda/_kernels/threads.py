@@ -5,8 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 from itertools import pairwise
 
 _PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
@@ -31,17 +31,21 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
         for part in parts:
             work(part)
 
-    def add_helper() -> None:
-        helpers.append(_pool(n_threads - 1).submit(take_parts))
+    def help_out(helper: Future[None]) -> None:
+        if helper.set_running_or_notify_cancel():
+            try:
+                take_parts()
+                helper.set_result(None)
+            except BaseException as error:
+                helper.set_exception(error)
 
-    helpers: list[Future[None]] = []
-    for _ in range(min(n_threads, n_parts) - 2):
-        add_helper()
-    if jobs:  # the last helper stands in for the jobs' caller
-        with jobs.when_caller_waits(add_helper):
-            take_parts()
-    else:
-        add_helper()
+    # The futures are made here, so that none is lost if Ctrl-C stops the thread that submits one.
+    helpers = [Future[None]() for _ in range(min(n_threads, n_parts) - 1)]
+    submit = partial(_pool(n_threads - 1).submit, help_out)
+    for helper in helpers[bool(jobs) :]:
+        submit(helper)
+    # The first helper stands in for the jobs' caller.
+    with jobs.when_caller_waits(partial(submit, helpers[0])) if jobs else nullcontext():
         take_parts()
     for helper in helpers:
         if not helper.cancel():  # a helper that has not started yet has nothing left to do
@@ -63,7 +67,7 @@ class BackgroundJobs:
         self._n_started = self._n_ended = 0
         self._lock = threading.Lock()  # of the next two
         self._caller_waits = False
-        self._on_wait: Callable[[], None] | None = None
+        self._on_wait: Callable[[], object] | None = None
 
     @property
     def caller_is_behind(self) -> bool:
@@ -95,7 +99,7 @@ class BackgroundJobs:
             self._caller_waits = False
 
     @contextmanager
-    def when_caller_waits(self, action: Callable[[], None]) -> Iterator[None]:
+    def when_caller_waits(self, action: Callable[[], object]) -> Iterator[None]:
         """For a job: do `action` once, as soon as the caller waits, if that is within the block."""
         with self._lock:
             if self._caller_waits:

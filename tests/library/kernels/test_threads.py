@@ -55,3 +55,15 @@ def test_a_job_gets_the_callers_thread_once_the_caller_waits():
     assert len(workers) == 1
     jobs.wait()
     assert len(set(workers)) == 2
+
+
+def test_a_helpers_error_is_raised_in_the_calling_thread():
+    caller, both_work = threading.get_ident(), threading.Barrier(2)
+
+    def work(_):
+        both_work.wait(timeout=30)
+        if threading.get_ident() != caller:
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        run_in_parallel(work, 2, 2)
