@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 
 _PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
@@ -36,16 +36,18 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
             try:
                 take_parts()
                 helper.set_result(None)
-            except BaseException as error:
+            except BaseException as error:  # noqa: BLE001 (the calling thread raises it)
                 helper.set_exception(error)
 
     # The futures are made here, so that none is lost if Ctrl-C stops the thread that submits one.
     helpers = [Future[None]() for _ in range(min(n_threads, n_parts) - 1)]
-    submit = partial(_pool(n_threads - 1).submit, help_out)
+    pool = _pool(n_threads - 1)
     for helper in helpers[bool(jobs) :]:
-        submit(helper)
+        pool.submit(help_out, helper)
     # The first helper stands in for the jobs' caller.
-    with jobs.when_caller_waits(partial(submit, helpers[0])) if jobs else nullcontext():
+    with (
+        jobs.when_caller_waits(lambda: pool.submit(help_out, helpers[0])) if jobs else nullcontext()
+    ):
         take_parts()
     for helper in helpers:
         if not helper.cancel():  # a helper that has not started yet has nothing left to do

@@ -20,7 +20,7 @@ from online_lda._text.words import SLACK, Words, WordTable
 
 # Past these limits the table is emptied, which bounds its size. Frequent entries are soon back.
 _MAX_ENTRIES, _MAX_BYTES = 240_000, 2**22
-_IS_ASCII_WORD = re.compile(r"[a-z0-9]+(?:(?<=[a-z])-[0-9][a-z0-9]*)*(?:'s)?").fullmatch
+_IS_ASCII_WORD = re.compile(r"[a-z0-9'-]+").fullmatch
 _SCAN_BYTES = 2**19  # of text at a time, which bounds the work space
 _PHRASE_BYTES = 2**16  # of a text that phrases are learned from, which bounds a batch's size
 
@@ -112,22 +112,25 @@ class Analyzer:
 
     def _list_terms(self, fragments: Ints) -> None:
         """Find the terms of `fragments`, and cache them."""
+        if not self._tokeniser.has_lemmas:
+            known = self.terms.words
+            plain, fragments, parts, edges = scan_kernels.split_plain(
+                known.data, known.spans, fragments
+            )
+            if len(plain):
+                self._list_parts(plain, Words(known.data, parts), edges)
+        if len(fragments):
+            self._apply_rules(fragments)
+
+    def _list_parts(self, fragments: Ints, parts: Words, edges: Ints) -> None:
+        """Give each word with an apostrophe its parts as terms, except for stop words."""
+        terms = self.terms.add(parts)
+        starts = self.terms.words.spans[fragments, :1].repeat(edges[1:] - edges[:-1], axis=0)
+        (kept,) = (terms >= self._n_stopped).nonzero()
+        self._cache(fragments, kept.searchsorted(edges), terms[kept], (parts.spans - starts)[kept])
+
+    def _apply_rules(self, fragments: Ints) -> None:
         pieces = self.terms.words[fragments]
-        stem_kinds = scan_kernels.possessives(pieces.data, pieces.spans, self._tokeniser.has_lemmas)
-        if (owners := (stem_kinds == ITSELF).nonzero()[0]).size:
-            self._list_stems(fragments[owners], pieces[owners])
-        if (others := (stem_kinds != ITSELF).nonzero()[0]).size:
-            self._apply_rules(fragments[others], pieces[others])
-
-    def _list_stems(self, fragments: Ints, pieces: Words) -> None:
-        """Give each possessive the word before its "'s", unless that is a stop word."""
-        stems = Words(pieces.data, pieces.spans - _POSSESSIVE_SIZE)
-        terms = self.terms.add(stems)
-        is_term = terms >= self._n_stopped
-        edges = np.concatenate(([0], is_term.cumsum()))
-        self._cache(fragments, edges, terms[is_term], (stems.spans - stems.spans[:, :1])[is_term])
-
-    def _apply_rules(self, fragments: Ints, pieces: Words) -> None:
         by_line = list(self._tokeniser.terms_by_fragment(pieces.as_lines()))
         terms, spellings = zip(*chain([("", "")], *by_line), strict=True)
         found = Words.of(terms[1:] + spellings[1:])
@@ -149,7 +152,6 @@ class Analyzer:
         )
 
 
-_POSSESSIVE_SIZE = np.array([0, 2])
 _ONE_BYTE = np.array([[1, 2]])
 
 

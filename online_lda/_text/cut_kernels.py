@@ -41,7 +41,6 @@ _A, _W, _X, _Z, _CAPITAL_A, _CAPITAL_M, _CAPITAL_W, _CAPITAL_Z = b"awxzAMWZ"
 _ZERO, _NINE, _HASH, _AMPERSAND, _UNDERSCORE, _LESS, _BANG, _QUESTION, _GRAVE = b"09#&_<!?`"
 _SPACE, _TAB, _NEWLINE, _RETURN = b" \t\n\r"
 _WWW, _QUOT, _NBSP = (int.from_bytes(sign) for sign in (b"www.", b"quot", b"nbsp"))
-_POSSESSIVE = u64(int.from_bytes(b"'s", "little"))
 _SHORTEST_BASE64, _UUENCODED_BYTES = 40, 60
 _ENDS_OF_BLOCK = u64(1 | 1 << BLOCK - 1)
 _LONG_NUMBER = 5  # digits
@@ -141,15 +140,15 @@ def replace_signs(text: Bytes, data: Bytes, signs: Ints, plain: Ints) -> int:
     `signs` and `plain` are spans of `data`. A sign is one character outside ASCII, and its plain
     form is no longer than it.
     """
-    is_lead = np.zeros(256, np.bool_)
+    is_lead = np.zeros(256, u64)
     for s in range(len(signs)):
-        is_lead[data[signs[s, 0]]] = True
+        is_lead[data[signs[s, 0]]] = 1
     moved = saved = 0  # the bytes that are in their new place, and how far back that is
     for place in range(_MARGIN_BYTES, len(text) - _MARGIN_BYTES, BLOCK):
         leads = _leads(text, place)
         while leads:
             first, leads = place + trailing_zeros(leads), without_lowest(leads)
-            for s in range(len(signs) * is_lead[text[u64(first)]]):
+            for s in range(len(signs) if is_lead[text[u64(first)]] else 0):
                 end = first + signs[s, 1] - signs[s, 0]
                 if eight_bytes(text, first, end) == eight_bytes(data, signs[s, 0], signs[s, 1]):
                     _move_back(text, moved, first, saved)
@@ -205,6 +204,9 @@ def _has_symbol(text: Bytes, first: int, end: int) -> bool:
             longest = 4 if byte == _AMPERSAND else 2 if byte == _SLASH else 1
             is_short = _run_length(text, i, -1) <= longest
             is_short &= byte == _HASH or _run_length(text, i, 1) <= longest
+            if byte == _SLASH and is_short:  # but not in a full date
+                before, after = i - 1 - _run_length(text, i, -1), i + 1 + _run_length(text, i, 1)
+                is_short = text[before] != _SLASH and text[after] != _SLASH
             if is_short or byte == _PLUS:
                 return True
     return False
@@ -273,20 +275,22 @@ def cut(text: Bytes, cased_letter: int) -> tuple[Bytes, Bitmap, int]:
 
 
 @inline
-def is_possessive(text: Bytes, first: int, end: int) -> bool:
-    """Whether a fragment ends in "'s"."""
-    return bool(end - first > 2 and eight_bytes(text, end - 2, end) == _POSSESSIVE)
+def is_plain(text: Bytes, first: int, end: int) -> bool:
+    """Whether a fragment is an ASCII word, whose terms are its parts between apostrophes."""
+    plain = end - first < _SHORTEST_BASE64
+    for i in range(first, end if plain else first):
+        byte = text[u64(i)]
+        is_sign = (byte == _HYPHEN) | (byte == _APOSTROPHE)  # as in "covid-19" or "o'clock"
+        plain &= bool((np.uint8(byte - _A) < 26) | _is_digit(byte) | is_sign)
+    return plain
 
 
 @inline
-def judge_word(text: Bytes, first: int, end: int) -> tuple[bool, bool]:
-    """Whether a fragment is a plain word, which needs no rules, and if so whether it is a term."""
-    plain, has_letter, digits, most_digits = end - first < _SHORTEST_BASE64, False, 0, 0
-    for i in range(first, end):
-        byte = text[u64(i)]
-        is_small = bool(np.uint8(byte - _A) < 26)
-        plain &= is_small | _is_digit(byte) | (byte == _HYPHEN)  # as in "covid-19"
-        has_letter |= is_small
-        digits = (digits + 1) * _is_digit(byte)
-        most_digits = max(most_digits, digits)
-    return plain, has_letter and end - first > 1 and most_digits < _LONG_NUMBER
+def first_part(text: Bytes, first: int, end: int) -> tuple[int, bool]:
+    """Where a plain word's first part ends, and whether that part is a term, as by `is_word`."""
+    place, has_letter, digits, most_digits = first, False, 0, 0
+    while place < end and text[u64(place)] != _APOSTROPHE:
+        has_letter |= _is_letter(text[u64(place)])
+        digits = (digits + 1) * _is_digit(text[u64(place)])
+        most_digits, place = max(most_digits, digits), place + 1
+    return place, has_letter and place - first > 1 and most_digits < _LONG_NUMBER

@@ -5,7 +5,7 @@ import numpy as np
 from online_lda._arrays import Bytes, Floats, Ints, Keys
 from online_lda._kernels.bit_masks import BLOCK, Bitmap, count_ones, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel
-from online_lda._text.cut_kernels import is_possessive, judge_word
+from online_lda._text.cut_kernels import first_part, is_plain
 from online_lda._text.table_kernels import WINDOW, WORK_SPACE, Table, look_up
 
 u64 = np.uint64
@@ -16,6 +16,7 @@ END_TERM = 0  # the number of the fragment that ends a text, which is its own te
 UNSEEN, NO_TERM, ITSELF, LISTED = range(4)
 
 _LONGEST_SKIP = 256  # bytes that are searched for a word, which keeps the time linear
+_MOST_PARTS = 14  # more than a plain word has of two bytes or more
 _UNROLLED = 8  # edges that are listed without a branch
 
 
@@ -33,8 +34,10 @@ def _list_edges(mask: u64, place: int, edges: Ints, n: int) -> int:
 @inline
 def _kind(text: Bytes, first: int, end: int, has_lemmas: bool) -> int:
     """The kind of a fragment that is not a stop word: NO_TERM, ITSELF or LISTED."""
-    is_plain, is_term = judge_word(text, first, end)
-    return LISTED if not is_plain or (is_term and has_lemmas) else ITSELF if is_term else NO_TERM
+    part_end, is_term = first_part(text, first, end)
+    if part_end < end or not is_plain(text, first, end) or (is_term and has_lemmas):
+        return LISTED
+    return ITSELF if is_term else NO_TERM
 
 
 @kernel
@@ -71,15 +74,26 @@ def scan(
 
 
 @kernel
-def possessives(data: Bytes, spans: Ints, has_lemmas: bool) -> Bytes:
-    """For each fragment that is a plain word with "'s", that word's kind, and for others LISTED."""
-    kinds = np.empty(len(spans), np.uint8)
-    for i in range(len(spans)):
-        first, end = spans[i, 0], spans[i, 1]
-        kinds[i] = (
-            _kind(data, first, end - 2, has_lemmas) if is_possessive(data, first, end) else LISTED
-        )
-    return kinds
+def split_plain(data: Bytes, spans: Ints, fragments: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Split the plain ones of `fragments` at their apostrophes. `spans` is by fragment number.
+
+    Returns those fragments, and the others; the spans of the parts that may be terms; and the
+    edges between one plain fragment's parts and the next's.
+    """
+    plain, others = np.empty(len(fragments), np.int64), np.empty(len(fragments), np.int64)
+    parts = np.empty((_MOST_PARTS * len(fragments), 2), np.int64)
+    edges, n_plain, n_others, n_parts = np.zeros(len(fragments) + 1, np.int64), 0, 0, 0
+    for f in fragments:
+        first, end = spans[f, 0], spans[f, 1]
+        if not is_plain(data, first, end):
+            others[n_others], n_others = f, n_others + 1
+            continue
+        while first < end:
+            part_end, is_term = first_part(data, first, end)
+            parts[n_parts, 0], parts[n_parts, 1] = first, part_end
+            first, n_parts = part_end + 1, n_parts + is_term
+        plain[n_plain], edges[n_plain + 1], n_plain = f, n_parts, n_plain + 1
+    return plain[:n_plain], others[:n_others], parts[:n_parts], edges[: n_plain + 1]
 
 
 @kernel

@@ -172,7 +172,7 @@ def look_up(
 def find(text: Bytes, wanted: Ints, table: Table, adds: bool) -> Ints:
     """Each wanted word's number. If it `adds` the missing ones, the table has room for all."""
     numbers, work = np.empty(len(wanted), np.int64), np.empty(WORK_SPACE, u64)
-    edges = wanted.ravel()
+    edges = wanted.reshape(-1)
     for start in range(0, len(wanted), WINDOW):
         look_up(text, edges[2 * start :], table, adds, numbers[start : start + WINDOW], work)
     return numbers

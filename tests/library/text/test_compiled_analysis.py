@@ -34,7 +34,21 @@ PIECES = [
     *"'’-‐_.:;/+@<>&=#|aAwWxyMIsz019",
     *"ßİıΣςσéÉe\u0301\u0308ﬁＡ½´¨ͺ北京のコーข้🙂\ud800",
     *"—…“™비를",
-    *["C++", "c#", "R&D", "9/11", "1/2", "U.S", "'s", "_x000D_", "❤\ufe0f", "\u200d", "\ufdd0"],
+    *[
+        "C++",
+        "c#",
+        "R&D",
+        "9/11",
+        "1/2",
+        "/",
+        "11/9/01",
+        "U.S",
+        "'s",
+        "_x000D_",
+        "❤\ufe0f",
+        "\u200d",
+        "\ufdd0",
+    ],
     *["www.", "WWW.", "http://", ".com/", "a@b.c", "quot;", "NBSP;", "&amp;", "&#65;", "&#32;"],
     *["<b>", "<a b=", "<!--", "-->", "<script>", "</script>", "\x1b[1;3m", "\nM" + "A" * 60],
     *[
@@ -98,10 +112,10 @@ def test_every_piece_gives_the_same_terms_wherever_a_block_of_64_bytes_ends(name
 
 
 @pytest.mark.parametrize("name", SHARED)
-def test_possessives_and_hyphens_give_the_terms_of_the_plain_rules(name):
+def test_apostrophes_and_hyphens_give_the_terms_of_the_plain_rules(name):
     stems = ["Oil", "the", "zz", "x", "12", "a12345", "AB-1", "ab-12", "b-2c-3", "o'neil", "won"]
     stems += ["q" * size for size in range(37, 43)] + ["q" * size + "-1" for size in range(36, 41)]
-    ends = ["", "'s", "'S.", "’s", "'s's", "'t", "'"]
+    ends = ["", "'s", "'S.", "’s", "'s's", "'t", "'", "'the'oil", "'12", "'ab" * 12, "'a" * 18]
     assert_same_terms(SHARED[name], [stem + end for stem in stems for end in ends])
 
 
