@@ -14,6 +14,7 @@ from benchmarks.parts import (
     footprint,
     kafka_pipeline,
     large_models,
+    library_speed,
     neighbours,
     object_store,
     quality,
@@ -37,6 +38,7 @@ _TEXT_PARTS: dict[str, Part] = {
     "schemas": schema_formats.throughput,
     "store": object_store.training_speed,
     "threads": scaling.two_threads,
+    "library_threads": library_speed.two_threads,
     "transform": scaling.transform_latency,
     "memory": footprint.peak_ram,
     "start": footprint.start_up_time,
@@ -50,6 +52,7 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "formats": file_formats.time_and_ram,
     "compact": large_models.compact_snapshots,
     "large": large_models.peak_ram,
+    "text_speed": library_speed.raw_text,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
 }
@@ -94,7 +97,8 @@ def main(
       kafka       throughput from Kafka to a snapshot (needs Java and Maven)
       schemas     throughput on Avro and Protobuf, and on JSON (needs Java and Maven)
       store       training to an S3 server and to a folder (needs SeaweedFS)
-      threads     throughput on two threads and on one
+      threads     throughput of `online-lda train` on two threads and on one
+      library_threads  the same in Python, and in two processes
       transform   the time to score one text
       memory      peak RAM on a short stream and on a long one
       start       the start-up time of `online-lda train`
@@ -109,13 +113,14 @@ def main(
       formats     the time and peak RAM to read each file format, at two sizes
       compact     the size and perplexity of a compact snapshot
       large       the peak RAM to train, resume and serve 10,000 topics
+      text_speed  learning raw text in Python, beside an earlier release
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
     for name in names:
-        if name in (*_TEXT_PARTS, "similar", "formats", "young", "large") and not corpus.texts:
+        if name in (*_TEXT_PARTS, "similar", "formats", "young", "large", "text_speed") and not corpus.texts:
             raise click.UsageError(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."
