@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 _STEP = re.compile(r"\[(\d{0,9}|\*)\]|([^.\[\]]+)")  # one step of a path: [], [*], [3] or a key
@@ -49,11 +50,12 @@ class Field:
             for index, key in _STEP.findall(name.removeprefix("$"))
         ]
         self.is_plural = slice(None) in self.steps  # whether the path has a []
+        self._is_path = self.steps not in ([], [name])
 
     def find(self, record: Mapping[str, Any]) -> list[Any]:
         """List the values at this path, if any. A null or an empty list on the way gives None."""
         found = _lookup(record, self.name)  # a key may have dots and brackets of its own
-        if found or not self.steps or self.steps == [self.name]:
+        if found or not self._is_path:
             return found
         found = [record]
         for step in self.steps:
@@ -74,5 +76,11 @@ def _lookup(fields: Mapping[str, Any], key: str) -> list[Any]:
     """The value of `key`, ignoring case if need be, as a list of one item or none."""
     if key in fields:
         return [fields[key]]
+    name = _name_like(key, tuple(fields))
+    return [] if name is None else [fields[name]]
+
+
+@lru_cache(maxsize=32)  # a stream's records mostly have the same names
+def _name_like(key: str, names: tuple[str, ...]) -> str | None:
     wanted = fold_name(key)
-    return [value for name, value in fields.items() if fold_name(name) == wanted][:1]
+    return next((name for name in names if fold_name(name) == wanted), None)

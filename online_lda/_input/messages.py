@@ -190,10 +190,7 @@ class MessageParser:
 
     def _build_message(self, document: Any, fields: dict[str, Any]) -> Message:
         """Build a message from a document and the record's id, date and kept fields."""
-        raw_id, *_ = self._id_field.find(fields) or [None]
-        if type(raw_id) is float and raw_id.is_integer():  # as pandas saves ids if one is missing
-            raw_id = int(raw_id)
-        doc_id = str(raw_id) if type(raw_id) in (str, int, float) and raw_id != "" else None
+        doc_id = _as_id(ids[0]) if (ids := self._id_field.find(fields)) else None
         if not (self._time_fields or self._kept_fields):
             return Message(document, doc_id)
         times = (value for field in self._time_fields for value in field.find(fields))
@@ -207,6 +204,9 @@ class MessageParser:
 
     def _standard_document(self, fields: dict[str, Any]) -> Any:
         """Take the document from whichever of "text", "tokens" and "counts" the record has."""
+        text = fields.get("text")
+        if type(text) is str and "tokens" not in fields and "counts" not in fields:
+            return self._stripped(text) if self._patterns else text
         filled = [name for name in _KINDS if fields.get(name) is not None]
         if len(filled) > 1 and self._schemas:  # in Protobuf, a field that is not set is empty
             filled = [name for name in filled if fields[name] not in ("", [], {})] or filled[:1]
@@ -226,6 +226,10 @@ class MessageParser:
 
         If several are named, one that holds a number is skipped, as tokenisation would drop it.
         """
+        is_only_field = len(self._text_fields) == 1
+        if is_only_field and type(text := fields.get(self._text_fields[0].name)) is str:
+            self.unseen_fields.pop(self._text_fields[0].name, None)
+            return self._stripped(text) or None
         found = {
             field.name: values for field in self._text_fields if (values := field.find(fields))
         }
@@ -234,7 +238,6 @@ class MessageParser:
             path = wrapped_list(fields)
             hint = f"; if a file lists its records there, pass --records {path}" if path else ""
             raise InputError(f"{reason} (found: {list_names(fields)}){hint}", redacted=reason)
-        is_only_field = len(self._text_fields) == 1
         parts = []
         for name, values in found.items():
             self.unseen_fields.pop(name, None)
@@ -253,6 +256,14 @@ class MessageParser:
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text
+
+
+def _as_id(value: object) -> str | None:
+    if type(value) is str:
+        return value or None
+    if type(value) is float and value.is_integer():  # as pandas saves ids if one is missing
+        value = int(value)
+    return str(value) if type(value) in (int, float) else None
 
 
 def _replacement(match: regex.Match[str]) -> str:

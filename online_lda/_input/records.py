@@ -64,6 +64,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     timestamp: int | None = None  # Kafka's, as Unix time in ms
     headers: Sequence[Header] = ()
     path_fields: dict[str, str] | None = None  # from --path-pattern
+    epoch: int = -1  # Kafka's leader epoch
 
     @classmethod
     def of(

@@ -17,26 +17,28 @@ _TOO_DEEP = f"the record's JSON is nested more than {MAX_NESTING} deep"
 
 def decode_json(record: bytes) -> str | dict[str, Any]:
     """Return the record's fields, or an empty text if it is blank. Raises `InputError`."""
-    text = decode_text(record)
-    return _json_object(text) if text else ""
+    content = decode_json_or_text(record)
+    return _json_object(content) if content and isinstance(content, str) else content
 
 
 def decode_json_or_text(record: bytes) -> str | dict[str, Any]:
     """Decode a record that starts with "{" as JSON, and any other as plain text."""
+    if record[:1] == b"{":
+        try:
+            return _within_depth(_JSON.decode(record))
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            pass  # the slower way below repairs the record, or says what is wrong with it
     text = decode_text(record)
     return _json_object(text) if text[:1] == "{" else text
 
 
 def _json_object(text: str) -> dict[str, Any]:
     try:
-        fields = _parse_allowing_nan(text)
+        return _within_depth(_parse_allowing_nan(text))
     except msgspec.DecodeError as error:
         raise InputError(f"the record is not a valid JSON object ({error})") from None
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
-    if not _CONTAINERS.isdisjoint(map(type, fields.values())):
-        _check_nesting(fields)
-    return fields
 
 
 def _parse_allowing_nan(text: str) -> dict[str, Any]:
@@ -49,11 +51,14 @@ def _parse_allowing_nan(text: str) -> dict[str, Any]:
     return _JSON.decode(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
 
 
-def _check_nesting(fields: dict[str, Any]) -> None:
+def _within_depth(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields, or raise `InputError` if they are nested too deep."""
+    if _CONTAINERS.isdisjoint(map(type, fields.values())):
+        return fields
     level: list[Any] = [fields]
     for _ in range(MAX_NESTING):
         children = (item.values() if type(item) is dict else item for item in level)
         level = [child for values in children for child in values if type(child) in _CONTAINERS]
         if not level:
-            return
+            return fields
     raise InputError(_TOO_DEEP)

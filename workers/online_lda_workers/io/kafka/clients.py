@@ -75,7 +75,9 @@ class Cluster:
         return self._connect(KafkaAdminClient)
 
     def consumer(self, group: str | None = None) -> KafkaConsumer:
+        """Create a consumer. Its `poll` returns our `Record`, and not kafka-python's."""
         workarounds.forbid_topic_creation(consumer := self._connect(KafkaConsumer, group))
+        workarounds.deliver_own_records(consumer)
         return consumer
 
     def producer(self) -> KafkaProducer:

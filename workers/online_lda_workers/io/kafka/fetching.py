@@ -12,7 +12,7 @@ from online_lda_workers.errors import UnreachableError
 from online_lda_workers.io.kafka import workarounds
 from online_lda_workers.io.kafka.metadata import NO_EPOCH, describe_topics
 from online_lda_workers.io.kafka.spans import Span
-from online_lda_workers.io.kafka.topic_logs import TopicLogs, as_record, stream_name
+from online_lda_workers.io.kafka.topic_logs import TopicLogs, stream_name
 from online_lda_workers.io.source import POLL_SECONDS
 
 _POLL_RECORDS = 512
@@ -59,15 +59,15 @@ class Fetch:
         moved_at = checked_at = time.monotonic()
         while offset < stop:
             try:
-                messages = self.logs.fetch(POLL_SECONDS, min(stop - offset, _POLL_RECORDS))
+                fetched = self.logs.fetch(POLL_SECONDS, min(stop - offset, _POLL_RECORDS))
             except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
-                messages, checked_at = {}, 0.0
-            if wanted := [m for m in messages.get(partition, ()) if m.offset < stop]:
-                if NO_EPOCH < span.epoch < wanted[-1].leader_epoch:
+                fetched, checked_at = {}, 0.0
+            if wanted := [r for r in fetched.get(partition, ()) if r.number < stop]:
+                if NO_EPOCH < span.epoch < wanted[-1].epoch:
                     self._record_loss(span._replace(start=offset), "have been replaced", None)
                     return
-                self.timestamps[partition] = wanted[-1].timestamp / 1000
-                yield [as_record(message, stream) for message in wanted]
+                self.timestamps[partition] = (wanted[-1].timestamp or 0) / 1000
+                yield wanted
             # This also steps over the offsets that transactions and compaction leave empty.
             if (reached := workarounds.positions(consumer)[partition].offset) > offset:
                 offset = reached

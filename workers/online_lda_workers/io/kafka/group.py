@@ -16,7 +16,7 @@ from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.gaps import check_positions, handle_gap
 from online_lda_workers.io.kafka.group_offsets import SCORER_MARK, TRAINER_MARK, committed_offsets
 from online_lda_workers.io.kafka.read_options import ReadOptions, Start
-from online_lda_workers.io.kafka.topic_logs import TopicLogs, as_record, stream_name
+from online_lda_workers.io.kafka.topic_logs import TopicLogs, stream_name
 from online_lda_workers.io.source import POLL_SECONDS, InputPass, Lags, Poll, Source
 
 log = logging.getLogger(__name__)
@@ -158,11 +158,7 @@ class GroupSource(Source):
         ends = self._initial_ends if self._read_options.until_end else self._logs.ends
         readable = self._reached.keys() & self._logs.leaders
         self.caught_up = all(self._reached[p].offset >= (ends.get(p) or 0) for p in readable)
-        return [
-            as_record(message, stream_name(partition))
-            for partition, messages in fetched.items()
-            for message in messages
-        ]
+        return [record for records in fetched.values() for record in records]
 
     def _positions(self) -> _Offsets:
         paused = self._consumer.paused()

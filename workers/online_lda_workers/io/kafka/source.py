@@ -16,12 +16,12 @@ from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.gaps import check_positions, handle_gap
 from online_lda_workers.io.kafka.group_offsets import ProgressReport
 from online_lda_workers.io.kafka.read_options import ReadOptions, Start
-from online_lda_workers.io.kafka.topic_logs import TopicLogs, as_record, stream_name
+from online_lda_workers.io.kafka.topic_logs import TopicLogs, stream_name
 from online_lda_workers.io.source import POLL_SECONDS, InputPass, Lags, Poll, Source
 
 log = logging.getLogger(__name__)
 
-_POLL_RECORDS = 500
+_POLL_RECORDS = 1024
 _NO_END = 2**63
 
 
@@ -157,14 +157,13 @@ class KafkaSource(Source):
             self._logs.refresh(self._check_topics)
             return []
         records = []
-        for partition, messages in fetched.items():
-            stream, at = stream_name(partition), self._next[partition]
-            stop = self._stop_at.get(partition, _NO_END)
-            for message in messages:
-                if message.offset < stop:
-                    epoch = message.leader_epoch
-                    after = Position(message.offset + 1, at.identity, at.pass_number, epoch)
-                    records.append(as_record(message, stream, after))
+        for partition, arrived in fetched.items():
+            at, stop = self._next[partition], self._stop_at.get(partition, _NO_END)
+            records += [
+                replace(r, after=Position(r.number + 1, at.identity, at.pass_number, r.epoch))
+                for r in arrived
+                if r.number < stop
+            ]
         # Transactions and compaction leave offsets with no record. Only the consumer's own position
         # shows that it has passed them.
         for partition, reached in workarounds.positions(self._logs.consumer).items():

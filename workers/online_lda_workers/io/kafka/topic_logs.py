@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, closing
 from datetime import datetime
-from typing import Any
 
 from kafka import TopicPartition
 from kafka import errors as kafka_errors
 
-from online_lda._internal.records import Position, Record
+from online_lda._internal.records import Record
 from online_lda_workers.errors import MissingTopicError
 from online_lda_workers.io.kafka import workarounds
 from online_lda_workers.io.kafka.address import is_glob, matches
@@ -113,11 +112,11 @@ class TopicLogs:
             }
         return {partition: self.ends[partition] for partition in leaders}
 
-    def fetch(self, seconds: float, n_records: int) -> dict[TopicPartition, list[Any]]:
+    def fetch(self, seconds: float, n_records: int) -> dict[TopicPartition, list[Record]]:
         fetched = workarounds.poll(self.consumer, seconds, n_records)
-        for partition, messages in fetched.items():
-            if messages[-1].timestamp > 0:  # the next record is about as old
-                self.unread_since[partition] = messages[-1].timestamp / 1000
+        for partition, records in fetched.items():
+            if (timestamp := records[-1].timestamp or 0) > 0:  # the next record is about as old
+                self.unread_since[partition] = timestamp / 1000
         return fetched
 
     def lag(self, offsets: Mapping[TopicPartition, int | None]) -> Lags:
@@ -241,17 +240,3 @@ def _why_missing(name: str) -> str:
 
 def stream_name(partition: TopicPartition) -> str:
     return f"{partition.topic}/{partition.partition}"
-
-
-def as_record(message: Any, stream: str, after: Position | None = None) -> Record:
-    """Convert one of kafka-python's records."""
-    return Record(
-        message.value,
-        message.key,
-        stream,
-        message.offset,
-        after,
-        "/",
-        timestamp=message.timestamp,
-        headers=message.headers,
-    )

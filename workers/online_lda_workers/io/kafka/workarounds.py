@@ -7,16 +7,21 @@ which fails once kafka-python is fixed.
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka import errors as kafka_errors
-from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.consumer import ConsumerCoordinator
 from kafka.net.connection import SaslReauthenticator
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.schemas import StructField
+
+from online_lda._internal.records import Record
+from online_lda_workers.io.kafka.record_batches import AbortedTransaction, FetchedRecords
+
+_RECEIVE_BYTES = 2**18
 
 
 def _lock_decoder_compilation() -> None:
@@ -28,16 +33,6 @@ def _lock_decoder_compilation() -> None:
             return original(*args, **options)
 
     StructField.compiled_decode_from = locked
-
-
-def _allow_empty_control_batches() -> None:
-    """Fault: the consumer crashes on a transaction's marker whose record compaction has removed."""
-
-    def contains_abort_marker(_: Any, batch: Any) -> bool:
-        marker = next(iter(batch), None) if batch.is_control_batch else None
-        return bool(marker and marker.abort)
-
-    Fetcher.PartitionRecords._contains_abort_marker = contains_abort_marker
 
 
 def _keep_committed_epochs() -> None:
@@ -54,20 +49,6 @@ def _keep_committed_epochs() -> None:
         return True
 
     ConsumerCoordinator.refresh_committed_offsets_if_needed_async = seek_to_committed
-
-
-def _keep_epoch_after_empty_fetch() -> None:
-    """Fault: a fetch without records erases the position's leader epoch."""
-    original = Fetcher._parse_fetched_data
-
-    def parse(self: Any, completed: Any) -> Any:
-        records = original(self, completed)
-        if records is not None:  # each batch that it has will set its own
-            position = self._subscriptions.assignment[completed.topic_partition].position
-            records.leader_epoch = position.leader_epoch
-        return records
-
-    Fetcher._parse_fetched_data = parse
 
 
 def _wait_for_unknown_brokers() -> None:
@@ -110,10 +91,8 @@ def _retry_after_early_reset() -> None:
 
 _lock_decoder_compilation()
 _retry_after_early_reset()
-_keep_epoch_after_empty_fetch()
 _wait_for_unknown_brokers()
 _finish_every_join()
-_allow_empty_control_batches()
 _keep_committed_epochs()
 
 
@@ -164,7 +143,68 @@ def topic_metadata(admin: KafkaAdminClient, names: Iterable[str] | None, seconds
     return manager.run(ask)
 
 
-def poll(consumer: KafkaConsumer, seconds: float, n_records: int) -> dict[TopicPartition, Any]:
+class _PartitionRecords:
+    """Presents `FetchedRecords` to the consumer's fetcher, in place of its own class of this name.
+
+    Faults: the consumer crashes on a transaction's marker whose record compaction has removed, and
+    a fetch without records erases the position's leader epoch. It is also slow.
+    """
+
+    def __init__(
+        self,
+        fetcher: Any,
+        offset: int,
+        partition: TopicPartition,
+        batches: Any,
+        *,
+        check_crcs: bool,
+        aborted_transactions: Iterable[Any] | None,  # none under read_uncommitted
+        on_drain: Callable[[Any], None],
+        **_: Any,
+    ) -> None:
+        self.topic_partition, self._on_drain = partition, on_drain
+        self.bytes_read = batches.size_in_bytes()  # if any, other partitions are fetched first
+        self._records = FetchedRecords(
+            batches._buffer,
+            f"{partition.topic}/{partition.partition}",
+            offset,
+            fetcher._subscriptions.assignment[partition].position.leader_epoch,
+            [AbortedTransaction(t.first_offset, t.producer_id) for t in aborted_transactions or ()],
+            check_crcs,
+        )
+        self._is_drained = False
+
+    def __bool__(self) -> bool:
+        return not self._is_drained
+
+    @property
+    def next_fetch_offset(self) -> int:
+        return self._records.offset
+
+    @property
+    def leader_epoch(self) -> int:
+        return self._records.epoch
+
+    def take(self, n_records: int) -> list[Record]:
+        records = self._records.take(n_records)
+        if self._records.is_finished:
+            self.drain()
+        return records
+
+    def drain(self) -> None:
+        if not self._is_drained:
+            self._is_drained = True
+            self._on_drain(self)
+
+
+def deliver_own_records(consumer: KafkaConsumer) -> None:
+    """Make the consumer's `poll` return lists of `Record`, which `record_batches.py` decodes."""
+    consumer._fetcher.PartitionRecords = partial(_PartitionRecords, consumer._fetcher)
+
+
+def poll(
+    consumer: KafkaConsumer, seconds: float, n_records: int
+) -> dict[TopicPartition, list[Record]]:
     """Fault: `poll` raises if a broker dies while a member is looking for its coordinator."""
     try:
         return dict(consumer.poll(seconds * 1000, n_records))
@@ -201,6 +241,24 @@ def close_producer(producer: KafkaProducer, seconds: float) -> None:
     """Fault: if the flush in `close` raises, the producer stays open, and raises again at exit."""
     producer.flush = lambda timeout: None
     producer.close(timeout=seconds)
+
+
+def _receive_in_large_pieces() -> None:
+    """Fault: a socket is read 4 KB at a time, and each read has to win the GIL back."""
+
+    def receive(transport: Any) -> tuple[bytes, Exception | None]:
+        try:
+            data = transport._sock.recv(_RECEIVE_BYTES)  # the event loop calls again for the rest
+        except (BlockingIOError, InterruptedError):
+            return b"", None
+        except OSError as error:
+            return b"", kafka_errors.KafkaConnectionError(error)
+        return data, None if data else kafka_errors.KafkaConnectionError("socket disconnected")
+
+    KafkaTCPTransport._sock_recv = receive
+
+
+_receive_in_large_pieces()
 
 
 # The tests of the following faults are in `tests/broker/test_security.py`.
