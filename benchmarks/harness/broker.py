@@ -2,10 +2,11 @@
 
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from kafka import KafkaAdminClient
+import msgspec
+from kafka import KafkaAdminClient, KafkaProducer
 
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.processes import ROOT, free_port, in_background, run_online_lda
@@ -25,6 +26,17 @@ def kafka_broker(folder: Path) -> Iterator[str]:
             bootstrap_servers=address, bootstrap_timeout_ms=90_000, reconnect_backoff_max_ms=500
         ).close()
         yield address
+
+
+def produce(address: str, topic: str, texts: Iterable[str]) -> None:
+    """Send the texts as JSON to a new topic of one partition, batched as `online-lda feed` does."""
+    with closing(KafkaAdminClient(bootstrap_servers=address)) as admin:
+        admin.create_topics({topic: {"num_partitions": 1}}, wait_for_metadata=True)
+    settings = {"compression_type": "lz4", "batch_size": 256 * 1024, "linger_ms": 20}
+    with closing(KafkaProducer(bootstrap_servers=address, **settings)) as producer:
+        for text in texts:
+            producer.send(topic, msgspec.json.encode({"text": text}))
+        producer.flush()
 
 
 def feed(url: str, texts: Iterable[str], n_partitions: int, scratch: Path) -> None:

@@ -37,10 +37,12 @@ class Usage(NamedTuple):
 
 def run_python(program: str, *arguments: object, tree: Path = ROOT) -> str:
     """Run Python code that imports online-lda from the source `tree`, and return its output."""
+    path = os.pathsep.join(map(str, (tree, tree / "workers")))
     done = subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)],
         cwd=tree,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, tree / "workers")))},
+        # pip compiles an installation to bytecode, so no start-up should include that.
+        env=os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""},
         capture_output=True,
         text=True,
     )

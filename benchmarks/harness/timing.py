@@ -29,12 +29,12 @@ def cpu_seconds_and_result(work: Callable[[], _Result]) -> tuple[float, _Result]
     return time.process_time() - start, result
 
 
-def interleaved_medians(*measures: Callable[[], Any]) -> Doubles:
-    """Call the functions in turn, `REPEATS` times, and return the median result of each.
+def interleaved_medians(*measures: Callable[[], Any], repeats: int = REPEATS) -> Doubles:
+    """Call the functions in turn, `repeats` times, and return the median result of each.
 
     Because they take turns, a slow spell of the machine affects them all alike.
     """
-    return np.median([[measure() for measure in measures] for _ in range(REPEATS)], axis=0)
+    return np.median([[measure() for measure in measures] for _ in range(repeats)], axis=0)
 
 
 def _seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:

@@ -1,16 +1,29 @@
 """The peak RAM and the start-up time of `online-lda train`."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from string import ascii_lowercase
+from tempfile import TemporaryDirectory
 
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
-from benchmarks.harness.processes import run_online_lda, train_unrefined
+from benchmarks.harness.processes import run_online_lda, run_python, train_unrefined
 from benchmarks.harness.table import UPPER_LIMIT, Measurement, Summary
+from benchmarks.harness.timing import interleaved_medians
 from online_lda._settings import DEFAULTS
 
 _SHORT_STREAM_DOCS = DEFAULTS["memory_docs"]  # just enough to fill the document memory
+# Runs the command with the given folder as its cache of kernels, and prints when a step ends.
+_PRINT_STEP_TIME = """
+import os, sys, time
+os.environ["NUMBA_CACHE_DIR"] = sys.argv.pop(1)
+from online_lda_workers.cli import main, tune_interpreter
+tune_interpreter()
+from online_lda_workers.train.monitor import TrainerMonitor
+TrainerMonitor.on_step = lambda *_: print(time.time())
+main()
+"""
 
 
 def peak_ram(experiment: Experiment) -> Iterator[Measurement]:
@@ -30,12 +43,28 @@ def peak_ram(experiment: Experiment) -> Iterator[Measurement]:
 
 
 def start_up_time(experiment: Experiment) -> Iterator[Measurement]:
-    """Time the whole command on a file of one minibatch."""
+    """Time the command on a file of one minibatch, with its kernels cached and without."""
     path = write_texts(experiment.scratch / "batch.jsonl", experiment.corpus.texts[:BATCH_SIZE])
-    train_unrefined(experiment, path)  # fills the cache of compiled kernels
-    seconds = train_unrefined(experiment, path).wall_seconds
+
+    def seconds_to_first_batch(kernels: str) -> float:
+        with TemporaryDirectory(dir=experiment.scratch) as model:
+            options = *experiment.train_options(model), "--no-refine"
+            started = time.time()
+            return float(run_python(_PRINT_STEP_TIME, kernels, "train", path, *options)) - started
+
+    with TemporaryDirectory(dir=experiment.scratch) as kernels:
+        cold = seconds_to_first_batch(kernels)
+        seconds_to_first_batch(kernels)  # in case any kernel was left uncompiled
+        train_unrefined(experiment, path)  # fills the usual cache
+        warm, whole = interleaved_medians(
+            lambda: seconds_to_first_batch(kernels),
+            lambda: train_unrefined(experiment, path).wall_seconds,
+        )
+    measure = "Elapsed seconds from the start of Python to the first learned minibatch"
+    yield Measurement(f"{measure}, with the kernels cached", warm)
+    yield Measurement(f"{measure}, with no kernel cached", cold)
     measure = "Elapsed seconds to start, learn one minibatch, save and exit"
-    yield Measurement(measure, seconds, UPPER_LIMIT, 2)
+    yield Measurement(measure, whole, UPPER_LIMIT, 2)
 
 
 def _enciphered(texts: Sequence[str]) -> Iterator[str]:

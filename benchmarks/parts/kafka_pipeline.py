@@ -1,68 +1,135 @@
-"""Raw text from a real Kafka broker to a saved model, compared with a scikit-learn pipeline."""
+"""Raw text from a real Kafka broker to a saved model: against scikit-learn, and on two threads."""
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
+from math import ceil
 
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
-from benchmarks.harness.broker import feed, kafka_broker
+from benchmarks.harness.broker import kafka_broker, produce
 from benchmarks.harness.corpus import count_vectorizer
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
-from benchmarks.harness.processes import train_unrefined
-from benchmarks.harness.table import Measurement
-from benchmarks.harness.timing import cpu_seconds, interleaved_medians
+from benchmarks.harness.long_stream import long_stream
+from benchmarks.harness.processes import Usage, free_port, run_online_lda, train_unrefined
+from benchmarks.harness.table import UPPER_LIMIT, Measurement
+from benchmarks.harness.timing import cpu_seconds, interleaved_medians, wall_seconds
 from benchmarks.peers.libraries import scikit_learn_model
+from online_lda import load
 
-_LONG_RUN_PASSES = 5
-_BASELINE = "kafka-python, CountVectorizer and scikit-learn (one pass, no start-up)"
+_REPEATS = 3  # each run takes over ten seconds
+_START_UPS_PER_RUN = 14  # the long stream's intended length, as a multiple of the start-up time
+_THREADS_PASSES = 10  # the length of the stream for threads, in corpora
+_PEER_SECONDS = 6.0  # of each of scikit-learn's turns. The whole stream would take it minutes.
+_BASELINE = "kafka-python, CountVectorizer and scikit-learn (fastest turn, no start-up)"
 
 
 def throughput(experiment: Experiment) -> Iterator[Measurement]:
     """Measure texts per CPU second. online-lda's start-up is the time of a run on one document."""
     texts = experiment.corpus.texts
     with kafka_broker(experiment.scratch / f"kafka-{experiment.seed}") as address:
-        all_texts, one_text = f"kafka://{address}/all", f"kafka://{address}/one"
-        feed(all_texts, texts, n_partitions=1, scratch=experiment.scratch)
-        feed(one_text, texts[:1], n_partitions=1, scratch=experiment.scratch)
 
-        def train(url: str, passes: int = 1) -> float:
-            return train_unrefined(experiment, url, "--until-end", "--passes", passes).cpu_seconds
+        def train(topic: str, *options: object) -> float:
+            url = f"kafka://{address}/{topic}"
+            return train_unrefined(experiment, url, "--until-end", *options).cpu_seconds
 
-        train(all_texts)  # warms up the broker and the caches
-        peer_rate = len(texts) / _scikit_learn_seconds(experiment, address, "all")
-        start_up, one_pass, long_run = interleaved_medians(
-            lambda: train(one_text),
-            lambda: train(all_texts),
-            lambda: train(all_texts, _LONG_RUN_PASSES),
+        produce(address, "one", texts[:1])
+        produce(address, "corpus", texts)
+        train("corpus")  # warms up the broker and the caches
+        start_up, one_pass = interleaved_medians(
+            lambda: train("one"), lambda: train("corpus"), repeats=_REPEATS
         )
-    long_run_rate = _LONG_RUN_PASSES * len(texts) / (long_run - start_up)
+        # A long run costs less for each text than a short one, hence the margin over ten.
+        n_texts = len(texts) * ceil(_START_UPS_PER_RUN * start_up / max(one_pass - start_up, 0.1))
+        produce(address, "long", islice(long_stream(texts, experiment.seed), n_texts))
+        with closing(_ScikitLearnPipeline(experiment, address, "long", n_texts)) as peer:
+            start_up, long_run, _ = interleaved_medians(
+                lambda: train("one"), lambda: train("long"), peer.take_turn, repeats=_REPEATS
+            )
+        with_metrics = train("long", "--metrics-port", free_port())
     rates = {
-        "one pass, without start-up": len(texts) / (one_pass - start_up),
-        "one pass, with start-up": len(texts) / one_pass,
-        f"{_LONG_RUN_PASSES} passes, without start-up": long_run_rate,
+        "a long stream, without start-up": n_texts / (long_run - start_up),
+        "a long stream, with start-up": n_texts / long_run,
+        "a long stream, with start-up and --metrics-port (one run)": n_texts / with_metrics,
+        "the corpus once, with start-up": len(texts) / one_pass,
     }
     for case, rate in rates.items():
         measure = f"Texts from Kafka to a snapshot per CPU second: {case}"
-        yield Measurement(measure, rate, _BASELINE, peer_rate)
+        yield Measurement(measure, rate, _BASELINE, max(peer.rates))
+    yield Measurement("Texts in the long stream", n_texts)
+    yield Measurement("Start-up's share of the long run", start_up / long_run, UPPER_LIMIT, 0.1)
 
 
-def _scikit_learn_seconds(experiment: Experiment, address: str, kafka_topic: str) -> float:
-    """The CPU time of one pass by scikit-learn, which is given its vocabulary in advance."""
-    corpus = experiment.corpus
-    vectorizer = count_vectorizer().set_params(vocabulary=corpus.words)
-    lda = scikit_learn_model(experiment)
-    lda.partial_fit(vectorizer.transform(corpus.texts[:1]))  # so that initialising is not timed
-    consumer = KafkaConsumer(bootstrap_servers=address, auto_offset_reset="earliest")
-    with closing(consumer):
-        consumer.assign([TopicPartition(kafka_topic, 0)])
-        records = islice(consumer, len(corpus.texts))
+def two_threads(experiment: Experiment) -> Iterator[Measurement]:
+    """Compare two threads with one, and with two independent processes, by elapsed time."""
+    n_texts = _THREADS_PASSES * len(experiment.corpus.texts)
+    with kafka_broker(experiment.scratch / f"kafka-threads-{experiment.seed}") as address:
 
-        def learn_and_save() -> None:
-            while batch := [json.loads(r.value)["text"] for r in islice(records, BATCH_SIZE)]:
-                lda.partial_fit(vectorizer.transform([text or "" for text in batch]))
-            np.save(experiment.scratch / "peer.npy", lda.components_)
+        def train(topic: str, model: str, threads: int) -> Usage:
+            options = *experiment.train_options(experiment.scratch / model), "--threads", threads
+            url = f"kafka://{address}/{topic}"
+            return run_online_lda(
+                "train", url, *options, "--until-end", "--no-refine", "--overwrite"
+            )
 
-        return cpu_seconds(learn_and_save)
+        def seconds_after_start_up(threads: int, *models: str) -> float:
+            """Train the models at the same time, each in a process of its own."""
+
+            def train_all(topic: str) -> None:
+                with ThreadPoolExecutor(len(models)) as pool:
+                    list(pool.map(lambda model: train(topic, f"{topic}-{model}", threads), models))
+
+            return wall_seconds(lambda: train_all("long")) - wall_seconds(lambda: train_all("one"))
+
+        produce(address, "one", experiment.corpus.texts[:1])
+        stream = long_stream(experiment.corpus.texts, experiment.seed)
+        produce(address, "long", islice(stream, n_texts))
+        train("long", "warm-up", threads=2)
+        two, one, pair = n_texts / interleaved_medians(
+            lambda: seconds_after_start_up(2, "two"),
+            lambda: seconds_after_start_up(1, "one"),
+            lambda: seconds_after_start_up(1, "first", "second"),
+            repeats=_REPEATS,
+        )
+    threaded, single = (load(experiment.scratch / f"long-{name}") for name in ("two", "one"))
+    if threaded.words != single.words or not np.array_equal(threaded.beta, single.beta):
+        raise SystemExit("Two threads learned different topics from one thread, which is a bug.")
+    measure = "Texts learned a second from Kafka after start-up, on two threads"
+    yield Measurement(measure, two, "one thread", one)
+    yield Measurement(measure, two, "two independent processes together", 2 * pair)
+
+
+class _ScikitLearnPipeline:
+    """One scikit-learn model that reads on through a topic. It gets its vocabulary in advance.
+
+    It shares kafka-python's compiled checksum and codecs with online-lda, and saves no model.
+    """
+
+    def __init__(self, experiment: Experiment, address: str, topic: str, n_texts: int) -> None:
+        corpus = experiment.corpus
+        self._vectorizer = count_vectorizer().set_params(vocabulary=corpus.words)
+        self._lda = scikit_learn_model(experiment)
+        self._consumer = KafkaConsumer(bootstrap_servers=address, auto_offset_reset="earliest")
+        self._consumer.assign([TopicPartition(topic, 0)])
+        self._n_left = n_texts // BATCH_SIZE
+        self._learn_batch()  # so that connecting and initialising are not timed
+        self.rates: list[float] = []  # texts per CPU second, in each turn
+
+    def take_turn(self) -> float:
+        seconds, n_texts = 0.0, 0
+        while seconds < _PEER_SECONDS and self._n_left:
+            seconds += cpu_seconds(self._learn_batch)
+            n_texts += BATCH_SIZE
+        self.rates.append(n_texts / (seconds or 1))
+        return self.rates[-1]
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _learn_batch(self) -> None:
+        texts = [json.loads(record.value)["text"] for record in islice(self._consumer, BATCH_SIZE)]
+        self._lda.partial_fit(self._vectorizer.transform(texts))
+        self._n_left -= 1

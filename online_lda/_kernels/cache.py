@@ -23,6 +23,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, codegen, compiler, serialize
+from numba.core.runtime import rtsys
 
 from online_lda._kernels.fingerprint import fingerprint
 
@@ -76,7 +77,9 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         self._name = f"{name}.{sys.implementation.cache_tag}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Compiled code needs only numba's runtime. numba's own cache also prepares the compiler,
+        # with `context.refresh()`, which takes a fifth of a command's start-up.
+        rtsys.initialize(context)
         triple, *processor = context.codegen().magic_tuple()
         own = Processor(*processor)
         # Setting NUMBA_CPU_NAME asks for code for that processor, in place of the baseline.

@@ -160,3 +160,12 @@ from kafka.protocol.schemas import StructField
 print("lock" in inspect.getsource(StructField.compiled_decode_from).lower())
 """
     assert unpatched(program).strip() == "False"
+
+
+def test_a_socket_is_read_in_small_pieces():
+    program = """
+import inspect
+from kafka.net.transport import KafkaTCPTransport
+print("self._sock.recv(4096)" in inspect.getsource(KafkaTCPTransport._sock_recv))
+"""
+    assert unpatched(program).strip() == "True"

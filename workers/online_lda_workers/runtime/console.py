@@ -6,12 +6,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
-from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.text import Text
+from contextlib import AbstractContextManager, contextmanager
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +69,12 @@ def progress(beside_output: bool = False) -> Iterator[ShowProgress]:
     if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
         yield _throttled(log.info, _LOG_EVERY_SECONDS)
         return
+    # Slow to import, and only a terminal needs them.
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
     spinner = Spinner("dots", "starting")
     with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
         yield _throttled(
@@ -81,18 +82,24 @@ def progress(beside_output: bool = False) -> Iterator[ShowProgress]:
         )
 
 
-@contextmanager
-def announcing_compilation() -> Iterator[None]:
+def announcing_compilation() -> AbstractContextManager[None]:
     """Log once if numba compiles a kernel, to explain why the first run pauses."""
+    message = "compiling the kernels for this processor; later runs reuse them"
+    return on_first_compilation(lambda: log.info(message))
+
+
+@contextmanager
+def on_first_compilation(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` when numba first compiles a kernel in the block, if it does."""
     from numba.core import event
 
     class Listener(event.Listener):  # type: ignore[misc]
-        announced = False
+        has_acted = False
 
         def on_start(self, _: object) -> None:
-            if not self.announced:
-                log.info("compiling the kernels for this processor; later runs reuse them")
-            self.announced = True
+            if not self.has_acted:
+                self.has_acted = True
+                action()
 
         def on_end(self, _: object) -> None:
             pass

@@ -35,22 +35,33 @@ class _Budget:
 
 
 class HealthMonitor:
-    """Measures perplexity, coherence and faults during training. It never changes the model."""
+    """Measures perplexity, coherence and faults during training. It never changes the model.
+
+    Unless the metrics are served, it looks only for faults, which are logged too.
+    """
 
     def __init__(
-        self, learner: Learner, metrics: TrainerMetrics, warn: Callable[[Faults], None]
+        self,
+        learner: Learner,
+        metrics: TrainerMetrics,
+        warn: Callable[[Faults], None],
+        is_served: bool = True,
     ) -> None:
         self._learner, self._metrics, self._warn = learner, metrics, warn
+        self._is_served = is_served
         self._health = StreamHealth(learner)
         self._scoring_budget = _Budget(_SCORING_SHARE)
         self._topics_budget = _Budget(_TOPICS_SHARE)
         self._diagnosis_budget = _Budget(_TOPICS_SHARE)
         if learner.is_ready:
-            self._measure_topics()
+            if is_served:
+                self._measure_topics()
             self._diagnosis_budget.run_if_due(self._diagnose)
 
     def before_learning(self, batch: EncodedBatch) -> None:
         """Measure the model on a minibatch that is still held-out data."""
+        if not self._is_served:
+            return
         health = self._health
         health.observe(batch.known, batch.unknown_in_sample)
         if self._learner.updates:
@@ -61,8 +72,9 @@ class HealthMonitor:
     def on_snapshot(self, model: TopicModel) -> None:
         if not model.words:
             return
-        self._metrics.set_movement(self._health.movement(model))
-        self._measure_topics()
+        if self._is_served:
+            self._metrics.set_movement(self._health.movement(model))
+            self._measure_topics()
         self._diagnosis_budget.run_if_due(self._diagnose)
 
     def _diagnose(self) -> None:

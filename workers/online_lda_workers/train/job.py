@@ -34,6 +34,7 @@ from online_lda_workers.io.source import Source
 from online_lda_workers.runtime import console, metrics_server
 from online_lda_workers.runtime.retries import retry
 from online_lda_workers.train.cluster.metrics import ClusterMetrics
+from online_lda_workers.train.compile_ahead import compiling_ahead
 from online_lda_workers.train.edit_inbox import EditInbox
 from online_lda_workers.train.metrics import TrainerMetrics
 from online_lda_workers.train.model_opener import ModelOpener
@@ -83,6 +84,8 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
     waiting = Waiting(should_stop, metrics.kafka.record_registry)
     use_registry(job.input_options, waiting)
     with suppress(StoppedError), ExitStack() as stack:
+        stack.enter_context(console.announcing_compilation())
+        stack.enter_context(compiling_ahead())
         endpoints = Endpoints(stack, job.kafka_config, should_stop)
         if job.metrics_port is not None:
             stack.enter_context(
@@ -115,8 +118,14 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
             job.dead_letter_payload,
         )
         metrics.kafka.record_poll(reachable=True, lags={})
-        with console.progress() as show, console.announcing_compilation():
-            monitor = TrainerMonitor(learner, metrics, show, has_workers=source_class is SpanSource)
+        with console.progress() as show:
+            monitor = TrainerMonitor(
+                learner,
+                metrics,
+                show,
+                has_workers=source_class is SpanSource,
+                serves_metrics=job.metrics_port is not None,
+            )
             trainer = Trainer(
                 learner, sources, job.parser, writer, letters, monitor, job.trainer_options
             )

@@ -1,7 +1,7 @@
 """The trainer's Prometheus metrics."""
 
 from contextlib import AbstractContextManager
-from math import log2, nan
+from math import isnan, log2, nan
 
 from prometheus_client import CollectorRegistry
 
@@ -41,8 +41,8 @@ class TrainerMetrics:
         self._updates = counter("updates", "Global steps taken: one for each minibatch or round.")
         self._elbo = gauge(
             "elbo_per_token",
-            "The ELBO of the last minibatch before it was learned, in nats per token. NaN "
-            "before the first minibatch.",
+            "The ELBO of a recent minibatch before it was learned, in nats per token. It is "
+            "measured at least four times a second, or at every minibatch. NaN before the first.",
         )
         self._step_size = gauge(
             "step_size", "The step size (rho) of the last global step, for the oldest topic."
@@ -178,7 +178,8 @@ class TrainerMetrics:
             self._updates.inc()
             self._tokens.inc(diagnostics.n_tokens)
             self._capped.inc(diagnostics.n_capped)
-            self._elbo.set(diagnostics.elbo_per_token)
+            if not isnan(diagnostics.elbo):
+                self._elbo.set(diagnostics.elbo_per_token)
             rho = diagnostics.step_size
             self._step_size.set(rho)
             self._half_life.set(diagnostics.n_docs / -log2(1 - rho) if 0 < rho < 1 else 0)

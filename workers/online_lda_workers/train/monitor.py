@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from math import isnan
 
 from online_lda._internal.editing import Handover
 from online_lda._internal.models import Published
@@ -27,6 +28,7 @@ from online_lda_workers.train.metrics import TrainerMetrics
 log = logging.getLogger(__name__)
 
 _RATE_WINDOW_SECONDS = 1.0
+_ELBO_SECONDS = 0.25  # between measurements of the ELBO, which adds a twentieth to a step
 _BAR_WIDTH = 30
 
 
@@ -39,19 +41,26 @@ class TrainerMonitor(Observer):
         metrics: TrainerMetrics,
         show: ShowProgress,
         has_workers: bool = False,
+        serves_metrics: bool = True,
     ) -> None:
         self._learner, self._metrics, self._show = learner, metrics, show
-        self._has_workers = has_workers
+        self._has_workers, self._serves_metrics = has_workers, serves_metrics
         self.documents = DocumentCounts()  # only those read by this process
         self._advice, self._outages = Advice(), OutageLog()
         self._elbo: float | None = None
+        self._elbo_due = 0.0
         self._rate = 0.0  # records a second
         self._window_start = time.monotonic(), 0  # the time, and the record count then
-        self._health = HealthMonitor(learner, metrics, self._advice.warn_of_faults)
+        self._health = self._new_health_monitor()
         self._log = TrainingLog(learner)
         self._n_repeats = 0
         self._changed_at = learner.subject_changed_at
         metrics.set_model_size(learner)
+
+    @property
+    def wants_elbo(self) -> bool:
+        """Whether the next step should measure the ELBO. That does not change what it learns."""
+        return time.monotonic() >= self._elbo_due
 
     def stage(self, name: str) -> AbstractContextManager[object]:
         if name == "prepare":  # only a round spends time here; its metric label is "lesson"
@@ -74,8 +83,9 @@ class TrainerMonitor(Observer):
             self._changed_at = learner.subject_changed_at
             self._advice.warn_of_subject_change(learner.documents_since_change)
         self._n_repeats += diagnostics.n_repeats
-        if diagnostics.n_docs:
+        if diagnostics.n_docs and not isnan(diagnostics.elbo):
             self._elbo = diagnostics.elbo_per_token
+            self._elbo_due = time.monotonic() + _ELBO_SECONDS
 
     def on_refinement_batch(self, refinement: Refinement, cpu_seconds: float) -> None:
         self._log.after_refining(refinement)
@@ -101,7 +111,7 @@ class TrainerMonitor(Observer):
                 "made an edit, from %d to %d topics", report["old_n_topics"], report["n_topics"]
             )
             # A ban renumbers the words of the documents that these hold.
-            self._health = HealthMonitor(self._learner, self._metrics, self._advice.warn_of_faults)
+            self._health = self._new_health_monitor()
             self._log = TrainingLog(self._learner)
             self._metrics.set_model_size(self._learner)
 
@@ -149,6 +159,10 @@ class TrainerMonitor(Observer):
             )
             self._metrics.set_faults(faults)
             self._advice.warn_of_faults(faults)
+
+    def _new_health_monitor(self) -> HealthMonitor:
+        warn = self._advice.warn_of_faults
+        return HealthMonitor(self._learner, self._metrics, warn, self._serves_metrics)
 
     def _progress_line(self, lag: int | None, this_pass: InputPass) -> str:
         now, total = time.monotonic(), self.documents.total

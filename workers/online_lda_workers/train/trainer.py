@@ -264,7 +264,10 @@ class Trainer:
     def _step(self, batch: StreamBatch | Round | None, progress: Progress) -> None:
         learner, monitor = self._learner, self._monitor
         if batch:
-            monitor.on_step(step(learner, batch, time.time(), with_elbo=True, observer=monitor))
+            with_elbo = monitor.wants_elbo
+            monitor.on_step(
+                step(learner, batch, time.time(), with_elbo=with_elbo, observer=monitor)
+            )
         learner.progress.advance(progress)
         monitor.on_progress(progress)
 

@@ -1,0 +1,58 @@
+"""Shortens a cold start: a second process compiles the model's kernels while the trainer compiles
+those for text. The trainer then finds them in the cache. It compiles any that are not there yet.
+"""
+
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from online_lda_workers.runtime.console import on_first_compilation
+
+_N_DOCS = 600  # a few minibatches
+
+
+@contextmanager
+def compiling_ahead() -> Iterator[None]:
+    """Start the second process if a kernel has to be compiled in the block, and a core is free."""
+    with ExitStack() as stack:
+
+        def start() -> None:
+            with suppress(OSError):  # such as a limit on processes
+                helper = stack.enter_context(_start_helper())
+                stack.callback(helper.kill)
+
+        if _n_cores() > 1:
+            stack.enter_context(on_first_compilation(start))
+        yield
+
+
+def _start_helper() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def _n_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _compile_model_kernels() -> None:
+    """Learn and score a matrix of counts, which needs few of the kernels for text."""
+    from online_lda import OnlineLDA, sample
+    from online_lda_workers.runtime.interpreter import tune_interpreter
+
+    tune_interpreter()
+    warnings.filterwarnings("error", "no folder can hold")  # then the work would help nobody
+    counts = sample(_N_DOCS, length=30, n_topics=4, n_words=100).counts
+    OnlineLDA(4).partial_fit(counts).model.transform(counts[:1])
+
+
+if __name__ == "__main__":
+    _compile_model_kernels()
