@@ -33,6 +33,7 @@ _MATRIX_PARTS: dict[str, Part] = {
 _TEXT_PARTS: dict[str, Part] = {
     "text": quality.raw_text,
     "kafka": kafka_pipeline.throughput,
+    "overlap": kafka_pipeline.two_threads,
     "schemas": schema_formats.throughput,
     "store": object_store.training_speed,
     "threads": scaling.two_threads,
@@ -89,6 +90,7 @@ def main(
     Parts that need text:
       text        perplexity from raw text and from the count matrix
       kafka       throughput from Kafka to a snapshot (needs Java and Maven)
+      overlap     the same on two threads, on one, and in two processes
       schemas     throughput on Avro and Protobuf, and on JSON (needs Java and Maven)
       store       training to an S3 server and to a folder (needs SeaweedFS)
       threads     throughput on two threads and on one
