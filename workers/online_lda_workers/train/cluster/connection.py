@@ -53,6 +53,11 @@ def task_key(name: str) -> tuple[str, str, str]:
     return "online-lda", name, uuid4().hex
 
 
+def is_early_hang_up(error: BaseException) -> bool:
+    """Whether it is Tornado's `ValueError` for a peer that hangs up before the TLS handshake."""
+    return isinstance(error, ValueError) and "cannot convert to SSL" in str(error)
+
+
 class _Client(Client):  # type: ignore[misc]
     def __del__(self) -> None:
         """Do nothing. Dask's finaliser waits and then raises if the client never connected."""
@@ -123,6 +128,8 @@ class Connection:
                 direct_to_workers=self._is_local or None,
             )
         except (FatalCommClosedError, ValueError, TypeError, RuntimeError) as error:
+            if is_early_hang_up(error):
+                raise UnreachableError(f"the scheduler at {self._address} hung up.") from None
             cause = error.__cause__ or error
             raise ServiceError(
                 f"cannot use the cluster at {self._address}: {cause}. Check the address, and "

@@ -11,7 +11,7 @@ from distributed import KilledWorker
 from online_lda_workers.errors import RegistryDownError, ServiceError, UnreachableError
 from online_lda_workers.io.source import POLL_SECONDS
 from online_lda_workers.runtime.retries import Backoff
-from online_lda_workers.train.cluster.connection import Connection
+from online_lda_workers.train.cluster.connection import Connection, is_early_hang_up
 from online_lda_workers.train.cluster.metrics import ClusterMetrics
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,11 @@ class Supervisor:
         except UnreachableError as error:
             self._exclude_slow_workers(str(error))
             return None
-        except (KilledWorker, CancelledError, OSError):
+        except (KilledWorker, CancelledError, OSError, ValueError) as error:
+            if isinstance(error, ValueError) and not (
+                isinstance(error, OSError) or is_early_hang_up(error)
+            ):
+                raise
             self._restart("a worker or the scheduler has dropped out.")
             return None
         except ImportError as error:
