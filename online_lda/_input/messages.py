@@ -9,6 +9,7 @@ import regex
 
 from online_lda._errors import InputError, SettingError
 from online_lda._input.decoders import DECODERS
+from online_lda._input.decoders.json_object import well_formed_objects
 from online_lda._input.decoders.not_prose import require_prose
 from online_lda._input.decoders.schemas import SchemaDecoder, require_no_schema
 from online_lda._input.documents import CheckedDocument, check_document
@@ -28,7 +29,9 @@ TIME_FIELDS = (
 )
 
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
+_OPENING_BRACE = ord("{")
 _FILTERED = Message(None, is_filtered=True)
+_PROBED_RECORDS = 2  # if none of these is usual, trying the rest would decode most of them twice
 _STRIP_SECONDS = 2.0  # for one pattern on one text, so that a runaway regex costs only one record
 
 
@@ -112,6 +115,9 @@ class MessageParser:
         has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
         has_other_decoder = self._decode is not DECODERS["auto"]
         self.has_no_options = not (has_other_fields or strip or has_other_decoder)
+        reads_json = self._decode in (DECODERS["auto"], DECODERS["json"])
+        needs_more = strip or keep or where or unwrap or schemas or len(text_fields) > 1
+        self._has_plain_texts = reads_json and not needs_more
 
     def unwrap(self, record: Record) -> Record:
         return self._unwrap(record) if self._unwrap else record
@@ -127,6 +133,35 @@ class MessageParser:
             message = self._build_message(None, self.fields(record))
             message = record.message if record.message and not record.path_fields else message
             return ParsedRecord(record, self, message, "", str(error), error.redacted)
+
+    def plain_texts(self, records: Sequence[Record]) -> list[str]:
+        """The documents that `parse` would find, for the usual records, at a fraction of its cost.
+
+        A usual record is a JSON object with a text in its text field. Any other gives "" here.
+        """
+        first, rest = records[:_PROBED_RECORDS], records[_PROBED_RECORDS:]
+        if self._has_plain_texts and any(texts := self._plain_texts(first)):
+            return texts + self._plain_texts(rest)
+        return [""] * len(records)
+
+    def _plain_texts(self, records: Sequence[Record]) -> list[str]:
+        values = [
+            value
+            if (value := record.value)
+            and value[0] == _OPENING_BRACE
+            and len(value) <= MAX_RECORD_BYTES
+            and not (record.problem or record.message)
+            else b"{}"
+            for record in records
+        ]
+        name, is_named = self._text_fields[0].name, not self._is_standard
+        return [
+            text
+            if type(text := fields.get(name)) is str
+            and (is_named or ("tokens" not in fields and "counts" not in fields))
+            else ""
+            for fields in well_formed_objects(values)
+        ]
 
     def message(self, record: Record) -> Message:
         """Extract the record's message, without checking its document. Raises `InputError`."""

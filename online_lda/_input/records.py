@@ -56,7 +56,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     key: bytes | None
     stream: str  # a file's path, or "topic/partition"
     number: int  # its offset in a partition, or its line in a file
-    after: Position | None  # the position after this record; None if the stream cannot be replayed
+    after: Position | None  # the position after this record, if it is from a file
     separator: str = ":"  # between the stream and the number, in `place`
     message: Message | None = None  # these two are as in `Entry`
     problem: str | None = None

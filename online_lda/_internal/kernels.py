@@ -1,5 +1,6 @@
-"""Names for building the compiled kernels into an installation."""
+"""Names for compiling kernels, and for building the compiled kernels into an installation."""
 
 from online_lda._kernels.cache import BASELINE, PREBUILT, can_run_baseline, copy_used_kernels
+from online_lda._kernels.compiler import inline, kernel
 
-__all__ = ["BASELINE", "PREBUILT", "can_run_baseline", "copy_used_kernels"]
+__all__ = ["BASELINE", "PREBUILT", "can_run_baseline", "copy_used_kernels", "inline", "kernel"]

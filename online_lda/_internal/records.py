@@ -3,6 +3,7 @@
 from online_lda._input.dates import check_time_format
 from online_lda._input.decoders.json_object import decode_json
 from online_lda._input.decoders.schemas import VALUE_SCHEMA_HEADER, SchemaDecoder
+from online_lda._input.documents import CheckedDocument
 from online_lda._input.fields import split_names
 from online_lda._input.files import FORMATS, check_readable, file_stream_name, read_entries
 from online_lda._input.formats.json_values import json_entry
@@ -20,6 +21,7 @@ __all__ = [
     "MAX_RECORD_BYTES",
     "TIME_FIELDS",
     "VALUE_SCHEMA_HEADER",
+    "CheckedDocument",
     "DocumentCounts",
     "Header",
     "InputOptions",

@@ -15,6 +15,7 @@ import numpy as np
 
 from online_lda import OnlineLDA, evaluate, fit_batch, load, sample
 from online_lda._internal.kernels import BASELINE, PREBUILT, can_run_baseline, copy_used_kernels
+from online_lda_workers.io.kafka.record_kernels import N_COLUMNS, locate_fields
 
 _N_DOCS = 2100  # enough for the learner to look for a change of subject
 
@@ -25,6 +26,7 @@ def run_every_kernel() -> None:
     counts = sample(_N_DOCS, length=30, n_topics=4, n_words=len(words)).counts
     texts = [" ".join(np.repeat(words, row)) for row in counts.toarray()]
     few = [*texts[:50], "naïve"]  # only ASCII takes the fast path
+    locate_fields(np.frombuffer(b"", np.uint8), np.empty((0, N_COLUMNS), np.int64))
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.simplefilter("ignore")  # about the quality of such small models
         OnlineLDA(4).fit(texts).refine().save(folder)

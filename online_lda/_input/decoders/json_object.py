@@ -1,5 +1,7 @@
 """Decodes a record as a JSON object."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -30,6 +32,19 @@ def decode_json_or_text(record: bytes) -> str | dict[str, Any]:
             pass  # the slower way below repairs the record, or says what is wrong with it
     text = decode_text(record)
     return _json_object(text) if text[:1] == "{" else text
+
+
+def well_formed_objects(records: Sequence[bytes]) -> list[dict[str, Any]]:
+    """Decode many JSON objects. One that either decoder would repair or reject gives no fields."""
+    try:
+        objects = list(map(_JSON.decode, records))
+        values = chain.from_iterable(map(dict.values, objects))
+        is_flat = _CONTAINERS.isdisjoint(map(type, values))
+        return objects if is_flat else list(map(_within_depth, objects))
+    except (msgspec.DecodeError, UnicodeError, RecursionError, InputError):
+        if len(records) == 1:
+            return [{}]
+    return [well_formed_objects([record])[0] for record in records]
 
 
 def _json_object(text: str) -> dict[str, Any]:

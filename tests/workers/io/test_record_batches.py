@@ -4,7 +4,10 @@ import inspect
 import random
 import re
 import struct
+from types import FunctionType
 
+import numba
+import numpy as np
 import pytest
 from kafka import TopicPartition
 from kafka.consumer.fetcher import Fetcher
@@ -14,6 +17,7 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.legacy_records import LegacyRecordBatchBuilder
 from kafka.record.util import calc_crc32c
 
+from online_lda_workers.io.kafka import record_kernels
 from online_lda_workers.io.kafka.record_batches import AbortedTransaction, FetchedRecords
 
 READ_COMMITTED = inspect.getmodule(Fetcher).IsolationLevel.READ_COMMITTED
@@ -221,3 +225,21 @@ def test_the_fetcher_uses_only_what_our_reader_offers():
         *("fetch_offset", "tp", "records", "key_deserializer", "value_deserializer", "check_crcs"),
         *("isolation_level", "aborted_transactions", "metric_aggregator", "on_drain"),
     ]
+
+
+def test_the_kernel_reads_nothing_outside_the_batch():
+    """A copy that is compiled to check its indices must raise nothing, and agree."""
+    records = [(n, 9, b"k", b"ab" * 40, [("h", b"v"), ("i", None)][:n]) for n in range(3)]
+    whole, rng = new_batch(0, records)[61:], random.Random(0)
+    checked = numba.njit(boundscheck=True)
+    scope = {**vars(record_kernels)}
+    for name in "_varint", "_span", "locate_fields":
+        scope[name] = checked(FunctionType(scope[name].py_func.__code__, scope))
+    for _ in range(5000):
+        body = bytearray(whole[: rng.choice([len(whole), rng.randrange(len(whole))])])
+        at, junk = rng.randrange(len(whole)), rng.choices(b"\0\1\x7f\x80\xfe\xff\xff\xff", k=11)
+        body[at : at + rng.randrange(3)] = junk[: rng.randrange(12)]
+        array, table = np.frombuffer(bytes(body), np.uint8), np.zeros((3, 7), np.int64)
+        is_whole = scope["locate_fields"](array, table)
+        assert record_kernels.locate_fields(array, table) == is_whole
+        assert not is_whole or 0 <= table[:, 2:].min() <= table[:, 2:].max() <= len(body)

@@ -9,10 +9,11 @@ from online_lda._internal.records import InputOptions, MessageParser, Progress
 from online_lda._internal.settings import TextRules
 from online_lda._internal.training import Batch
 from online_lda_workers.io.kafka.read_options import Start
-from online_lda_workers.io.outcomes import Outcomes, Reject
+from online_lda_workers.io.outcomes import Reject
 from online_lda_workers.io.reject_guard import RejectGuard
 from online_lda_workers.io.source import InputPass, Source
 from online_lda_workers.runtime import console
+from online_lda_workers.train.parsed_documents import ParsedDocuments
 from online_lda_workers.train.pending import PendingBatch
 
 
@@ -43,12 +44,11 @@ class ArchiveReader:
             source.begin(progress.positions, InputPass())
             while not source.finished:
                 poll = source.poll()
-                parsed = [self.parser.parse(record) for record in poll.records]
-                outcomes = Outcomes.of(parsed)
-                for reject in outcomes.rejects:
+                parsed = ParsedDocuments.of(poll.records, self.parser)
+                for reject in parsed.outcomes.rejects:
                     on_reject(reject)
-                guard.check(outcomes)
-                pending.add(parsed)
+                guard.check(parsed.outcomes)
+                pending.add(parsed, poll.position_after)
                 pending.progress.positions.update(poll.reached)
                 if pending.n_docs >= Archive.BATCH_DOCS or source.finished:
                     batch, batch_progress = pending.take()

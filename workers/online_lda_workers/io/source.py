@@ -6,6 +6,7 @@ A source has one or more streams, each with its own position: a file, or a Kafka
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from online_lda._internal.records import Position, Progress, Record
@@ -16,6 +17,8 @@ if TYPE_CHECKING:  # these import numba, which `feed` should not wait for
 
 POLL_SECONDS = 0.2  # the longest wait for records, and so for a signal to be noticed
 LINGER_SECONDS = 1.0  # how long a partial minibatch waits for more records on a quiet stream
+
+PositionAfter = Callable[[Record], Position | None]
 
 
 class PendingRound(NamedTuple):
@@ -38,6 +41,8 @@ class Poll:
     reached: Mapping[str, Position] = field(default_factory=dict)
     gaps: Sequence[int] = ()  # the size in offsets of each skipped gap, or 0 if it is unknown
     round: PendingRound | None = None
+    # The position after one of the records, or None if its stream cannot be read again.
+    position_after: PositionAfter = attrgetter("after")
 
 
 @dataclass(frozen=True, slots=True)

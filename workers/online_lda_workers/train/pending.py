@@ -1,11 +1,12 @@
 """Gathers parsed records into the next minibatch."""
 
 import time
-from collections.abc import Sequence
 
-from online_lda._internal.records import ParsedRecord, Progress
+from online_lda._internal.records import Progress
 from online_lda._internal.settings import TextRules
 from online_lda._internal.training import Batch, Batcher
+from online_lda_workers.io.source import PositionAfter
+from online_lda_workers.train.parsed_documents import ParsedDocuments
 
 
 class PendingBatch:
@@ -28,20 +29,17 @@ class PendingBatch:
         """How many records to add next, for a minibatch of this size."""
         return self._batcher.room(size)
 
-    def add(self, parsed: Sequence[ParsedRecord]) -> None:
-        documents = [item.document for item in parsed if not (item.error or item.is_filtered)]
+    def add(self, parsed: ParsedDocuments, position_after: PositionAfter = lambda _: None) -> None:
         if not self.n_docs:
             self.since = time.monotonic()
-        n_with_words = self._batcher.add(documents)
+        n_with_words = self._batcher.add(parsed.documents)
         counts = self.progress.documents
         counts.learned += n_with_words
-        counts.empty += len(documents) - n_with_words
-        if n_others := len(parsed) - len(documents):
-            n_filtered = sum(item.is_filtered for item in parsed)
-            counts.filtered += n_filtered
-            counts.rejected += n_others - n_filtered
-        for stream, after in {item.record.stream: item.record.after for item in parsed}.items():
-            if after is None:
+        counts.empty += len(parsed.documents) - n_with_words
+        counts.filtered += sum(parsed.outcomes.filtered.values())
+        counts.rejected += len(parsed.outcomes.rejects)
+        for stream, record in parsed.last_records.items():
+            if (after := position_after(record)) is None:
                 self.replayable = False
             else:
                 self.progress.positions[stream] = after

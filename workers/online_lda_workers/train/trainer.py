@@ -30,6 +30,7 @@ from online_lda_workers.io.source import LINGER_SECONDS, InputPass, PendingRound
 from online_lda_workers.runtime.retries import retry
 from online_lda_workers.train.edit_inbox import EditInbox
 from online_lda_workers.train.monitor import TrainerMonitor
+from online_lda_workers.train.parsed_documents import ParsedDocuments
 from online_lda_workers.train.pending import PendingBatch
 from online_lda_workers.train.refiner import Refiner
 
@@ -212,9 +213,9 @@ class Trainer:
         while records := poll.records[taken : taken + pending.room(size)]:
             taken += len(records)
             with self._saving_on_error(), self._monitor.stage("analyse"):
-                parsed = [self._parser.parse(record) for record in records]
-                self._handle_rejects(Outcomes.of(parsed, self._dead_letters.with_payload))
-                pending.add(parsed)
+                parsed = ParsedDocuments.of(records, self._parser, self._dead_letters.with_payload)
+                self._handle_rejects(parsed.outcomes)
+                pending.add(parsed, poll.position_after)
             if pending.n_docs >= size:
                 self._learn_pending()
                 self._checkpoint_if_due()

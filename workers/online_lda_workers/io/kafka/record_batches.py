@@ -8,12 +8,14 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 from kafka import codec
 from kafka.errors import CorruptRecordError, UnsupportedCodecError
 from kafka.record import MemoryRecords
 from kafka.record.util import calc_crc32c, decode_varint
 
 from online_lda._internal.records import Header, Record
+from online_lda_workers.io.kafka.record_kernels import MIN_RECORD_BYTES, N_COLUMNS, locate_fields
 
 _PREFIX = struct.Struct(">qiib")  # in every format: offset, length, (leader epoch), magic
 _UNCOUNTED_BYTES = 12  # the offset and the length, which the length leaves out
@@ -22,7 +24,6 @@ _HEADER = struct.Struct(">17xIhiqqq6xi")
 _CHECKED_FROM = 21  # the first byte that the checksum covers
 _CODEC, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20  # of the attributes
 _ABORT = b"\0\0"  # the type in a control record's key, after its version
-_NULL = 1  # a length of -1, as a varint
 _DECOMPRESS: dict[int, Callable[[bytes], bytes]] = {
     1: codec.gzip_decode,
     2: codec.snappy_decode,
@@ -164,36 +165,25 @@ def _read_records(
     time_scale: int,
 ) -> list[Record]:
     """Decode a batch's records. `time_scale` is 0 if the broker's time replaces their own."""
-    records, at = [], 0
-    for _ in range(n_records):
-        length, at = decode_varint(body, at)
-        end = at + length
-        time_delta, at = decode_varint(body, at + 1)  # after a byte of unused attributes
-        offset_delta, at = decode_varint(body, at)
-        if body[at] == _NULL:
-            key, at = None, at + 1
-        else:
-            key, at = _read_bytes(body, at)
-        value, at = _read_bytes(body, at)
-        headers, at = _read_headers(body, at) if body[at] else ((), at + 1)
-        if at != end:
-            raise ValueError(f"the record at offset {first_offset + offset_delta} has a wrong size")
-        records.append(
-            Record(
-                value,
-                key,
-                stream,
-                first_offset + offset_delta,
-                None,
-                "/",
-                timestamp=base_time + time_scale * time_delta,
-                headers=headers,
-                epoch=epoch,
-            )
+    if not 0 <= n_records <= len(body) // MIN_RECORD_BYTES:
+        raise ValueError(f"it claims to have {n_records} records")
+    table = np.empty((n_records, N_COLUMNS), np.int64)
+    if not locate_fields(np.frombuffer(body, np.uint8), table):
+        raise ValueError("the sizes of its records are wrong")
+    return [
+        Record(
+            body[value_at:value_end] if value_at else None,
+            body[key_at:key_end] if key_at else None,
+            stream,
+            first_offset + offset,
+            None,
+            "/",
+            timestamp=base_time + time_scale * time,
+            headers=_read_headers(body, headers_at) if headers_at else (),
+            epoch=epoch,
         )
-    if at != len(body):
-        raise ValueError("its records do not fill it")
-    return records
+        for time, offset, key_at, key_end, value_at, value_end, headers_at in table.tolist()
+    ]
 
 
 def _read_bytes(body: bytes, at: int) -> tuple[bytes | None, int]:
@@ -202,15 +192,11 @@ def _read_bytes(body: bytes, at: int) -> tuple[bytes | None, int]:
     return (None, at) if length < 0 else (body[at : at + length], at + length)
 
 
-def _read_headers(body: bytes, at: int) -> tuple[list[Header], int]:
+def _read_headers(body: bytes, at: int) -> list[Header]:
     n_headers, at = decode_varint(body, at)
-    if n_headers < 0:
-        raise ValueError(f"a record has {n_headers} headers")
     headers = []
     for _ in range(n_headers):
         name, at = _read_bytes(body, at)
-        if name is None:
-            raise ValueError("a header has no name")
         value, at = _read_bytes(body, at)
-        headers.append((name.decode(), value))
-    return headers, at
+        headers.append(((name or b"").decode(), value))
+    return headers

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
@@ -134,7 +135,12 @@ class KafkaSource(Source):
             for p in [*self._next, *self._awaiting_start]
         )
         gaps, self._gaps = self._gaps, []
-        return Poll(records, reached, gaps)
+        streams = {stream_name(partition): at for partition, at in self._next.items()}
+
+        def position_after(record: Record) -> Position:
+            return replace(streams[record.stream], offset=record.number + 1, epoch=record.epoch)
+
+        return Poll(records, reached, gaps, position_after=position_after)
 
     def _has_ended(self, partition: TopicPartition) -> bool:
         offset = self._next[partition].offset if partition in self._next else 0
@@ -156,14 +162,10 @@ class KafkaSource(Source):
             self._checked.clear()
             self._logs.refresh(self._check_topics)
             return []
-        records = []
+        records: list[Record] = []
         for partition, arrived in fetched.items():
-            at, stop = self._next[partition], self._stop_at.get(partition, _NO_END)
-            records += [
-                replace(r, after=Position(r.number + 1, at.identity, at.pass_number, r.epoch))
-                for r in arrived
-                if r.number < stop
-            ]
+            stop = self._stop_at.get(partition, _NO_END)
+            records += arrived[: bisect_left(arrived, stop, key=lambda record: record.number)]
         # Transactions and compaction leave offsets with no record. Only the consumer's own position
         # shows that it has passed them.
         for partition, reached in workarounds.positions(self._logs.consumer).items():

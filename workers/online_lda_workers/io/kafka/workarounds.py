@@ -19,7 +19,6 @@ from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.schemas import StructField
 
 from online_lda._internal.records import Record
-from online_lda_workers.io.kafka.record_batches import AbortedTransaction, FetchedRecords
 
 _RECEIVE_BYTES = 2**18
 
@@ -162,6 +161,9 @@ class _PartitionRecords:
         on_drain: Callable[[Any], None],
         **_: Any,
     ) -> None:
+        # It imports numba, which `feed` should not wait for.
+        from online_lda_workers.io.kafka.record_batches import AbortedTransaction, FetchedRecords
+
         self.topic_partition, self._on_drain = partition, on_drain
         self.bytes_read = batches.size_in_bytes()  # if any, other partitions are fetched first
         self._records = FetchedRecords(

@@ -19,6 +19,7 @@ from online_lda_workers.io.kafka.spans import Span
 from online_lda_workers.io.kafka.topic_logs import TopicLogs
 from online_lda_workers.io.outcomes import Outcomes
 from online_lda_workers.runtime.interpreter import tune_interpreter
+from online_lda_workers.train.parsed_documents import ParsedDocuments
 from online_lda_workers.train.pending import PendingBatch
 
 VERSION = version("online-lda")
@@ -118,9 +119,9 @@ def read(spec: ReadSpec, spans: list[Span], n_shards: int) -> Shard:
     unseen_fields = {*spec.parser.unseen_fields}
     try:
         for records in fetch.records(spans):
-            parsed = [spec.parser.parse(record) for record in records]
+            parsed = ParsedDocuments.of(records, spec.parser, spec.with_payload)
             reader.pending.add(parsed)
-            outcomes.append(Outcomes.of(parsed, spec.with_payload))
+            outcomes.append(parsed.outcomes)
     except BaseException:
         reader.logs.close()  # a consumer that has raised may hang on its next call
         raise
