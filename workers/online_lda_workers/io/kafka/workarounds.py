@@ -20,7 +20,7 @@ from kafka.protocol.schemas import StructField
 
 from online_lda._internal.records import Record
 
-_RECEIVE_BYTES = 2**18
+_RECEIVE_BYTES = 2**20
 
 
 def _lock_decoder_compilation() -> None:
