@@ -164,7 +164,8 @@ def division_gains(
         for i in range(len(words)):
             for k in range(n_topics):
                 b[i, k] = (table[words[i], k] + offsets[k]) * factors[k]
-        theta[:] = doc_tokens[d] + alpha
+        for k in range(n_topics):
+            theta[k] = doc_tokens[d, k] + alpha[k]
         theta /= theta.sum()
         _mix(b, len(words), theta, mixed)
         scale = 1 / math.sqrt(unseen.sum() + 1)

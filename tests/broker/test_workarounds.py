@@ -79,7 +79,10 @@ consumer.poll(1500)
 print("epoch", consumer._subscription.assignment[partition].position.leader_epoch)
 """
     assert "epoch -1" in unpatched(program, address, topic)
-    assert "epoch 0" in unpatched(PATCH + program, address, topic)
+    with_our_reader = f"{PATCH} as w" + program.replace(
+        "consumer.assign", "w.deliver_own_records(consumer)\nconsumer.assign"
+    )
+    assert "epoch 0" in unpatched(with_our_reader, address, topic)
 
 
 def test_a_request_for_an_unknown_broker_is_fatal(address):

@@ -34,6 +34,8 @@ def test_with_the_built_in_kernels_no_service_compiles(long, tmp_path):
         module = ".".join(file.relative_to(package).with_suffix("").parts)
         for name in re.findall(r"^@kernel\ndef (\w+)", file.read_text(), re.M):
             assert list(prebuilt.glob(f"{module}.{name}.*")), f"run_every_kernel misses {name}"
+    # numba takes about three seconds to compile the error message of `a[:] = b`. Write a loop.
+    assert not [f.name for f in prebuilt.iterdir() if b"cannot assign slice" in f.read_bytes()]
 
     records = [*planted_records(3000), '{"text": "Café 東京"}'.encode(), b'{"tokens": ["a"]}', b"{"]
     docs, model = write_lines(tmp_path / "docs.jsonl", records), tmp_path / "model"
