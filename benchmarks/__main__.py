@@ -13,6 +13,7 @@ from benchmarks.parts import (
     file_formats,
     footprint,
     kafka_pipeline,
+    large_models,
     library_speed,
     neighbours,
     object_store,
@@ -51,6 +52,8 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "similar": neighbours.speed_and_agreement,
     "formats": file_formats.time_and_ram,
     "text_speed": library_speed.raw_text,
+    "compact": large_models.compact_snapshots,
+    "large": large_models.peak_ram,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
 }
@@ -111,13 +114,18 @@ def main(
       similar     the speed, RAM and neighbours of `online-lda similar`
       formats     the time and peak RAM to read each file format, at two sizes
       text_speed  learning raw text in Python, beside an earlier release
+      compact     the size and perplexity of a compact snapshot
+      large       the peak RAM to train, resume and serve 10,000 topics
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
     for name in names:
-        if name in (*_TEXT_PARTS, "similar", "formats", "young", "text_speed") and not corpus.texts:
+        if (
+            name in (*_TEXT_PARTS, "similar", "formats", "young", "text_speed", "large")
+            and not corpus.texts
+        ):
             raise click.UsageError(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."

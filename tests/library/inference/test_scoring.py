@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from online_lda._corpus.counts import Counts
+from online_lda._inference.completion import log_likelihoods
 from online_lda._inference.scoring import topic_counts, topic_weights
+from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights
 from online_lda._kernels import reference
-from online_lda._kernels.scoring_kernels import EXACT_TOKENS
+from online_lda._kernels.exact_mean_kernels import EXACT_TOKENS
 from online_lda._model.topic_model import TopicModel
 
 
@@ -29,9 +31,10 @@ def document(counts, n_topics, alpha=0.1, seed=0):
 def test_a_short_document_gets_the_exact_mean(counts, n_topics, alpha):
     batch, b, prior = document(counts, n_topics, alpha)
     exact = reference.posterior_mean(np.array(counts), b.table.astype(float), prior.astype(float))
-    shares, by_word = topic_counts(batch, b, prior)
+    by_word = topic_counts(batch, b, prior)
     np.testing.assert_allclose(by_word, exact, atol=1e-4)
-    np.testing.assert_allclose(shares[0], exact.sum(axis=0), atol=1e-4)
+    gamma = prior + exact.sum(axis=0)
+    np.testing.assert_allclose(topic_weights(batch, b, prior)[0], gamma / gamma.sum(), atol=1e-5)
 
 
 @pytest.mark.parametrize("n_topics", [1, 5, 16, 100])
@@ -39,7 +42,7 @@ def test_a_short_document_gets_the_exact_mean(counts, n_topics, alpha):
 def test_the_sweeps_match_the_plain_ones(counts, n_topics):
     batch, b, prior = document(counts, n_topics)
     plain = reference.scoring_sweeps(np.array(counts), b.table.astype(float), prior.astype(float))
-    np.testing.assert_allclose(topic_counts(batch, b, prior)[1], plain, atol=2e-3)
+    np.testing.assert_allclose(topic_counts(batch, b, prior), plain, atol=2e-3)
 
 
 def test_the_sweeps_take_over_close_to_the_exact_mean():
@@ -65,6 +68,17 @@ def test_one_word_is_not_drawn_to_the_topic_with_the_largest_alpha():
     alpha=st.sampled_from([1e-6, 0.01, 1e4]),
 )
 def test_every_token_is_given_to_the_topics(counts, n_topics, alpha):
-    shares, by_word = topic_counts(*document(counts, n_topics, alpha))
+    by_word = topic_counts(*document(counts, n_topics, alpha))
     np.testing.assert_allclose(by_word.sum(axis=1), counts, rtol=1e-3)
-    assert shares.sum() == pytest.approx(sum(counts), rel=1e-3)
+
+
+@pytest.mark.parametrize("counts", [[1, 2], [1] * 11])
+def test_lists_score_as_their_dense_table_does(counts):
+    batch, b, prior = document(counts, 40)
+    lists = WordWeights.of(WordLists.of_dense(b.table, 1e-4), 1e-5, np.linspace(1, 2, 40))
+    dense = WordWeights.of(lists.rows(batch.rows))
+    theta = topic_weights(batch, dense, prior)
+    np.testing.assert_allclose(topic_weights(batch, lists, prior), theta, atol=1e-5)
+    plain = batch.counts @ np.log(dense.table @ theta[0])
+    for beta in lists, dense:
+        assert log_likelihoods(beta, theta, batch) == pytest.approx([plain], rel=1e-5)
