@@ -25,7 +25,9 @@ def converted(topics: TopicCounts, form: type[TopicCounts]) -> TopicCounts:
     new, slots = form.empty(*topics.stored.shape), np.arange(topics.n_rows)
     new.n_rows, new.start_weights[:] = topics.n_rows, 0
     counts = topics.counts(slots)
-    in_use = np.asarray(counts.any(axis=1))  # a muted word, or an empty slot, gets none of the spread
+    in_use = np.asarray(
+        counts.any(axis=1)
+    )  # a muted word, or an empty slot, gets none of the spread
     np.add(counts, topics.floors(0, int(in_use.sum())), counts, where=in_use[:, None])
     new.replace(np.arange(len(topics.totals)), slots, counts)
     return new

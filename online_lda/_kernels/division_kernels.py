@@ -6,6 +6,7 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._kernels.compiler import inline, kernel
+from online_lda._kernels.e_step_kernels import longest_document
 
 f32 = np.float32
 u64 = np.uint64
@@ -154,7 +155,7 @@ def division_gains(
     divisions): the arguments of `Gains`. The NumPy version is `reference.division_gain`.
     """
     n_topics, moments = len(alpha), np.zeros((len(PRIORS), 4, len(pairs)))
-    longest = np.diff(starts).max() if len(doc_tokens) else 0
+    longest = longest_document(starts)
     b, theta = np.empty((longest, n_topics), np.float32), np.empty(n_topics, np.float32)
     mixed, rest = np.empty(longest, np.float32), np.empty(longest, np.float32)
     one, two = np.empty(longest, np.float32), np.empty(longest, np.float32)

@@ -216,7 +216,8 @@ def infer_documents(
     """
     width, longest = len(shared_alpha), longest_document(starts)
     alpha = aligned_rows(1, width)[0]
-    alpha[:] = shared_alpha
+    for k in range(width):
+        alpha[k] = shared_alpha[k]
     block = aligned_rows(longest + GROUP, width)
     by_topic, by_word = aligned_rows(4, width), np.zeros((3, longest + 2 * LANES), np.float32)
     gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]

@@ -13,6 +13,22 @@ from tests.corpus import planted_records, write_lines
 from tests.processes import ROOT, run, serving, wait_for
 
 MODULE = "online_lda_workers.compile_kernels"
+# Loading a kernel prepares only numba's runtime, and LLVM aborts if it needs another symbol.
+PRINT_MISSING_SYMBOLS = """
+import pathlib, pickletools, sys
+import llvmlite.binding as llvm
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+rtsys.initialize(cpu_target.target_context)
+runtime = {function.name for function in rtsys.library.get_defined_functions()}
+for file in pathlib.Path(sys.argv[1]).iterdir():
+    values = [value for _, value, _ in pickletools.genops(file.read_bytes())]
+    module = llvm.parse_bitcode(next(v for v in values if type(v) is bytes and v[:2] == b"BC"))
+    needed = {s.name for s in [*module.functions, *module.global_variables] if s.is_declaration}
+    for name in needed - runtime:
+        if not (name.startswith("llvm.") or llvm.address_of_symbol(name)):
+            print(file.name, name)
+"""
 
 
 def test_with_the_built_in_kernels_no_service_compiles(long, tmp_path):
@@ -34,7 +50,8 @@ def test_with_the_built_in_kernels_no_service_compiles(long, tmp_path):
         module = ".".join(file.relative_to(package).with_suffix("").parts)
         for name in re.findall(r"^@kernel\ndef (\w+)", file.read_text(), re.M):
             assert list(prebuilt.glob(f"{module}.{name}.*")), f"run_every_kernel misses {name}"
-    # numba takes about three seconds to compile the error message of `a[:] = b`. Write a loop.
+    assert not subprocess.check_output([sys.executable, "-c", PRINT_MISSING_SYMBOLS, prebuilt])
+    # numba takes three seconds to compile the error of `a[:] = b` or `np.diff`. Write a loop.
     assert not [f.name for f in prebuilt.iterdir() if b"cannot assign slice" in f.read_bytes()]
 
     records = [*planted_records(3000), '{"text": "Café 東京"}'.encode(), b'{"tokens": ["a"]}', b"{"]
