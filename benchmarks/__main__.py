@@ -35,6 +35,7 @@ _MATRIX_PARTS: dict[str, Part] = {
 _TEXT_PARTS: dict[str, Part] = {
     "text": quality.raw_text,
     "kafka": kafka_pipeline.throughput,
+    "overlap": kafka_pipeline.two_threads,
     "schemas": schema_formats.throughput,
     "store": object_store.training_speed,
     "threads": scaling.two_threads,
@@ -50,9 +51,9 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "sampler": batch_algorithms.algorithms_for_many_topics,
     "similar": neighbours.speed_and_agreement,
     "formats": file_formats.time_and_ram,
+    "text_speed": library_speed.raw_text,
     "compact": large_models.compact_snapshots,
     "large": large_models.peak_ram,
-    "text_speed": library_speed.raw_text,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
 }
@@ -95,6 +96,7 @@ def main(
     Parts that need text:
       text        perplexity from raw text and from the count matrix
       kafka       throughput from Kafka to a snapshot (needs Java and Maven)
+      overlap     the same on two threads, on one, and in two processes
       schemas     throughput on Avro and Protobuf, and on JSON (needs Java and Maven)
       store       training to an S3 server and to a folder (needs SeaweedFS)
       threads     throughput of `online-lda train` on two threads and on one
@@ -111,16 +113,19 @@ def main(
       sampler     only its "online" and "gibbs" algorithms, for a large K
       similar     the speed, RAM and neighbours of `online-lda similar`
       formats     the time and peak RAM to read each file format, at two sizes
+      text_speed  learning raw text in Python, beside an earlier release
       compact     the size and perplexity of a compact snapshot
       large       the peak RAM to train, resume and serve 10,000 topics
-      text_speed  learning raw text in Python, beside an earlier release
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
     for name in names:
-        if name in (*_TEXT_PARTS, "similar", "formats", "young", "large", "text_speed") and not corpus.texts:
+        if (
+            name in (*_TEXT_PARTS, "similar", "formats", "young", "text_speed", "large")
+            and not corpus.texts
+        ):
             raise click.UsageError(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."

@@ -9,6 +9,7 @@ import regex
 
 from online_lda._errors import InputError, SettingError
 from online_lda._input.decoders import DECODERS
+from online_lda._input.decoders.json_object import well_formed_objects
 from online_lda._input.decoders.not_prose import require_prose
 from online_lda._input.decoders.schemas import SchemaDecoder, require_no_schema
 from online_lda._input.documents import CheckedDocument, check_document
@@ -28,7 +29,9 @@ TIME_FIELDS = (
 )
 
 _KINDS = {"text": (str, "a string"), "tokens": (list, "a list"), "counts": (dict, "an object")}
+_OPENING_BRACE = ord("{")
 _FILTERED = Message(None, is_filtered=True)
+_PROBED_RECORDS = 2  # if none of these is usual, trying the rest would decode most of them twice
 _STRIP_SECONDS = 2.0  # for one pattern on one text, so that a runaway regex costs only one record
 
 
@@ -112,6 +115,9 @@ class MessageParser:
         has_other_fields = not (self._is_standard and id_field == "id" and usual_times)
         has_other_decoder = self._decode is not DECODERS["auto"]
         self.has_no_options = not (has_other_fields or strip or has_other_decoder)
+        reads_json = self._decode in (DECODERS["auto"], DECODERS["json"])
+        needs_more = strip or keep or where or unwrap or schemas or len(text_fields) > 1
+        self._has_plain_texts = reads_json and not needs_more
 
     def unwrap(self, record: Record) -> Record:
         return self._unwrap(record) if self._unwrap else record
@@ -127,6 +133,35 @@ class MessageParser:
             message = self._build_message(None, self.fields(record))
             message = record.message if record.message and not record.path_fields else message
             return ParsedRecord(record, self, message, "", str(error), error.redacted)
+
+    def plain_texts(self, records: Sequence[Record]) -> list[str]:
+        """The documents that `parse` would find, for the usual records, at a fraction of its cost.
+
+        A usual record is a JSON object with a text in its text field. Any other gives "" here.
+        """
+        first, rest = records[:_PROBED_RECORDS], records[_PROBED_RECORDS:]
+        if self._has_plain_texts and any(texts := self._plain_texts(first)):
+            return texts + self._plain_texts(rest)
+        return [""] * len(records)
+
+    def _plain_texts(self, records: Sequence[Record]) -> list[str]:
+        values = [
+            value
+            if (value := record.value)
+            and value[0] == _OPENING_BRACE
+            and len(value) <= MAX_RECORD_BYTES
+            and not (record.problem or record.message)
+            else b"{}"
+            for record in records
+        ]
+        name, is_named = self._text_fields[0].name, not self._is_standard
+        return [
+            text
+            if type(text := fields.get(name)) is str
+            and (is_named or ("tokens" not in fields and "counts" not in fields))
+            else ""
+            for fields in well_formed_objects(values)
+        ]
 
     def message(self, record: Record) -> Message:
         """Extract the record's message, without checking its document. Raises `InputError`."""
@@ -190,10 +225,7 @@ class MessageParser:
 
     def _build_message(self, document: Any, fields: dict[str, Any]) -> Message:
         """Build a message from a document and the record's id, date and kept fields."""
-        raw_id, *_ = self._id_field.find(fields) or [None]
-        if type(raw_id) is float and raw_id.is_integer():  # as pandas saves ids if one is missing
-            raw_id = int(raw_id)
-        doc_id = str(raw_id) if type(raw_id) in (str, int, float) and raw_id != "" else None
+        doc_id = _as_id(ids[0]) if (ids := self._id_field.find(fields)) else None
         if not (self._time_fields or self._kept_fields):
             return Message(document, doc_id)
         times = (value for field in self._time_fields for value in field.find(fields))
@@ -207,6 +239,9 @@ class MessageParser:
 
     def _standard_document(self, fields: dict[str, Any]) -> Any:
         """Take the document from whichever of "text", "tokens" and "counts" the record has."""
+        text = fields.get("text")
+        if type(text) is str and "tokens" not in fields and "counts" not in fields:
+            return self._stripped(text) if self._patterns else text
         filled = [name for name in _KINDS if fields.get(name) is not None]
         if len(filled) > 1 and self._schemas:  # in Protobuf, a field that is not set is empty
             filled = [name for name in filled if fields[name] not in ("", [], {})] or filled[:1]
@@ -226,6 +261,10 @@ class MessageParser:
 
         If several are named, one that holds a number is skipped, as tokenisation would drop it.
         """
+        is_only_field = len(self._text_fields) == 1
+        if is_only_field and type(text := fields.get(self._text_fields[0].name)) is str:
+            self.unseen_fields.pop(self._text_fields[0].name, None)
+            return self._stripped(text) or None
         found = {
             field.name: values for field in self._text_fields if (values := field.find(fields))
         }
@@ -234,7 +273,6 @@ class MessageParser:
             path = wrapped_list(fields)
             hint = f"; if a file lists its records there, pass --records {path}" if path else ""
             raise InputError(f"{reason} (found: {list_names(fields)}){hint}", redacted=reason)
-        is_only_field = len(self._text_fields) == 1
         parts = []
         for name, values in found.items():
             self.unseen_fields.pop(name, None)
@@ -253,6 +291,14 @@ class MessageParser:
         except (TimeoutError, MemoryError):
             raise InputError(f"--strip took over {_STRIP_SECONDS:g} s on the record") from None
         return text
+
+
+def _as_id(value: object) -> str | None:
+    if type(value) is str:
+        return value or None
+    if type(value) is float and value.is_integer():  # as pandas saves ids if one is missing
+        value = int(value)
+    return str(value) if type(value) in (int, float) else None
 
 
 def _replacement(match: regex.Match[str]) -> str:

@@ -79,7 +79,10 @@ consumer.poll(1500)
 print("epoch", consumer._subscription.assignment[partition].position.leader_epoch)
 """
     assert "epoch -1" in unpatched(program, address, topic)
-    assert "epoch 0" in unpatched(PATCH + program, address, topic)
+    with_our_reader = f"{PATCH} as w" + program.replace(
+        "consumer.assign", "w.deliver_own_records(consumer)\nconsumer.assign"
+    )
+    assert "epoch 0" in unpatched(with_our_reader, address, topic)
 
 
 def test_a_request_for_an_unknown_broker_is_fatal(address):
@@ -160,3 +163,12 @@ from kafka.protocol.schemas import StructField
 print("lock" in inspect.getsource(StructField.compiled_decode_from).lower())
 """
     assert unpatched(program).strip() == "False"
+
+
+def test_a_socket_is_read_in_small_pieces():
+    program = """
+import inspect
+from kafka.net.transport import KafkaTCPTransport
+print("self._sock.recv(4096)" in inspect.getsource(KafkaTCPTransport._sock_recv))
+"""
+    assert unpatched(program).strip() == "True"

@@ -30,6 +30,7 @@ from online_lda_workers.io.source import LINGER_SECONDS, InputPass, PendingRound
 from online_lda_workers.runtime.retries import retry
 from online_lda_workers.train.edit_inbox import EditInbox
 from online_lda_workers.train.monitor import TrainerMonitor
+from online_lda_workers.train.parsed_documents import ParsedDocuments
 from online_lda_workers.train.pending import PendingBatch
 from online_lda_workers.train.refiner import Refiner
 
@@ -212,9 +213,9 @@ class Trainer:
         while records := poll.records[taken : taken + pending.room(size)]:
             taken += len(records)
             with self._saving_on_error(), self._monitor.stage("analyse"):
-                parsed = [self._parser.parse(record) for record in records]
-                self._handle_rejects(Outcomes.of(parsed, self._dead_letters.with_payload))
-                pending.add(parsed)
+                parsed = ParsedDocuments.of(records, self._parser, self._dead_letters.with_payload)
+                self._handle_rejects(parsed.outcomes)
+                pending.add(parsed, poll.position_after)
             if pending.n_docs >= size:
                 self._learn_pending()
                 self._checkpoint_if_due()
@@ -264,7 +265,10 @@ class Trainer:
     def _step(self, batch: StreamBatch | Round | None, progress: Progress) -> None:
         learner, monitor = self._learner, self._monitor
         if batch:
-            monitor.on_step(step(learner, batch, time.time(), with_elbo=True, observer=monitor))
+            with_elbo = monitor.wants_elbo
+            monitor.on_step(
+                step(learner, batch, time.time(), with_elbo=with_elbo, observer=monitor)
+            )
         learner.progress.advance(progress)
         monitor.on_progress(progress)
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
@@ -16,12 +17,12 @@ from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.gaps import check_positions, handle_gap
 from online_lda_workers.io.kafka.group_offsets import ProgressReport
 from online_lda_workers.io.kafka.read_options import ReadOptions, Start
-from online_lda_workers.io.kafka.topic_logs import TopicLogs, as_record, stream_name
+from online_lda_workers.io.kafka.topic_logs import TopicLogs, stream_name
 from online_lda_workers.io.source import POLL_SECONDS, InputPass, Lags, Poll, Source
 
 log = logging.getLogger(__name__)
 
-_POLL_RECORDS = 500
+_POLL_RECORDS = 1024
 _NO_END = 2**63
 
 
@@ -134,7 +135,12 @@ class KafkaSource(Source):
             for p in [*self._next, *self._awaiting_start]
         )
         gaps, self._gaps = self._gaps, []
-        return Poll(records, reached, gaps)
+        streams = {stream_name(partition): at for partition, at in self._next.items()}
+
+        def position_after(record: Record) -> Position:
+            return replace(streams[record.stream], offset=record.number + 1, epoch=record.epoch)
+
+        return Poll(records, reached, gaps, position_after=position_after)
 
     def _has_ended(self, partition: TopicPartition) -> bool:
         offset = self._next[partition].offset if partition in self._next else 0
@@ -156,15 +162,10 @@ class KafkaSource(Source):
             self._checked.clear()
             self._logs.refresh(self._check_topics)
             return []
-        records = []
-        for partition, messages in fetched.items():
-            stream, at = stream_name(partition), self._next[partition]
+        records: list[Record] = []
+        for partition, arrived in fetched.items():
             stop = self._stop_at.get(partition, _NO_END)
-            for message in messages:
-                if message.offset < stop:
-                    epoch = message.leader_epoch
-                    after = Position(message.offset + 1, at.identity, at.pass_number, epoch)
-                    records.append(as_record(message, stream, after))
+            records += arrived[: bisect_left(arrived, stop, key=lambda record: record.number)]
         # Transactions and compaction leave offsets with no record. Only the consumer's own position
         # shows that it has passed them.
         for partition, reached in workarounds.positions(self._logs.consumer).items():
