@@ -15,6 +15,7 @@ from benchmarks.parts import (
     kafka_pipeline,
     neighbours,
     object_store,
+    one_pass,
     quality,
     race,
     scaling,
@@ -23,9 +24,12 @@ from benchmarks.parts import (
     stages,
     young_models,
 )
-from online_lda import OnlineLDA, fit_batch
+from benchmarks.peers.tuned import PEERS
+from online_lda import OnlineLDA
+from online_lda_workers.compile_kernels import run_every_kernel
 
 _MATRIX_PARTS: dict[str, Part] = {
+    "pass": one_pass.speed_and_perplexity,
     "race": race.race,
     "gibbs": quality.twenty_passes,
     "vocabulary": scaling.larger_vocabulary,
@@ -64,6 +68,22 @@ _PARTS = _MATRIX_PARTS | _TEXT_PARTS | _OPTIONAL_PARTS
     type=click.Path(path_type=Path),
     help="Save a chart of the race part's first seed to this image file.",
 )
+@click.option(
+    "--budget",
+    type=click.FloatRange(min=0, min_open=True),
+    default=25,
+    help="The CPU seconds that each library gets in the race part.",
+)
+@click.option(
+    "--peer",
+    "peers",
+    type=click.Choice(list(PEERS), case_sensitive=False),
+    multiple=True,
+    default=list(PEERS),
+    show_default="all",
+    help="Race only this library. Repeat the option for several. pip installs bigartm and "
+    "rustmallet into an environment of their own, which --keep keeps.",
+)
 @options.keep
 def main(
     path: Path,
@@ -72,6 +92,8 @@ def main(
     sweeps: int,
     parts: tuple[str, ...],
     plot: Path | None,
+    budget: float,
+    peers: tuple[str, ...],
     keep: Path | None,
 ) -> None:
     """Compare online-lda's speed and quality with other libraries.
@@ -81,7 +103,8 @@ def main(
 
     \b
     Parts for any corpus:
-      race        perplexity against CPU time, for every library
+      pass        the speed and perplexity of one pass, in each online library
+      race        the CPU time that each library needs to reach a given perplexity
       gibbs *     the quality of the topics after 20 passes
       vocabulary  the time of a step with ten times the vocabulary
 
@@ -116,7 +139,7 @@ def main(
                 "Pass a JSON Lines corpus."
             )
     _load_kernels(corpus)
-    available = _PARTS | {"race": partial(race.race, plot=plot)}
+    available = _PARTS | {"race": partial(race.race, peers=peers, budget=budget, plot=plot)}
     with open_runner(n_topics, seeds, sweeps, keep) as runner:
         for name in names:
             runner.run(name, available[name], corpus)
@@ -124,10 +147,9 @@ def main(
 
 def _load_kernels(corpus: Corpus) -> None:
     """Use the compiled kernels once, so that no timing includes loading them."""
+    run_every_kernel()
     OnlineLDA().partial_fit(corpus.train[:100])
     OnlineLDA().partial_fit(corpus.texts[:100] or ["load the kernels"])
-    for algorithm in "cvb0", "gibbs":
-        fit_batch(corpus.train[:100], 2, algorithm=algorithm, passes=2)
 
 
 if __name__ == "__main__":

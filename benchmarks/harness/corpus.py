@@ -24,6 +24,7 @@ _HELD_OUT_DOCS = 2000  # or a fifth of the corpus, if that is fewer
 _MISSING_WORD_PROBABILITY = 1e-6  # given to a word of the corpus that a model lacks
 # Held-out documents' topic proportions are estimated with these, whichever library is evaluated.
 _FOLD_IN_ALPHA = 0.1
+_MOST_FOLD_IN_PRIOR = 10.0  # summed over the topics. More would outweigh a document's own words
 _FOLD_IN_SWEEPS = SweepLimits(warm_up_sweeps=50, max_sweeps=0)
 
 _StopWords = str | list[str]
@@ -108,7 +109,8 @@ class Corpus:
         """
         by_word = (beta / beta.sum(axis=1, keepdims=True, dtype=np.float64)).T
         weights = WordWeights.of(np.ascontiguousarray(by_word, np.float32))
-        prior = np.full(len(beta), _FOLD_IN_ALPHA, np.float32)
+        alpha = min(_FOLD_IN_ALPHA, _MOST_FOLD_IN_PRIOR / len(beta))
+        prior = np.full(len(beta), alpha, np.float32)
         gamma = e_step(self.shown, weights, prior, _FOLD_IN_SWEEPS).weights[:, : len(beta)]
         return self.hidden_perplexity(weights, gamma / gamma.sum(axis=1, keepdims=True))
 

@@ -1,7 +1,10 @@
 """The corpus and settings that a part of the benchmark is run with."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.harness.corpus import Corpus
 from online_lda import OnlineLDA
@@ -27,6 +30,14 @@ class Experiment:
     def new_lda(self, threads: int = 1) -> OnlineLDA:
         """Create an `OnlineLDA` with default settings. It is not told the size of the corpus."""
         return OnlineLDA(self.n_topics, seed=self.seed, threads=threads)
+
+    def cache_file(self, name: str, setting: str, suffix: str) -> Path:
+        """Where to keep a slow result of this corpus, K and seed."""
+        train = self.corpus.train
+        contents = np.concatenate([train.indptr, train.indices, train.data], dtype=int)
+        digest = hashlib.sha256(contents.tobytes()).hexdigest()[:12]
+        self.cache.mkdir(parents=True, exist_ok=True)
+        return self.cache / f"{name}-{digest}-k{self.n_topics}-{setting}-seed{self.seed}{suffix}"
 
     def train_options(self, model: Path | str) -> tuple[object, ...]:
         """The options that make `online-lda train` use this K and seed, and save to `model`."""

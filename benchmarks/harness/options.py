@@ -31,7 +31,8 @@ sweeps = click.option(
 keep = click.option(
     "--keep",
     type=click.Path(path_type=Path),
-    help="Keep slow results, such as the Gibbs sampler's topics, in this folder for later runs.",
+    help="Keep slow results, such as the Gibbs sampler's topics and the peers' curves, in this "
+    "folder for later runs.",
 )
 
 

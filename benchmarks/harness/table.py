@@ -30,6 +30,7 @@ class Measurement(NamedTuple):
     baseline: str = ""  # what `value` is compared with, if anything
     baseline_value: float = 0.0
     summary: Summary = Summary.MEDIAN
+    if_infinite: str = "inf"  # what the table shows for an infinite value. NaN is left blank
 
     def __str__(self) -> str:
         comparison = f"; {self.baseline}: {self.baseline_value:.5g}" if self.baseline else ""
@@ -40,15 +41,17 @@ def rows(measurements: Iterable[Measurement]) -> Iterator[str]:
     """Yield a Markdown row for each group of measurements that differ only in their values."""
     groups = defaultdict(list)
     for each in measurements:
-        groups[each.measure, each.baseline, each.summary].append((each.value, each.baseline_value))
-    for (measure, baseline, summary), pairs in groups.items():
+        key = each.measure, each.baseline, each.summary, each.if_infinite
+        groups[key].append((each.value, each.baseline_value))
+    for (measure, baseline, summary, if_infinite), pairs in groups.items():
         value, baseline_value = _summarise(pairs, summary)
+        has_ratio = baseline_value and np.isfinite([value, baseline_value]).all()
         cells = (
             measure,
-            _format_number(value),
+            _format_number(value, if_infinite),
             baseline,
-            _format_number(baseline_value) if baseline else "",
-            _format_number(value / baseline_value) if baseline_value else "",
+            _format_number(baseline_value, if_infinite) if baseline else "",
+            _format_number(value / baseline_value) if has_ratio else "",
             _describe_seeds(len(pairs), summary),
         )
         yield f"| {' | '.join(cells)} |"
@@ -68,5 +71,7 @@ def _describe_seeds(n_seeds: int, summary: Summary) -> str:
     return f"{'median' if summary == Summary.MEDIAN else 'worst'} of {n_seeds}"
 
 
-def _format_number(value: float) -> str:
+def _format_number(value: float, if_infinite: str = "") -> str:
+    if not np.isfinite(value):
+        return "" if np.isnan(value) else if_infinite
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -7,12 +7,12 @@ from typing import Any
 from sklearn import decomposition
 
 from benchmarks.harness.corpus import Corpus
+from benchmarks.harness.curves import TimedTopics
 from benchmarks.harness.experiment import Experiment
 from benchmarks.harness.table import Measurement
 from benchmarks.harness.timing import cpu_seconds, cpu_seconds_and_result
 from benchmarks.peers import libraries
 from benchmarks.peers.gibbs_sampler import sampler_name
-from benchmarks.peers.libraries import TimedTopics
 from online_lda import fit_batch
 from online_lda._batch.plan import BATCH_ALGORITHMS
 from online_lda.sklearn import LatentDirichletAllocation

@@ -1,6 +1,5 @@
 """tomotopy's collapsed Gibbs sampler, whose topics are the baseline for quality."""
 
-import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ from online_lda._arrays import Doubles, Floats, Ints
 
 
 class GibbsSampler:
-    """A tomotopy model of the training documents, with its default priors and one thread."""
+    """A tomotopy model of the training documents, on one thread."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, **priors: float) -> None:
         self._corpus = corpus = experiment.corpus
-        self._model = tomotopy.LDAModel(k=experiment.n_topics, seed=experiment.seed)
+        self._model = tomotopy.LDAModel(k=experiment.n_topics, seed=experiment.seed, **priors)
         for row in corpus.train:
             if row.nnz:
                 self._model.add_doc([corpus.words[w] for w in np.repeat(row.indices, row.data)])
@@ -50,16 +49,11 @@ def sampler_name(n_sweeps: int) -> str:
 
 def gibbs_baseline(experiment: Experiment) -> GibbsBaseline:
     """Run the sampler for the experiment's number of sweeps. That is slow, so it is cached."""
-    train, n_sweeps = experiment.corpus.train, experiment.gibbs_sweeps
-    contents = np.concatenate([train.indptr, train.indices, train.data], dtype=int)
-    digest = hashlib.sha256(contents.tobytes())
-    settings = f"k{experiment.n_topics}-sweeps{n_sweeps}-seed{experiment.seed}"
-    name = f"tomotopy-{tomotopy.__version__}-{digest.hexdigest()[:12]}-{settings}.npz"
-    file = experiment.cache / name
+    n_sweeps = experiment.gibbs_sweeps
+    file = experiment.cache_file(f"tomotopy-{tomotopy.__version__}", f"sweeps{n_sweeps}", ".npz")
     if not file.exists():
         sampler = GibbsSampler(experiment)
         seconds = cpu_seconds(lambda: sampler.sweep(n_sweeps))
-        experiment.cache.mkdir(parents=True, exist_ok=True)
         np.savez(file, sampler.beta().astype(np.float32), sampler.top_topics(), seconds)
     with np.load(file) as cached:
         beta, top_topics, seconds = cached.values()
