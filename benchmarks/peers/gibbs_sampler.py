@@ -13,9 +13,13 @@ from online_lda._arrays import Doubles, Floats, Ints
 class GibbsSampler:
     """A tomotopy model of the training documents, on one thread."""
 
-    def __init__(self, experiment: Experiment, **priors: float) -> None:
+    def __init__(self, experiment: Experiment, fixed_alpha: float | None = None) -> None:
+        """Without `fixed_alpha`, it has its default priors, and learns alpha."""
         self._corpus = corpus = experiment.corpus
+        priors = {"alpha": fixed_alpha} if fixed_alpha else {}
         self._model = tomotopy.LDAModel(k=experiment.n_topics, seed=experiment.seed, **priors)
+        if fixed_alpha:
+            self._model.optim_interval = 0
         for row in corpus.train:
             if row.nnz:
                 self._model.add_doc([corpus.words[w] for w in np.repeat(row.indices, row.data)])

@@ -60,9 +60,11 @@ def gensim(experiment: Experiment, passes: Iterable[int], **settings: Any) -> Tr
     return _train(one_pass, lda.get_topics, passes)
 
 
-def tomotopy(experiment: Experiment, passes: Iterable[int], **priors: float) -> Training:
+def tomotopy(
+    experiment: Experiment, passes: Iterable[int], fixed_alpha: float | None = None
+) -> Training:
     """For tomotopy, a pass is one Gibbs sweep."""
-    sampler = GibbsSampler(experiment, **priors)
+    sampler = GibbsSampler(experiment, fixed_alpha)
     seconds = 0.0
     for done, wanted in pairwise(chain([0], passes)):  # in one call, since each has an overhead
         seconds += cpu_seconds(partial(sampler.sweep, wanted - done))

@@ -17,6 +17,7 @@ from benchmarks.peers.isolated import client
 from benchmarks.peers.isolated.schedule import KAPPA, TAU0, batch_size
 
 _FIRST_SWEEPS = 8  # a sampler's topics are still noise before that
+_MOST_ALPHA_SUM = 5.0  # for tomotopy. Short texts get half their mean length
 
 
 class Peer(NamedTuple):
@@ -64,8 +65,10 @@ def _vowpal_wabbit(experiment: Experiment, passes: Iterable[int]) -> Training:
 
 
 def _tomotopy(experiment: Experiment, passes: Iterable[int]) -> Training:
-    """It learns alpha. Its default start of 0.1 is scaled down for more than 100 topics."""
-    return libraries.tomotopy(experiment, passes, alpha=min(0.1, 10 / experiment.n_topics))
+    """Alpha is fixed. Learning it, as by default, takes four fifths of the time on short texts."""
+    counts = experiment.corpus.train
+    alpha_sum = min(_MOST_ALPHA_SUM, counts.sum() / counts.shape[0] / 2)
+    return libraries.tomotopy(experiment, passes, alpha_sum / experiment.n_topics)
 
 
 PEERS = {
