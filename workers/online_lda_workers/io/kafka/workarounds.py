@@ -203,7 +203,7 @@ def close_producer(producer: KafkaProducer, seconds: float) -> None:
     producer.close(timeout=seconds)
 
 
-# The tests of the following faults are in `tests/broker/test_security.py`.
+# The tests of the following faults are in `tests/broker/security/test_logins.py`.
 
 
 def _keep_last_answers() -> None:

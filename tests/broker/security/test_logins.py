@@ -1,133 +1,25 @@
-"""Logins, rotation and ACLs, on one broker that has authorisation and re-authentication on."""
+"""Logins to a secured broker, and the renewal of tokens and certificates."""
 
 import json
-import re
 import shutil
-import uuid
 from contextlib import closing
-from types import SimpleNamespace
 
 import pytest
-from kafka.admin import (
-    ACL,
-    ACLOperation,
-    ACLPermissionType,
-    ACLResourcePatternType,
-    ResourcePattern,
-    ResourceType,
-    UserScramCredentialUpsertion,
-)
 
-from online_lda import OnlineLDA
 from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.config import read_config
-from tests import brokers
+from tests.broker.security.helpers import (
+    JAVA,
+    TEXTS,
+    assert_no_secret,
+    filled_topic,
+    last_line,
+    oauth,
+)
 from tests.broker.test_workarounds import unpatched
 from tests.brokers import PASSWORD
-from tests.corpus import planted_texts
-from tests.credentials import (
-    SECRET,
-    STORE_PASSWORD,
-    Authority,
-    Relay,
-    token_endpoint,
-    write_properties,
-)
+from tests.credentials import SECRET, STORE_PASSWORD, write_properties
 from tests.processes import COMMAND, attempt, background, consumed, free_port, get, run, wait_for
-
-JAVA = "org.apache.kafka.common.security"
-TEXTS = planted_texts(60)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """Two listeners ask for a client's certificate, each from its own authority, behind a relay."""
-    folder = tmp_path_factory.mktemp("secured")
-    old, new = (Authority(folder / name, "broker", "lda") for name in ("old", "new"))
-    ports = {name: free_port() for name in ("PLAINTEXT", "SASL_SSL", "OLD", "NEW")}
-    OnlineLDA(5).fit(planted_texts(300)).save(folder / "model")
-
-    def listeners(ports):
-        return ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items())
-
-    with closing(Relay()) as relay:
-        sasl = "listener.name.sasl_ssl"
-        properties = [
-            f"listeners={listeners(ports)},CONTROLLER://@CONTROLLER@",
-            f"advertised.listeners={listeners(ports | {'OLD': relay.port, 'NEW': relay.port})}",
-            "listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,"
-            "SASL_SSL:SASL_SSL,OLD:SSL,NEW:SSL",
-            "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users=User:ANONYMOUS;User:lda;User:CN=lda",
-            "connections.max.reauth.ms=3600000",  # so a session ends when its token does
-            "num.network.threads=1",
-            "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
-            f"{sasl}.scram-sha-256.sasl.jaas.config={JAVA}.scram.ScramLoginModule required;",
-            f"{sasl}.scram-sha-512.sasl.jaas.config={JAVA}.scram.ScramLoginModule required;",
-            f"{sasl}.oauthbearer.sasl.jaas.config={JAVA}.oauthbearer.OAuthBearerLoginModule "
-            'required unsecuredLoginStringClaim_sub="it" unsecuredValidatorRequiredScope="kafka";',
-            f"ssl.keystore.location={old.folder / 'broker.p12'}",
-            f"ssl.keystore.password={STORE_PASSWORD}",
-            f"listener.name.new.ssl.keystore.location={new.folder / 'broker.p12'}",
-            f"listener.name.old.ssl.truststore.location={old.certificate}",
-            f"listener.name.new.ssl.truststore.location={new.certificate}",
-            "ssl.truststore.type=PEM",
-            "ssl.client.auth=required",
-        ]
-        with brokers.running(folder / "kafka", ports["PLAINTEXT"], properties) as broker:
-            for mechanism in "SCRAM-SHA-256", "SCRAM-SHA-512":
-                user = UserScramCredentialUpsertion("lda", mechanism, PASSWORD)
-                assert broker.admin.alter_user_scram_credentials([user]) == {"lda": None}
-            yield SimpleNamespace(
-                broker=broker,
-                old=old,
-                new=new,
-                ports=ports,
-                relay=relay,
-                model=folder / "model",
-                sasl=f"127.0.0.1:{ports['SASL_SSL']}",
-            )
-
-
-@pytest.fixture
-def endpoint():
-    with token_endpoint() as server:
-        yield server
-
-
-def oauth(site, endpoint, folder, user="lda", **changes):
-    settings = {
-        "security.protocol": "SASL_SSL",
-        "ssl.ca.location": site.old.certificate,
-        "sasl.mechanisms": "OAUTHBEARER",
-        "sasl.oauthbearer.method": "oidc",
-        "sasl.oauthbearer.token.endpoint.url": endpoint.url,
-        "sasl.oauthbearer.client.id": user,
-        "sasl.oauthbearer.client.secret": SECRET,
-        "sasl.oauthbearer.scope": "kafka",
-        "sasl.oauthbearer.extensions": "logicalCluster=lkc-1,identityPoolId=pool-1",
-    }
-    return "--kafka-config", write_properties(folder / "oauth.properties", settings | changes)
-
-
-def filled_topic(site, name=None):
-    topic = site.broker.topic(name=name)
-    records = [json.dumps({"text": text, "time": "2024-01-01"}).encode() for text in TEXTS]
-    site.broker.send(topic, [*records, b"{bad"])
-    return topic
-
-
-def last_line(result):
-    assert result.returncode == 1, result.stderr
-    assert "Traceback" not in result.stderr
-    return result.stderr.splitlines()[-1]
-
-
-def assert_no_secret(endpoint, *texts, folder=None):
-    files = [file.read_bytes() for file in folder.rglob("*") if file.is_file()] if folder else []
-    for secret in SECRET, PASSWORD, STORE_PASSWORD, *(endpoint.tokens if endpoint else ()):
-        assert not [text for text in texts if secret in text]
-        assert not [content for content in files if secret.encode() in content]
 
 
 @pytest.mark.parametrize(
@@ -276,103 +168,6 @@ def test_a_key_store_logs_in_and_no_certificate_does_not(site, tmp_path):
     assert len(site.broker.read(topic)) == 1
     write_properties(file, trust | {"bootstrap.timeout.ms": 1500})
     assert "the certificates in --kafka-config" in last_line(attempt(*feed, file))
-
-
-# The table of docs/guides/security.md. Each name stands for one that is new for each run.
-READ, WRITE, GROUP = "Read topic IN", "Write topic OUT", "Read group GROUP"
-TRAIN = "train URL/IN --model NEW --until-end --group GROUP"
-LEAST_ACLS = {
-    "feed - --to URL/OUT": [WRITE],
-    "feed - --to URL/ABSENT": ["Write topic ABSENT", "Create topic ABSENT"],
-    TRAIN: [READ, GROUP],
-    f"{TRAIN} --dead-letters URL/OUT": [READ, GROUP, WRITE],
-    "train URL/IN* --model NEW --until-end --group GROUP": ["Read prefix IN", GROUP],
-    "score MODEL URL/IN --until-end": [READ],
-    "score MODEL URL/IN --until-end --group GROUP": [READ, GROUP],
-    "score MODEL URL/IN --until-end --to URL/OUT": [
-        READ,
-        "Read group online-lda-scorer-OUT",
-        WRITE,
-    ],
-    "fit URL/IN --model NEW -k 2": [READ],
-    "evaluate MODEL URL/IN": [READ],
-    "trends MODEL URL/IN": [READ],
-    "report MODEL URL/IN -o NEW.html": [READ],
-}
-
-
-@pytest.fixture
-def as_user(site, endpoint, tmp_path):
-    """Runs a command as a new user who has only the given ACLs."""
-
-    def run_with(command, acls):
-        user = f"u{uuid.uuid4().hex[:8]}"
-        names = {name: f"{user}-{name.lower()}" for name in ("IN", "OUT", "ABSENT", "GROUP")}
-        names |= {"URL": f"kafka://{site.sasl}", "MODEL": site.model, "NEW": tmp_path / user}
-
-        def words(text):
-            return re.sub("|".join(names), lambda name: str(names[name[0]]), text).split()
-
-        filled_topic(site, names["IN"])
-        site.broker.topic(name=names["OUT"])
-        for acl in acls:
-            allow(site.broker.admin, user, *words(acl))
-        config = oauth(site, endpoint, tmp_path, user)
-        result = attempt(*words(command), *config, stdin="oil price\n")
-        assert "Traceback" not in result.stderr
-        assert_no_secret(endpoint, result.stdout, result.stderr)
-        return result
-
-    return run_with
-
-
-def allow(admin, user, operation, kind, name):
-    resource = ResourcePattern(
-        ResourceType.GROUP if kind == "group" else ResourceType.TOPIC,
-        name,
-        ACLResourcePatternType.PREFIXED if kind == "prefix" else ACLResourcePatternType.LITERAL,
-    )
-    operation = ACLOperation[operation.upper()]
-    acl = ACL(f"User:{user}", "*", operation, ACLPermissionType.ALLOW, resource)
-    assert not admin.create_acls([acl])["failed"]
-    wait_for(lambda: admin.describe_acls(acl)[0])
-
-
-@pytest.mark.parametrize("command", LEAST_ACLS)
-def test_a_command_works_with_its_least_acls_and_names_each_that_it_lacks(as_user, command):
-    acls = LEAST_ACLS[command]
-    result = as_user(command, acls)
-    assert result.returncode == 0, result.stderr
-    assert "lacks" not in result.stderr
-    for missing in acls:
-        result = as_user(command, [acl for acl in acls if acl != missing])
-        operation, kind, name = missing.split()
-        lines = [line for line in result.stderr.splitlines() if f"ACL {operation} on" in line]
-        assert len(lines) == 1, result.stderr
-        assert name.rpartition("-")[2].lower() in lines[0]
-        # The trainer's offsets are in its snapshot, so it can do without its group.
-        assert result.returncode == (0 if command.startswith("train") and kind == "group" else 1)
-
-
-@pytest.mark.parametrize(
-    ("command", "acls", "line"),
-    [
-        (TRAIN, ["Describe topic IN", GROUP], "ACL Read on topic"),
-        (f"{TRAIN} --workers 1", ["Describe topic IN", GROUP], "ACL Read on topic"),
-        ("score MODEL URL/IN --group GROUP", ["Describe topic IN", GROUP], "ACL Read on topic"),
-        ("score MODEL URL/IN --group GROUP", [READ, "Describe group GROUP"], "Read on the group"),
-        ("feed - --to URL/OUT", ["Describe topic OUT"], "ACL Write on"),
-        ("feed - --to URL/OUT", ["Describe topic OUT", "Write topic IN"], "ACL Write on topic"),
-    ],
-)
-def test_to_see_a_topic_or_a_group_is_not_enough(as_user, command, acls, line):
-    assert line in last_line(as_user(command, acls))
-
-
-def test_the_settings_of_a_destination_are_optional(as_user):
-    feed = "feed - --to URL/OUT"
-    assert "needs the ACL DescribeConfigs" in as_user(feed, [WRITE]).stderr
-    assert "ACL" not in as_user(feed, [WRITE, "Describe_Configs topic OUT"]).stderr
 
 
 # The next two show faults in a plain kafka-python. When one fails, its workaround can go.
