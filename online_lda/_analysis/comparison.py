@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from online_lda._analysis.columns import share_columns, topic_columns
 from online_lda._analysis.differences import SIGNIFICANCE, WeightHistogram, corrected_p_values
 from online_lda._analysis.grouping import Grouping
 from online_lda._analysis.intervals import intervals
@@ -53,24 +54,19 @@ class Comparison:
 
     def rows(self, model: TopicModel) -> list[dict[str, Any]]:
         """Flatten the comparison into a dict for each group and each of the model's topics."""
-        generations, labels = model.generations, model.labels
-        topics = np.flatnonzero(model.active).tolist()
+        topics = topic_columns(model)
         return [
             {
                 "group": group.name,
                 "documents": group.documents,
-                "topic": k,
-                "generation": generations[k],
-                "label": labels[k],
-                "share": float(group.shares[k]),
-                "low": float(group.low[k]),
-                "high": float(group.high[k]),
+                **topic,
+                **share_columns(group, k),
                 "others": float(group.others[k]),
                 "p_value": float(group.p_values[k]),
                 "differs": bool(group.p_values[k] < SIGNIFICANCE),
             }
             for group in self.groups
-            for k in topics
+            for k, topic in topics.items()
         ]
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from online_lda._analysis.columns import share_columns, topic_columns
 from online_lda._analysis.intervals import intervals
 from online_lda._analysis.periods import (
     PERIODS,
@@ -55,23 +54,18 @@ class Trends:
 
     def rows(self, model: TopicModel) -> list[dict[str, Any]]:
         """Flatten the trends into a dict for each period, group and topic of the model."""
-        generations, labels = model.generations, model.labels
-        topics = np.flatnonzero(model.active).tolist()
+        topics = topic_columns(model)
         return [
             {
                 "period": period.name,
                 "start": period.start,
                 "documents": period.documents,
-                "topic": k,
-                "generation": generations[k],
-                "label": labels[k],
-                "share": float(period.shares[k]),
-                "low": float(period.low[k]),
-                "high": float(period.high[k]),
+                **topic,
+                **share_columns(period, k),
                 **({"group": period.group} if period.group else {}),
             }
             for period in self.periods
-            for k in topics
+            for k, topic in topics.items()
         ]
 
 

@@ -1,7 +1,6 @@
 """`online-lda compare`: shows each topic's share in each group of documents."""
 
 import json
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +9,8 @@ import click
 
 from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options, shares
+from online_lda_workers.cli.documents import open_documents
 from online_lda_workers.io.kafka.read_options import Start
-from online_lda_workers.io.reading import parse_all
 from online_lda_workers.runtime import console
 
 if TYPE_CHECKING:
@@ -63,15 +62,12 @@ def compare(
     read up to its current end.
     """
     from online_lda._internal.analysis import corpus_comparison
-    from online_lda._internal.models import read_snapshot
-    from online_lda_workers.io.endpoints import Endpoints
 
-    topic_model = read_snapshot(model, snapshot).model()
-    shares.check_plot(plot, plot_topics, topic_model)
+    topic_model = shares.read_model(model, snapshot, plot, plot_topics)
     input_options = replace(input_options, keep=(by,))
-    with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
-        result = corpus_comparison(topic_model, parse_all(opened, input_options.parser(), show), by)
+    parser = input_options.parser()
+    with open_documents(sources, input_options, parser, kafka_config, start) as docs:
+        result = corpus_comparison(topic_model, docs, by)
     if plot:
         shares.write_plot(result.rows(topic_model), plot, plot_topics)
     if as_csv and not as_json:

@@ -1,4 +1,4 @@
-"""What `compare` and `trends` share: their figure's options, and their tables and CSV."""
+"""What `compare` and `trends` share: their model and figure, and their tables and CSV."""
 
 import logging
 import re
@@ -73,17 +73,22 @@ plot_options = options.together(
 )
 
 
-def check_plot(path: Path | None, topics: list[int] | None, model: "TopicModel") -> None:
-    """Refuse a figure that cannot be drawn, before the documents are read."""
+def read_model(
+    address: str, snapshot: int | None, plot: Path | None, plot_topics: list[int] | None
+) -> "TopicModel":
+    """Read the model, and refuse a figure that cannot be drawn, before any document is read."""
     from online_lda._internal.analysis import chosen_topics, figure_format, require_matplotlib
+    from online_lda._internal.models import read_snapshot
 
-    if topics and not path:
+    model = read_snapshot(address, snapshot).model()
+    if plot_topics and not plot:
         raise click.UsageError("--plot-topics needs --plot FILE.")
-    if path:
-        figure_format(path)
+    if plot:
+        figure_format(plot)
         require_matplotlib()
-    if topics:
-        chosen_topics(topics, model.active.nonzero()[0].tolist())
+    if plot_topics:
+        chosen_topics(plot_topics, model.active.nonzero()[0].tolist())
+    return model
 
 
 def write_plot(rows: list[dict[str, Any]], path: Path, topics: list[int] | None) -> None:

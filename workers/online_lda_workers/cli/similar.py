@@ -3,7 +3,6 @@
 import json
 import logging
 import shutil
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,10 @@ from rich.cells import cell_len, set_cell_size
 import online_lda
 from online_lda._internal.records import InputOptions, split_names
 from online_lda_workers.cli import options
+from online_lda_workers.cli.documents import open_documents
 from online_lda_workers.cli.options import option
 from online_lda_workers.io import spreadsheet
 from online_lda_workers.io.kafka.read_options import Start
-from online_lda_workers.io.reading import parse_all
 from online_lda_workers.runtime import console
 
 log = logging.getLogger(__name__)
@@ -63,14 +62,11 @@ def similar(
     if (text is None) == (id is None):
         raise click.UsageError("Give either --text or --id.")
     from online_lda._internal.models import read_snapshot
-    from online_lda_workers.io.endpoints import Endpoints
 
     topic_model = read_snapshot(model, snapshot).model()
     input_options = replace(input_options, keep=split_names(keep))
     parser = input_options.parser()
-    with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
-        docs = parse_all(opened, parser, show)
+    with open_documents(sources, input_options, parser, kafka_config, start) as docs:
         rows = online_lda.similar(topic_model, docs, text=text, id=id, n=top)
     for name in parser.unseen_fields:
         log.warning('no record had the field "%s"', name)

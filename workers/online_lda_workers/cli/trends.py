@@ -1,7 +1,6 @@
 """`online-lda trends`: shows each topic's share in each period."""
 
 import json
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,8 +9,8 @@ import click
 
 from online_lda._internal.records import InputOptions
 from online_lda_workers.cli import options, shares
+from online_lda_workers.cli.documents import open_documents
 from online_lda_workers.io.kafka.read_options import Start
-from online_lda_workers.io.reading import parse_all
 from online_lda_workers.runtime import console
 
 if TYPE_CHECKING:
@@ -64,16 +63,11 @@ def trends(
     read up to its current end.
     """
     from online_lda._internal.analysis import corpus_trends
-    from online_lda._internal.models import read_snapshot
-    from online_lda_workers.io.endpoints import Endpoints
 
-    topic_model = read_snapshot(model, snapshot).model()
-    shares.check_plot(plot, plot_topics, topic_model)
+    topic_model = shares.read_model(model, snapshot, plot, plot_topics)
     input_options = replace(input_options, keep=(group_by,) if group_by else ())
     parser = input_options.parser(dated=True)
-    with ExitStack() as stack, console.progress() as show, console.announcing_compilation():
-        opened = Endpoints(stack, kafka_config).archive(sources, input_options, start)
-        docs = parse_all(opened, parser, show)
+    with open_documents(sources, input_options, parser, kafka_config, start) as docs:
         result = corpus_trends(topic_model, docs, by, time_format, group_by)
     if plot:
         shares.write_plot(result.rows(topic_model), plot, plot_topics)
