@@ -21,6 +21,7 @@ from benchmarks.parts import (
     scaling,
     schema_formats,
     serving,
+    stability,
     stages,
     young_models,
 )
@@ -53,6 +54,7 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "formats": file_formats.time_and_ram,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
+    "stability": stability.against_labels,
 }
 _PARTS = _MATRIX_PARTS | _TEXT_PARTS | _OPTIONAL_PARTS
 
@@ -129,6 +131,7 @@ def main(
       formats     the time and peak RAM to read each file format, at two sizes
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
+      stability   whether stable topics agree with the documents' "label"
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
@@ -138,6 +141,8 @@ def main(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."
             )
+    if "stability" in names and not corpus.labels:
+        raise click.UsageError('the stability part needs a "label" in every record.')
     _load_kernels(corpus)
     available = _PARTS | {"race": partial(race.race, peers=peers, budget=budget, plot=plot)}
     with open_runner(n_topics, seeds, sweeps, keep) as runner:
