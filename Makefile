@@ -14,7 +14,7 @@ LOWEST := tests/library/text tests/library/input/test_files.py tests/library/inp
 	tests/release/test_released_snapshots.py \
 	tests/workers/api/test_api.py tests/workers/cli/test_reading_commands.py \
 	tests/workers/train/test_train.py tests/workers/io/test_schema_formats.py \
-	tests/store/test_library.py tests/broker/test_tls_files.py \
+	tests/store/test_library.py tests/broker/security/test_tls_files.py \
 	tests/faults/test_cluster.py::test_a_worker_leaves_just_before_the_model_is_sent
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
