@@ -60,7 +60,12 @@ def _gensim(experiment: Experiment, passes: Iterable[int]) -> Training:
 def _vowpal_wabbit(experiment: Experiment, passes: Iterable[int]) -> Training:
     minibatch = batch_size(experiment.corpus.train)
     return libraries.vowpal_wabbit(
-        experiment, passes, minibatch=minibatch, initial_t=TAU0, power_t=KAPPA
+        experiment,
+        passes,
+        minibatch=minibatch,
+        example_queue_limit=max(2 * minibatch, 256),  # it crashes if a minibatch does not fit
+        initial_t=TAU0,
+        power_t=KAPPA,
     )
 
 
