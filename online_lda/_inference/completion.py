@@ -1,14 +1,12 @@
 """Document completion (Wallach et al. 2009): score half of a document, and predict the rest."""
 
-import math
-
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints
+from online_lda._arrays import Doubles, Floats
 from online_lda._corpus.counts import Counts
-from online_lda._inference.scoring import topic_weights
+from online_lda._inference.scoring import readable, topic_weights
 from online_lda._inference.word_weights import WordWeights
-from online_lda._kernels.compiler import kernel
+from online_lda._kernels import scoring_kernels
 
 
 class TokenSplitter:
@@ -37,24 +35,6 @@ def completion_log_likelihoods(
 
 def log_likelihoods(beta: WordWeights, theta: Floats | Doubles, batch: Counts) -> Doubles:
     """(documents,) each document's log likelihood, given its topic proportions in `theta`."""
-    return _log_likelihoods(batch.starts, batch.rows, batch.counts, *beta, theta.astype(np.float32))
-
-
-@kernel
-def _log_likelihoods(
-    starts: Ints,
-    rows: Ints,
-    counts: Floats,
-    table: Floats,
-    offsets: Floats,
-    factors: Floats,
-    theta: Floats,
-) -> Doubles:
-    sums = np.zeros(len(theta))
-    for d in range(len(theta)):
-        for e in range(starts[d], starts[d + 1]):
-            row, probability = table[rows[e]], np.float32(0)
-            for k in range(len(row)):
-                probability += (row[k] + offsets[k]) * factors[k] * theta[d, k]
-            sums[d] += counts[e] * math.log(probability)
-    return sums
+    words, b = readable(beta, batch.rows)
+    proportions = np.ascontiguousarray(theta, np.float32)
+    return scoring_kernels.log_likelihoods(batch.starts, words, batch.counts, b, proportions)

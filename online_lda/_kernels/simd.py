@@ -92,6 +92,12 @@ def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
     builder.store(vector, _locate(builder, array, index)[0], align=4)
 
 
+def _store_first_four(builder: Any, vector: Any, array: Any, *index: Any) -> None:
+    four = builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, 4), [0, 1, 2, 3]))
+    address = builder.bitcast(_locate(builder, array, index)[0], four.type.as_pointer())
+    builder.store(four, address, align=4)
+
+
 def _load_within(builder: Any, array: Any, *index: Any) -> Any:
     address, room = _locate(builder, array, index)
     result = cgutils.alloca_once(builder, _FLOATS)
@@ -114,6 +120,11 @@ def _store_within(builder: Any, vector: Any, array: Any, *index: Any) -> None:
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _lanes_above(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
 
 
 def _pick(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
@@ -151,13 +162,17 @@ def _totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 load = _operation(_VECTOR)(_load)
 # store(vector, array, i) or store(vector, array, row, i), likewise.
 store = _operation(types.void)(_store)
-# The same for a row of any length: lanes past its end read as zero, and are not written.
+# The same, but only lanes 0 to 3, which is where `totals` leaves its sums.
+store_first_four = _operation(types.void)(_store_first_four)
+# `load` and `store` for a row of any length: lanes past its end read as 0, and are not written.
 load_within = _operation(_VECTOR)(_load_within)
 store_within = _operation(types.void)(_store_within)
 # splat(x): x in every lane.
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.
 maximum = _operation(_VECTOR)(_maximum)
+# lanes_above(a, b): a number whose bit i is set if a > b in lane i.
+lanes_above = _operation(types.uint64)(_lanes_above)
 # sqrt(vector): lane by lane.
 sqrt = _operation(_VECTOR)(lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
 # total(vector): the sum of the lanes.

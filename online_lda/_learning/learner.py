@@ -19,6 +19,7 @@ from online_lda._adaptation.topic_info import TopicInfo
 from online_lda._adaptation.trial_scheduler import Timing, TrialScheduler
 from online_lda._arrays import Doubles, Ints
 from online_lda._corpus.counts import Counts
+from online_lda._inference.count_forms import converted, empty_counts, form_for
 from online_lda._inference.guidance import Guidance
 from online_lda._inference.priors import MIN_PRIOR
 from online_lda._inference.statistics import EStepParameters
@@ -28,9 +29,10 @@ from online_lda._input.progress import Progress
 from online_lda._learning.common_words import CommonWord, CommonWords
 from online_lda._learning.fit_record import FitRecord
 from online_lda._learning.history import ShareHistory
-from online_lda._model.topic_model import BLANK_PROBABILITY, Provenance, TopicModel
+from online_lda._learning.published_beta import published_beta
+from online_lda._model.topic_model import Provenance, TopicModel
 from online_lda._model.wording import FEWEST_USES, Wording
-from online_lda._ram import require_ram_for_topics
+from online_lda._ram import require_ram_for_dense_snapshots
 from online_lda._settings import AUTO, BACKGROUND_LABEL, Settings
 from online_lda._text.blocklist import Blocklist
 from online_lda._text.key_index import KeyIndex
@@ -39,7 +41,6 @@ from online_lda._text.rules.folding import search_key
 from online_lda._text.vocabulary import Vocabulary
 from online_lda._text.words import Words
 
-_EXPORT_ROWS = 1024  # rows of beta that `model` computes at a time, which bounds its work space
 ALPHA_EVERY = 3  # steps between updates of alpha. Updating it at every step costs 3% of the time.
 # The first topics are still forming until the model has learned this many documents, or has been
 # refined on this many. Until then, drift starts no new generation.
@@ -85,32 +86,44 @@ class Learner:
     def create(cls, settings: Settings) -> "Learner":
         """An untrained learner, whose vocabulary will follow the stream."""
         n_topics = settings.initial_n_topics
-        require_ram_for_topics(settings.most_topics, settings.max_words)
+        topics = empty_counts(settings, settings.max_words, n_topics)
         topic_info = TopicInfo.new(n_topics)
         topic_info.roles = initial_roles(settings)
         learner = cls(
             settings,
             Vocabulary.open(settings.max_words),
-            TopicCounts.empty(settings.max_words, n_topics),
+            topics,
             np.array(settings.initial_alpha(n_topics)),
             settings.initial_eta,
             topic_info,
             ShareHistory.new(n_topics),
         )
-        learner.topics.start_weights[:] = topic_info.roles < 0  # a seeded topic starts empty
+        learner.topics.start_weights[topic_info.roles >= 0] = 0  # a seeded topic starts empty
+        learner.require_ram_for_snapshots()
         return learner
+
+    def require_ram_for_snapshots(self, n_words: int | None = None) -> None:
+        """Refuse dense snapshots that cannot fit. None stands for a full vocabulary."""
+        if not self.settings.compact_snapshots:
+            n_words = len(self.vocabulary.frequency) if n_words is None else n_words
+            require_ram_for_dense_snapshots(self.topic_info.n_ids, n_words)
 
     def fix_vocabulary(self, words: list[str]) -> None:
         """Give a learner that has no words yet a fixed vocabulary of exactly `words`."""
-        require_ram_for_topics(self.settings.most_topics, len(words))
+        topics = empty_counts(self.settings, len(words), len(self.alpha))
+        self.require_ram_for_snapshots(len(words))
         self.vocabulary, self.has_seen_tokens = Vocabulary.of(words), True
-        start_weights = self.topics.start_weights
-        self.topics = TopicCounts.empty(len(words), len(self.alpha))
-        self.topics.start_weights = start_weights
+        topics.start_weights, self.topics = self.topics.start_weights, topics
         self.topics.admit(np.arange(len(words)), words, self.settings)
         if self.settings.forgotten:
             blocklist = Blocklist(self.settings.forgotten)
             self.blank_out(np.flatnonzero([word in blocklist for word in words]))
+
+    def choose_form(self) -> None:
+        """Convert the counts, if they lack the form that suits the settings and the topics."""
+        topics = converted(self.topics, form_for(self.settings, len(self.alpha)))
+        if topics is not self.topics:
+            self.topics, self.scheduler.trial = topics, None
 
     def blank_out(self, slots: Ints) -> None:
         """Remove words from a fixed vocabulary. Their columns stay, unnamed and never learned."""
@@ -321,20 +334,12 @@ class Learner:
         """A copy of the current topics, over the words that are published."""
         slots, settings = self.vocabulary.published_slots(), self.settings
         words = [self.vocabulary.words[slot] for slot in slots.tolist()]
-        info = self.topic_info
-        beta = np.empty((info.n_ids, len(slots)), np.float32)
-        rows = slice(None) if info.n_ids == len(info.ids) else info.ids
-        for first in range(0, len(slots), _EXPORT_ROWS):
-            part = slice(first, first + _EXPORT_ROWS)
-            beta[rows, part] = self.beta().rows(slots[part]).T
-        beta[~info.active] = 1
-        beta[:, self.vocabulary.blank] = BLANK_PROBABILITY
-        # This makes up for the rare words, and for rounding error in the running totals.
-        beta /= (sums := beta.sum(axis=1, keepdims=True))
-        # A seeded topic that has learned little has a low sum, and so gets little weight in scores.
-        support = np.where(
-            info.roles >= 0, np.maximum(sums[info.ids, 0], MIN_PRIOR / self.alpha), 1
+        info, blank = self.topic_info, np.array(self.vocabulary.blank, np.int64)
+        beta, sums = published_beta(
+            self.beta(), slots, blank, info, self.eta, settings.compact_snapshots
         )
+        # A seeded topic that has learned little has a low sum, and so gets little weight in scores.
+        support = np.where(info.roles >= 0, np.maximum(sums, MIN_PRIOR / self.alpha), 1)
         alpha = info.by_id(self.alpha * support * info.is_published).astype(np.float32)
         shares, generations = info.published_shares, info.published_generations.tolist()
         seeded = tuple(info.ids[info.roles >= 0].tolist())

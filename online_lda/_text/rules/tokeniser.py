@@ -3,7 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 import regex
 
@@ -24,6 +25,10 @@ class Tokeniser(ABC):
     stop_words: frozenset[str]
     has_lemmas = False  # whether a plain ASCII word may give a term other than itself
     has_dotless_i = False  # whether "I" may be the capital of "ı"
+    # `Analyzer` calls `prepare` only for a text that may have markup, unless it has kept terms to
+    # look for. In the other texts it replaces these signs, which is all that `prepare` would do.
+    has_kept_terms = False
+    plain_signs: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def prepare(self, text: str) -> str:
@@ -32,6 +37,10 @@ class Tokeniser(ABC):
     @abstractmethod
     def terms_by_line(self, text: str) -> Iterator[list[Found]]:
         """Yield the terms of each line of a prepared text, by rules that never span a space."""
+
+    def terms_by_fragment(self, lines: str) -> Iterable[Sequence[Found]]:
+        """The same as `terms_by_line`, for lines without spaces. A version may make it quicker."""
+        return self.terms_by_line(lines)
 
     def count_terms(self, text: str) -> Counter[str]:
         """Count a text's terms, in order of appearance. `Analyzer` is tested against this."""
