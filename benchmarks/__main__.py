@@ -17,17 +17,22 @@ from benchmarks.parts import (
     library_speed,
     neighbours,
     object_store,
+    one_pass,
     quality,
     race,
     scaling,
     schema_formats,
     serving,
+    stability,
     stages,
     young_models,
 )
-from online_lda import OnlineLDA, fit_batch
+from benchmarks.peers.tuned import PEERS
+from online_lda import OnlineLDA
+from online_lda_workers.compile_kernels import run_every_kernel
 
 _MATRIX_PARTS: dict[str, Part] = {
+    "pass": one_pass.speed_and_perplexity,
     "race": race.race,
     "gibbs": quality.twenty_passes,
     "vocabulary": scaling.larger_vocabulary,
@@ -56,6 +61,7 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "large": large_models.peak_ram,
     "young": young_models.by_age,
     "drop_in": batch_algorithms.scikit_learn_estimator,
+    "stability": stability.against_labels,
 }
 _PARTS = _MATRIX_PARTS | _TEXT_PARTS | _OPTIONAL_PARTS
 
@@ -71,6 +77,22 @@ _PARTS = _MATRIX_PARTS | _TEXT_PARTS | _OPTIONAL_PARTS
     type=click.Path(path_type=Path),
     help="Save a chart of the race part's first seed to this image file.",
 )
+@click.option(
+    "--budget",
+    type=click.FloatRange(min=0, min_open=True),
+    default=25,
+    help="The CPU seconds that each library gets in the race part.",
+)
+@click.option(
+    "--peer",
+    "peers",
+    type=click.Choice(list(PEERS), case_sensitive=False),
+    multiple=True,
+    default=list(PEERS),
+    show_default="all",
+    help="Race only this library. Repeat the option for several. pip installs bigartm and "
+    "rustmallet into an environment of their own, which --keep keeps.",
+)
 @options.keep
 def main(
     path: Path,
@@ -79,6 +101,8 @@ def main(
     sweeps: int,
     parts: tuple[str, ...],
     plot: Path | None,
+    budget: float,
+    peers: tuple[str, ...],
     keep: Path | None,
 ) -> None:
     """Compare online-lda's speed and quality with other libraries.
@@ -88,7 +112,8 @@ def main(
 
     \b
     Parts for any corpus:
-      race        perplexity against CPU time, for every library
+      pass        the speed and perplexity of one pass, in each online library
+      race        the CPU time that each library needs to reach a given perplexity
       gibbs *     the quality of the topics after 20 passes
       vocabulary  the time of a step with ten times the vocabulary
 
@@ -118,6 +143,7 @@ def main(
       large       the peak RAM to train, resume and serve 10,000 topics
       young       what a model knows after its first documents
       drop_in     the estimator in online_lda.sklearn and scikit-learn's own
+      stability   whether stable topics agree with the documents' "label"
     """
     corpus = Corpus.read(path)
     names = parts or list(_MATRIX_PARTS | _TEXT_PARTS if corpus.texts else _MATRIX_PARTS)
@@ -130,8 +156,10 @@ def main(
                 f"the {name} part needs text, but {path.name} has only word counts. "
                 "Pass a JSON Lines corpus."
             )
+    if "stability" in names and not corpus.labels:
+        raise click.UsageError('the stability part needs a "label" in every record.')
     _load_kernels(corpus)
-    available = _PARTS | {"race": partial(race.race, plot=plot)}
+    available = _PARTS | {"race": partial(race.race, peers=peers, budget=budget, plot=plot)}
     with open_runner(n_topics, seeds, sweeps, keep) as runner:
         for name in names:
             runner.run(name, available[name], corpus)
@@ -139,10 +167,9 @@ def main(
 
 def _load_kernels(corpus: Corpus) -> None:
     """Use the compiled kernels once, so that no timing includes loading them."""
+    run_every_kernel()
     OnlineLDA().partial_fit(corpus.train[:100])
     OnlineLDA().partial_fit(corpus.texts[:100] or ["load the kernels"])
-    for algorithm in "cvb0", "gibbs":
-        fit_batch(corpus.train[:100], 2, algorithm=algorithm, passes=2)
 
 
 if __name__ == "__main__":

@@ -263,7 +263,7 @@ def _receive_in_large_pieces() -> None:
 _receive_in_large_pieces()
 
 
-# The tests of the following faults are in `tests/broker/test_security.py`.
+# The tests of the following faults are in `tests/broker/security/test_logins.py`.
 
 
 def _keep_last_answers() -> None:
