@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from online_lda._kernels import cache, e_step_kernels, fingerprint, simd, sparse_kernels
-from online_lda._text import words
+from online_lda._text import table_kernels
 from online_lda._text.phrases import kernels as phrase_kernels
 
 SOURCES = {
@@ -94,7 +94,8 @@ def test_a_file_that_was_cut_short_is_replaced(toy):
 
 
 @pytest.mark.parametrize(
-    ("edited", "affected"), [(simd, e_step_kernels.infer_documents), (words, phrase_kernels.add)]
+    ("edited", "affected"),
+    [(simd, e_step_kernels.infer_documents), (table_kernels, phrase_kernels.add)],
 )
 def test_our_kernels_depend_on_the_files_of_their_helpers(edited, affected, monkeypatch):
     def fingerprints():
