@@ -62,16 +62,15 @@ def _sketch(keys: Ints, counts: Floats, sketch: _Shorts, lowest: NDArray[u64]) -
     """
     for b in range(_BINS):
         sketch[b] = 0
-    for i in range(_LOOKUPS):
-        lowest[i] = ~u64(0)
+    h0 = h1 = h2 = h3 = ~u64(0)  # the lowest hashes, in order. Registers need no branch to sort.
     for e in range(len(keys)):
-        mixed = (u64(keys[e]) + (u64(counts[e]) << u64(32))) * u64(0x9E3779B97F4A7C15)
+        mixed = (u64(keys[e]) + (u64(np.int64(counts[e])) << u64(32))) * u64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ mixed >> u64(32)) * u64(0xBF58476D1CE4E5B9)
         bin_ = (mixed >> u64(32)) % u64(_BINS)
         sketch[bin_] = max(sketch[bin_], np.uint16(~mixed >> u64(48) | u64(1)))
-        if mixed < lowest[_LOOKUPS - 1]:
-            for i in range(_LOOKUPS):
-                lowest[i], mixed = min(lowest[i], mixed), max(lowest[i], mixed)
+        h3, h2 = min(h3, max(h2, mixed)), min(h2, max(h1, mixed))
+        h1, h0 = min(h1, max(h0, mixed)), min(h0, mixed)
+    lowest[0], lowest[1], lowest[2], lowest[3] = h0, h1, h2, h3
 
 
 @inline
@@ -80,11 +79,11 @@ def _is_near(sketch: _Shorts, other: _Shorts) -> bool:
 
     The shared bins must outnumber the differing ones by two, which is strict for short documents.
     """
-    shared = differing = 0
-    for b in range(_BINS):
-        differing += sketch[b] != other[b]
-        shared += (sketch[b] == other[b]) & (sketch[b] != 0)
-    return differing == 0 or differing <= min(shared - 2, _MAX_DIFFERING)
+    shared = differing = np.int16(0)  # as narrow as the bins, so that the loop vectorises well
+    for b in range(len(sketch)):
+        differing = np.int16(differing + (sketch[b] != other[b]))
+        shared = np.int16(shared + ((sketch[b] == other[b]) & (sketch[b] != 0)))
+    return bool(differing == 0 or differing <= min(int(shared) - 2, _MAX_DIFFERING))
 
 
 @kernel

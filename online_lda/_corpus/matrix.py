@@ -139,7 +139,9 @@ class Matrix:
 
     def rows(self, size: int, skip_empty: bool) -> Iterator[Counts]:
         """The documents, `size` at a time, with the matrix's columns as their words."""
-        starts: Ints = (np.unique if skip_empty else np.asarray)(self.csr.indptr).astype(np.int64)
+        starts: Ints = self.csr.indptr.astype(np.int64)
+        if skip_empty:
+            starts = starts[np.diff(starts, prepend=-1) > 0]
         for first in range(0, len(starts) - 1, size):
             part = starts[first : first + size + 1]
             entries = slice(part[0], part[-1])

@@ -34,7 +34,7 @@ class Guidance(NamedTuple):
 
     @property
     def topics(self) -> Ints:
-        return np.append(self.seeded, self.background)
+        return np.append(self.seeded, self.background) if len(self.background) else self.seeded
 
     def seeds_of(self, topic: int) -> Ints:
         """The slots of a topic's seed words."""

@@ -6,7 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from online_lda._arrays import Flags, Floats, Ints
+from online_lda._kernels.bit_masks import trailing_zeros, without_lowest
 from online_lda._kernels.compiler import kernel
+from online_lda._kernels.simd import LANES, lanes_above, load, load_within
 
 TOP_WORDS = 10
 _DUPLICATE_OVERLAP = 7  # top words that a duplicate shares with another topic
@@ -18,13 +20,14 @@ def top_rows(table: Floats, n: int) -> Ints:
     n_columns = table.shape[1]
     rows = np.zeros((n_columns, n), np.int64)
     values = np.full((n_columns, n), -np.inf, np.float32)
-    thresholds = values[:, n - 1].copy()
+    thresholds = np.full(n_columns + LANES, np.inf, np.float32)  # no lane beyond a row is above
+    for k in range(n_columns):
+        thresholds[k] = -np.inf
     for row in range(len(table)):
-        n_above = 0
-        for k in range(n_columns):
-            n_above += table[row, k] > thresholds[k]
-        for k in range(n_columns if n_above else 0):
-            if table[row, k] > thresholds[k]:
+        for first in range(0, n_columns, LANES):
+            lanes = lanes_above(load_within(table, row, first), load(thresholds, first))
+            while lanes:
+                k, lanes = first + trailing_zeros(lanes), without_lowest(lanes)
                 place = n - 1
                 while place and values[k, place - 1] < table[row, k]:
                     values[k, place], rows[k, place] = values[k, place - 1], rows[k, place - 1]

@@ -23,6 +23,7 @@ from online_lda._kernels.simd import (
     splat,
     sqrt,
     store,
+    store_first_four,
     store_within,
     total,
     totals,
@@ -122,7 +123,7 @@ def group_ratios(block: Floats, i: int, weight: Floats, count: Floats, ratio: Fl
         z1 += load(block, i + 1, k) * w
         z2 += load(block, i + 2, k) * w
         z3 += load(block, i + 3, k) * w
-    store(load(count, i) / totals(z0, z1, z2, z3), ratio, i)
+    store_first_four(load(count, i) / totals(z0, z1, z2, z3), ratio, i)
 
 
 @inline

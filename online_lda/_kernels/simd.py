@@ -77,11 +77,24 @@ def _locate(builder: Any, array: Any, index: Any) -> tuple[Any, Any]:
     return address, builder.sub(row_length, index[-1])
 
 
-def _masked(builder: Any, name: str, returns: Any, room: Any, before: Any, after: Any) -> Any:
-    """Call llvm.masked.load or store on the first `room` lanes."""
+def _masked_load(builder: Any, address: Any, room: Any) -> Any:
+    """The first `room` lanes at the address, and zeros."""
     room = _repeat(builder, builder.trunc(room, _INT))
     mask = builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), room)
-    return _call(builder, f"llvm.masked.{name}.v16f32.p0", returns, *before, _INT(4), mask, *after)
+    return _call(builder, "llvm.masked.load.v16f32.p0", _FLOATS, address, _INT(4), mask, _ZERO)
+
+
+def _store_in_pieces(builder: Any, vector: Any, address: Any, room: Any) -> None:
+    """Store the first `room` lanes, a piece for each bit. A masked store is slow on AMD's cores."""
+    first = builder.bitcast(address, ir.FloatType().as_pointer())
+    for size in 8, 4, 2, 1:
+        has_piece = builder.icmp_unsigned("!=", builder.and_(room, room.type(size)), room.type(0))
+        with builder.if_then(has_piece):
+            piece = _pick(builder, vector, vector, list(range(size)))
+            place = builder.gep(first, [builder.and_(room, room.type(-2 * size))])
+            builder.store(piece, builder.bitcast(place, piece.type.as_pointer()), align=4)
+        later = _pick(builder, vector, vector, [lane + size for lane in range(LANES)])
+        vector = builder.select(has_piece, later, vector)
 
 
 def _load(builder: Any, array: Any, *index: Any) -> Any:
@@ -93,7 +106,7 @@ def _store(builder: Any, vector: Any, array: Any, *index: Any) -> None:
 
 
 def _store_first_four(builder: Any, vector: Any, array: Any, *index: Any) -> None:
-    four = builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, 4), [0, 1, 2, 3]))
+    four = _pick(builder, vector, vector, [0, 1, 2, 3])
     address = builder.bitcast(_locate(builder, array, index)[0], four.type.as_pointer())
     builder.store(four, address, align=4)
 
@@ -105,7 +118,7 @@ def _load_within(builder: Any, array: Any, *index: Any) -> Any:
         with whole:
             builder.store(builder.load(address, align=4), result)
         with part:
-            builder.store(_masked(builder, "load", _FLOATS, room, [address], [_ZERO]), result)
+            builder.store(_masked_load(builder, address, room), result)
     return builder.load(result)
 
 
@@ -115,7 +128,7 @@ def _store_within(builder: Any, vector: Any, array: Any, *index: Any) -> None:
         with whole:
             builder.store(vector, address, align=4)
         with part:
-            _masked(builder, "store", ir.VoidType(), room, [vector, address], [])
+            _store_in_pieces(builder, vector, address, room)
 
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
@@ -128,8 +141,8 @@ def _lanes_above(builder: Any, a: Any, b: Any) -> Any:
 
 
 def _pick(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
-    """Shuffle a and b into one vector. In `lanes`, a's are numbered from 0 and b's from LANES."""
-    return builder.shuffle_vector(a, b, ir.Constant(_INTS, lanes))
+    """Shuffle a and b into one vector. In `lanes`, a's are numbered from 0, and then b's."""
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
 
 
 def _across(builder: Any, combine: Callable[..., Any], vector: Any, distances: list[int]) -> Any:
@@ -148,14 +161,18 @@ def _largest(builder: Any, vector: Any) -> Any:
     return _across(builder, partial(_maximum, builder), vector, [8, 4, 2, 1])
 
 
-def _totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    def merged(x: Any, y: Any, bit: int) -> Any:
-        """Sums of pairs of lanes: those of x where the lane has `bit` clear, else those of y."""
-        own = [lane + LANES * bool(lane & bit) for lane in range(LANES)]
-        partners = [lane ^ bit for lane in own]
-        return builder.fadd(_pick(builder, x, y, own), _pick(builder, x, y, partners))
+def _totals(builder: Any, *vectors: Any) -> Any:
+    """It narrows the vectors first, and interleaves them by shuffles that processors do cheaply."""
 
-    return _across(builder, builder.fadd, merged(merged(a, b, 1), merged(c, d, 1), 2), [4, 8])
+    def added(x: Any, y: Any, lanes: list[int], distance: int) -> Any:
+        partners = [lane + distance for lane in lanes]
+        return builder.fadd(_pick(builder, x, y, lanes), _pick(builder, x, y, partners))
+
+    a, b, c, d = (added(x, x, list(range(8)), 8) for x in vectors)
+    ab, cd = (added(x, y, [0, 8, 1, 9, 4, 12, 5, 13], 2) for x, y in ((a, b), (c, d)))
+    halves = added(ab, cd, [0, 1, 8, 9, 4, 5, 12, 13], 2)
+    sums = added(halves, halves, [0, 1, 2, 3], 4)
+    return _pick(builder, sums, sums, [lane % 4 for lane in range(LANES)])
 
 
 # load(array, i) or load(array, row, i). The array must have a whole vector there.
