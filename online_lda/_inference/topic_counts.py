@@ -152,7 +152,7 @@ class TopicCounts(ABC):
 
     def lambda_sums(self, eta: float, n_words: int) -> Doubles:
         """(K,) the column sums of lambda = eta + N, over a vocabulary of `n_words`."""
-        return eta * n_words + self.scales * self.totals
+        return eta * max(n_words, 1) + self.scales * self.totals
 
     def _with_table(self, stored: Any, n_rows: int, n_empty: int = 0) -> Self:
         """Counts with this table, copies of the other arrays, and `n_empty` more topics."""
