@@ -31,7 +31,7 @@ def run_benchmark(module, folder, *options):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return [line.strip("| ").split(" | ") for line in done.stdout.splitlines()]
+    return [line.strip("| ").split(" | ") for line in done.stdout.splitlines()[2:]]
 
 
 def test_every_library_is_run_and_scored(tmp_path):
