@@ -21,10 +21,12 @@ class SweepLimits(Struct, frozen=True):
     max_sweeps: int  # of mean field, after the warm-up sweeps
     tolerance: float = 0.0  # stop once a sweep moves less than this fraction of the tokens
     discount: float = 0.0  # how many times a warm-up sweep subtracts a token's own share
+    extrapolates: bool = False  # whether a warm-up sweep applies each topic's growth twice
 
 
-# While learning, more sweeps than these cost time and do not improve the topics.
-LEARNING = SweepLimits(warm_up_sweeps=8, max_sweeps=1, discount=1.5)
+# While learning, more sweeps than these cost time and do not improve the topics. Without
+# extrapolation, topics as good take twice the warm-up sweeps.
+LEARNING = SweepLimits(warm_up_sweeps=4, max_sweeps=1, discount=1.5, extrapolates=True)
 MEAN_FIELD = SweepLimits(warm_up_sweeps=0, max_sweeps=12, tolerance=5e-3)
 COLLAPSED_SWEEPS = 6
 
@@ -121,6 +123,7 @@ def e_step(
             extra[docs],
             limits.warm_up_sweeps,
             np.float32(limits.discount),
+            limits.extrapolates,
             limits.max_sweeps,
             limits.tolerance,
             start_tokens is not None,

@@ -113,7 +113,12 @@ def sparse_e_step(
     most_leading = np.minimum(table.ends[words] - table.starts[words], int(1 / _LEADING_ABOVE) + 1)
     leading = WordLists.empty(len(words), n_topics, int(most_leading.sum()) + 1)
     word_totals = sparse_e_step_kernels.leading_topics(
-        table.arrays, words, factors, (b.offsets * factors).sum(), np.float32(_LEADING_ABOVE), leading.arrays
+        table.arrays,
+        words,
+        factors,
+        (b.offsets * factors).sum(),
+        np.float32(_LEADING_ABOVE),
+        leading.arrays,
     )
 
     n_words, lengths = np.diff(batch.starts), batch.document_sums(batch.counts)

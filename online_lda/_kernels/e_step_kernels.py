@@ -20,6 +20,7 @@ from online_lda._kernels.simd import (
     load,
     load_within,
     maximum,
+    minimum,
     splat,
     sqrt,
     store,
@@ -36,6 +37,7 @@ _LOWEST_EXPONENT = f32(-30.0)
 _TINY = f32(1e-30)
 GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
 STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
+MAX_GROWTH = 2.0  # a topic's growth in one sweep is extrapolated up to this factor
 _NEGLIGIBLE_SHARE = 1e-5  # tokens. The ELBO skips a topic that has less of a document.
 
 
@@ -150,19 +152,36 @@ def add_sums_and_squares(
 
 
 @inline
-def warm_up_gamma(
-    alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
-) -> None:
-    """Finish a warm-up sweep: gamma = alpha + share - discount * own. Also clears the sums.
+def _take_tokens(sums: Floats, squares: Floats, discount: f32, gamma: Floats, k: int) -> Vector:
+    """share - discount * own, for the vector of topics at k. Also clears their sums.
 
     `own` is the mean of phi over the topic's tokens: what one of them adds to its own weight.
     """
+    s = load(sums, k)
+    others = maximum(s - splat(discount) * load(squares, k) / (s + splat(_TINY)), splat(0.0))
+    store(splat(0.0), sums, k)
+    store(splat(0.0), squares, k)
+    return load(gamma, k) * others
+
+
+@inline
+def warm_up_gamma(
+    alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
+) -> None:
+    """Finish a warm-up sweep: gamma = alpha + share - discount * own. Also clears the sums."""
     for k in range(0, len(gamma), LANES):
-        s = load(sums, k)
-        others = maximum(s - splat(discount) * load(squares, k) / (s + splat(_TINY)), splat(0.0))
-        store(load(alpha, k) + load(gamma, k) * others, gamma, k)
-        store(splat(0.0), sums, k)
-        store(splat(0.0), squares, k)
+        store(load(alpha, k) + _take_tokens(sums, squares, discount, gamma, k), gamma, k)
+
+
+@inline
+def _extrapolated_gamma(
+    alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
+) -> None:
+    """As `warm_up_gamma`, but each topic's tokens change again as its gamma just has."""
+    for k in range(0, len(gamma), LANES):
+        prior, tokens = load(alpha, k), _take_tokens(sums, squares, discount, gamma, k)
+        growth = minimum((prior + tokens) / (load(gamma, k) + splat(_TINY)), splat(MAX_GROWTH))
+        store(prior + tokens * growth, gamma, k)
 
 
 @inline
@@ -201,6 +220,7 @@ def infer_documents(
     extra_priors: Floats,
     warm_up_sweeps: int,
     discount: f32,
+    extrapolates: bool,
     max_sweeps: int,
     tolerance: float,
     resumes: bool,
@@ -246,7 +266,7 @@ def infer_documents(
         clear(squares)
 
         next_entry, last = first + n_words, starts[min(d + 2, len(doc_tokens))]
-        for _ in range(warm_up_sweeps):
+        for sweep in range(warm_up_sweeps):
             for stretch in range(0, size, STRETCH):
                 end = min(stretch + STRETCH, size)
                 for i in range(stretch, end, GROUP):
@@ -256,7 +276,10 @@ def infer_documents(
                     if next_entry < last:  # prefetch the next document's rows meanwhile
                         _prefetch_row(table, rows[next_entry])
                         next_entry += 1
-            warm_up_gamma(alpha, sums, squares, discount, gamma)
+            if sweep and extrapolates:  # growth from the arbitrary start says little
+                _extrapolated_gamma(alpha, sums, squares, discount, gamma)
+            else:
+                warm_up_gamma(alpha, sums, squares, discount, gamma)
 
         for _ in range(max_sweeps):
             mean_field_weights(gamma, weight)

@@ -9,13 +9,13 @@ from scipy.special import digamma, gammaln, softmax, xlogy
 
 from online_lda._arrays import Doubles, Ints
 from online_lda._kernels.division_kernels import PROPORTION_STEPS
+from online_lda._kernels.e_step_kernels import MAX_GROWTH
 from online_lda._kernels.sweep_kernels import (
     CANDIDATE_FRACTIONS,
     CANDIDATE_TOKENS,
     FEEDBACK,
     LOOK_DISCOUNT,
     LOOKS,
-    MAX_GROWTH,
     MIN_KEPT,
     SWEEPS,
 )
@@ -28,19 +28,25 @@ def word_weights(lambda_: Doubles, algorithm: str) -> Doubles:
     return np.asarray(lambda_ / lambda_.sum(axis=0))
 
 
-def warm_up(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: float) -> Doubles:
+def warm_up(
+    counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: float, extrapolates: bool
+) -> Doubles:
     """gamma (K,) after the warm-up sweeps, from which the mean-field ascent starts.
 
     A sweep is the collapsed update with one correction for each topic, instead of one for each
-    word.
+    word. If it `extrapolates`, each topic's growth in a sweep but the first is applied twice.
     """
     gamma = alpha + counts.sum() / len(alpha)
-    for _ in range(sweeps):
-        gamma = _warmed(counts, b, alpha, gamma, discount)
+    for sweep in range(sweeps):
+        warmed = _warmed(counts, b, alpha, gamma, discount)
+        growth = np.minimum(warmed / gamma, MAX_GROWTH) if sweep and extrapolates else 1
+        gamma = alpha + (warmed - alpha) * growth
     return np.asarray(gamma)
 
 
-def _warmed(counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float) -> Doubles:
+def _warmed(
+    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float
+) -> Doubles:
     phi = _normalised(b * gamma)
     share = counts @ phi
     own = counts @ phi**2 / (share + 1e-300)

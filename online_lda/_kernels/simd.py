@@ -135,6 +135,10 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 def _lanes_above(builder: Any, a: Any, b: Any) -> Any:
     bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
     return builder.zext(bits, ir.IntType(64))
@@ -188,6 +192,8 @@ store_within = _operation(types.void)(_store_within)
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.
 maximum = _operation(_VECTOR)(_maximum)
+# minimum(a, b): likewise.
+minimum = _operation(_VECTOR)(_minimum)
 # lanes_above(a, b): a number whose bit i is set if a > b in lane i.
 lanes_above = _operation(types.uint64)(_lanes_above)
 # sqrt(vector): lane by lane.

@@ -10,6 +10,7 @@ import numpy as np
 from online_lda._arrays import Floats, Ints, Topics
 from online_lda._kernels.bit_masks import trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline
+from online_lda._kernels.e_step_kernels import MAX_GROWTH, clear
 from online_lda._kernels.row_kernels import (
     GROUP,
     ROW_START,
@@ -29,6 +30,7 @@ from online_lda._kernels.simd import (
     lanes_above,
     load,
     maximum,
+    minimum,
     splat,
     sqrt,
     store,
@@ -44,7 +46,6 @@ SWEEPS = 4  # over the candidates. More come no closer to the mean, and predict 
 # is subtracted FEEDBACK times, but at least the fraction MIN_KEPT of the count remains.
 FEEDBACK, MIN_KEPT = 2.0, 0.3
 LOOK_DISCOUNT = 2.0  # a look subtracts this multiple of its tokens' mean phi from a topic's count
-MAX_GROWTH = 2.0  # a count's growth is extrapolated up to this factor
 # A candidate is forecast to get more than CANDIDATE_TOKENS, a limit which is kept between these
 # fractions of the document. Lower limits are slower, and a little closer to the mean.
 CANDIDATE_TOKENS, CANDIDATE_FRACTIONS = 0.15, (1 / 1000, 1 / 64)
@@ -87,17 +88,6 @@ class ByWord(NamedTuple):
 
 
 @inline
-def _minimum(a: Vector, b: Vector) -> Vector:
-    return splat(0.0) - maximum(splat(0.0) - a, splat(0.0) - b)
-
-
-@inline
-def _clear(vector: Floats) -> None:
-    for k in range(0, len(vector), LANES):
-        store(splat(0.0), vector, k)
-
-
-@inline
 def _sum(by_word: Floats, size: int) -> Vector:
     result = f32(0)
     for i in range(size):
@@ -126,8 +116,8 @@ def look(
     for step in range(LOOKS):
         norm = by_word.norm if step else by_word.rest
         floor = scale_weights(b, weight if step else alpha, scaled)
-        _clear(sums)
-        _clear(squares)
+        clear(sums)
+        clear(squares)
         pace = min(step, 1)  # the first look waits for its own rows
         for first in range(0, size, stretch):
             end = min(first + stretch, size)
@@ -140,7 +130,7 @@ def look(
                 n_fetched += pace
             count, inverse = load(counts, first), splat(1.0) / load(norm, first)
             store(count * inverse, ratio, first)
-            store(count * inverse * (_minimum(count, splat(1.0)) * inverse), square_ratio, first)
+            store(count * inverse * (minimum(count, splat(1.0)) * inverse), square_ratio, first)
             for i in range(first, end, GROUP):
                 row = _row_to_prefetch(b, upcoming, n_fetched)
                 add_group_and_squares(b, words, i, ratio, square_ratio, sums, squares, row)
@@ -153,7 +143,7 @@ def look(
             share, own = scale * s, scale * q / (s + splat(_TINY))
             left = maximum(share - splat(LOOK_DISCOUNT) * own, splat(MIN_KEPT) * (share - own))
             if step:  # go on as if the topic grew, or shrank, at this rate for a few more sweeps
-                growth = _minimum(s * load(b.factors, k), splat(MAX_GROWTH))  # share / weight
+                growth = minimum(s * load(b.factors, k), splat(MAX_GROWTH))  # share / weight
                 share, left = share * growth * growth, left * growth * growth * growth
             store(load(alpha, k) + maximum(left, splat(0.0)), weight, k)
             store(share, tokens, k)
@@ -272,7 +262,7 @@ def _add_up(
     for i in range(0, document.size, LANES):
         count, inverse = load(document.counts, i), splat(1.0) / (load(norm, i) + load(rest, i))
         store(count * inverse, ratio, i)
-        store(_minimum(count, splat(1.0)) * inverse, own, i)
+        store(minimum(count, splat(1.0)) * inverse, own, i)
     for j in range(0, width, LANES):
         s0 = s1 = s2 = s3 = splat(0.0)
         for i in range(0, document.size, GROUP):
@@ -281,7 +271,7 @@ def _add_up(
             s0, s1, s2, s3 = s0 + m0 * r0, s1 + m1 * r1, s2 + m2 * r2, s3 + m3 * r3
         alpha, tokens = load(by_candidate.alpha, j), s0 + s1 + s2 + s3
         growth = (alpha + tokens) / (alpha + load(by_candidate.tokens, j) + splat(_TINY))
-        ahead = tokens * sqrt(_minimum(growth, splat(MAX_GROWTH))) if extrapolates else tokens
+        ahead = tokens * sqrt(minimum(growth, splat(MAX_GROWTH))) if extrapolates else tokens
         store(tokens, by_candidate.tokens, j)
         store(alpha + ahead, by_candidate.full, j)
         store(alpha + splat(MIN_KEPT) * tokens, by_candidate.least, j)
@@ -336,7 +326,7 @@ def count_all_topics(
     ratio: Floats,
 ) -> None:
     """Set every topic's `tokens`. Outside the candidates a word's mass is b * alpha."""
-    _clear(by_topic.sums)
+    clear(by_topic.sums)
     for i in range(0, document.size, GROUP):
         add_group(b, document.words, i, ratio, by_topic.sums)
     all_ratios = _sum(ratio, document.size)

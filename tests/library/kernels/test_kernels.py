@@ -40,7 +40,9 @@ def documents(batch):
 
 
 def plain_e_step(counts, b, alpha, step):
-    gamma = reference.warm_up(counts, b, alpha, step.warm_up_sweeps, step.discount)
+    gamma = reference.warm_up(
+        counts, b, alpha, step.warm_up_sweeps, step.discount, step.extrapolates
+    )
     return reference.mean_field(counts, b, alpha, gamma, step.max_sweeps)
 
 
