@@ -20,7 +20,7 @@ from online_lda._settings import Settings
 
 # A listed count has more than these fractions of the mean word's counts, and of its own word's.
 # Higher limits make the lists shorter and learning faster, and raise the perplexity.
-_LEAST_OF_MEAN, _LEAST_OF_WORD = 1 / 4400, 1e-4
+_LEAST_OF_MEAN, _LEAST_OF_WORD = 1 / 1500, 1e-4
 _PRUNE_BELOW = 0.5  # the lists are pruned whenever a scale has decayed to this
 _COSINE_WORDS = 50  # a topic's top words, on which its cosines are based
 
@@ -57,6 +57,8 @@ class SparseCounts(TopicCounts):
         return self.stored.column_sums(slots)
 
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
+        if not self.totals.any():  # the scales of no counts change nothing but the E-step's draws
+            self.scales[:] = np.random.default_rng(settings.seed).uniform(0.99, 1, len(self.scales))
         self.n_rows = max(self.n_rows, int(slots.max(initial=-1)) + 1)
 
     def evict(self, slots: Ints) -> None:

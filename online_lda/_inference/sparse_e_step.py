@@ -21,15 +21,16 @@ from online_lda._kernels.simd import LANES
 # As in `SweepLimits`. Among fewer topics a document settles sooner.
 SWEEPS, DISCOUNT = 4, 2.3
 # A document has about this many candidates for each square root of its tokens, within this range.
-_CANDIDATES_A_ROOT, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 4.5, 32, 256
-_LEADING_ABOVE = 0.01  # the first look reads the topics that have this fraction of a word's counts
-_LEAST_PHI = 0.001  # a topic learns nothing from an entry of which it has less
+_CANDIDATES_A_ROOT, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 3, 32, 256
+_LEADING_ABOVE = 0.03  # the first look reads the topics that have this fraction of a word's counts
+_LEAST_PHI = 0.01  # a topic learns nothing from an entry of which it has less
 # Otherwise the topics that a first look prefers would grow until the others were empty. A topic is
 # small if its floor is this many times the mean topic's, and is then favoured by this power of the
 # excess, up to this factor.
-_SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.5, 0.45, 3.0
+_SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.3, 0.45, 3.0
 _NOISE_STARTS = 2**16
-RF, SHORT = 1.0, 1.5
+FIRST = 2.5
+RF, SHORT = 0.5, 1.5
 
 
 class ExpectedLists(Struct, frozen=True):
@@ -124,7 +125,8 @@ def sparse_e_step(
     by_entry = WordLists.with_room(np.repeat(widths, n_words), n_topics)
     by_document = WordLists.with_room(widths, n_topics)
     weights, ratios = np.empty_like(by_document.values), np.empty_like(batch.counts)
-    noise_starts = (np.arange(batch.n_docs) * 7919 + batch.starts[1:] * 613) % _NOISE_STARTS
+    draws = np.random.default_rng(b.offsets.view(np.uint32).sum(dtype=np.int64))
+    noise_starts = draws.integers(_NOISE_STARTS, size=batch.n_docs)
 
     def infer(docs: slice) -> None:
         starts = batch.starts[docs.start : docs.stop + 1]
@@ -133,7 +135,7 @@ def sparse_e_step(
         sparse_e_step_kernels.infer_candidates(
             (starts, documents.rows, batch.counts),
             words,
-            table.arrays,
+            (table.starts[words], table.ends[words], table.topics, table.values),
             leading.arrays,
             word_totals,
             (b.offsets, factors, alpha),
@@ -143,6 +145,7 @@ def sparse_e_step(
             noise_starts[docs],
             widths[docs],
             n_topics,
+            max(round(FIRST * n_topics / batch.n_docs), 4) if not most_leading.any() else 9999,
             SWEEPS,
             discounts[docs],
             np.float32(_LEAST_PHI),
@@ -173,4 +176,4 @@ def favours_of(b: WordWeights) -> Floats:
 def _noise(width: int) -> Floats:
     """Factors on the topics' floors in a first look. So documents choose different empty topics."""
     draws = np.random.default_rng(0).standard_exponential(_NOISE_STARTS + width, np.float32)
-    return draws + np.float32(1e-3)
+    return np.stack([draws + np.float32(1e-3), np.exp(draws)])

@@ -3,21 +3,41 @@
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints, Lists, Topics
-from online_lda._kernels.bit_masks import trailing_zeros, without_lowest
+from online_lda._kernels.bit_masks import BLOCK, equal, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel, prefetch_element
+from online_lda._kernels.simd import LANES, lanes_above, load, splat
 
 f32 = np.float32
 u64 = np.uint64
 
-_PREFETCHED = 64  # entries at the start of a list. The processor fetches the rest by itself.
+_AHEAD = 3  # a list is prefetched this many turns before it is read
+_LINE = 16  # topics or values in a cache line
 
 
 @inline
 def prefetch_list(lists: Lists, word: int) -> None:
     starts, ends, topics, values = lists
-    for e in range(starts[u64(word)], min(ends[u64(word)], starts[u64(word)] + _PREFETCHED), 16):
+    for e in range(starts[u64(word)], ends[u64(word)], _LINE):
         prefetch_element(topics, e)
         prefetch_element(values, e)
+
+
+@inline
+def prefetch_after(lists: Lists, words: Ints, turn: int) -> None:
+    """In a loop over `words`, start to bring the lists of the next turns into the cache."""
+    later = words[u64(min(turn + 3 * _AHEAD, len(words) - 1))]
+    prefetch_element(lists[0], later)
+    prefetch_element(lists[1], later)
+    prefetch_list(lists, words[u64(min(turn + _AHEAD, len(words) - 1))])
+
+
+@inline
+def mask_above(values: Floats, first: int, end: int, limit: f32) -> u64:
+    """Which of up to 64 values, from `first` to `end`, exceed `limit`. The array must have all 64."""
+    mask = u64(0)
+    for k in range(0, BLOCK, LANES):
+        mask |= lanes_above(load(values, first + k), splat(limit)) << u64(k)
+    return mask & (~u64(0) >> u64(max(first + BLOCK - end, 0)))
 
 
 @kernel
@@ -69,23 +89,26 @@ def summed_rows(lists: Lists, edges: Ints, members: Ints, n_topics: int, out: Li
     """List g of `out` is the sum of the lists `members[edges[g]:edges[g + 1]]`."""
     starts, ends, topics, values = lists
     out_starts, out_ends, out_topics, out_values = out
-    sums, present, n = np.zeros(n_topics, f32), np.zeros(n_topics // 64 + 1, u64), u64(0)
+    sums, present, n = np.zeros(n_topics, f32), np.zeros(n_topics + BLOCK, np.uint8), u64(0)
     for g in range(len(out_starts)):
         out_starts[g] = n
-        if edges[g + 1] - edges[g] == 1:
-            for e in range(u64(starts[members[edges[g]]]), u64(ends[members[edges[g]]])):
-                out_topics[n], out_values[n], n = topics[e], values[e], n + u64(1)
-        else:
-            for member in members[edges[g] : edges[g + 1]]:
-                for e in range(u64(starts[member]), u64(ends[member])):
+        for m in range(edges[g], edges[g + 1]):
+            prefetch_after(lists, members, m)
+            first, end = u64(starts[members[m]]), u64(ends[members[m]])
+            if edges[g + 1] - edges[g] == 1:
+                for e in range(first, end):
+                    out_topics[n], out_values[n], n = topics[e], values[e], n + u64(1)
+            else:
+                for e in range(first, end):
                     k = u64(topics[e])
-                    sums[k] += values[e]
-                    present[k >> u64(6)] |= u64(1) << (k & u64(63))
-            for block in range(len(present)):
-                mask, present[block] = present[block], 0
+                    sums[k], present[k] = sums[k] + values[e], 1
+        if edges[g + 1] - edges[g] > 1:
+            for block in range(0, n_topics, BLOCK):
+                mask = equal(present, block, 1)
                 while mask:
-                    k, mask = u64(64 * block + trailing_zeros(mask)), without_lowest(mask)
-                    out_topics[n], out_values[n], sums[k], n = k, sums[k], 0, n + u64(1)
+                    k, mask = u64(block + trailing_zeros(mask)), without_lowest(mask)
+                    out_topics[n], out_values[n], n = k, sums[k], n + u64(1)
+                    sums[k] = present[k] = 0
         out_ends[g] = n
 
 
@@ -105,6 +128,7 @@ def row_sums(lists: Lists, words: Ints, weights: Floats) -> Doubles:
     starts, ends, topics, values = lists
     sums = np.empty(len(words))
     for u, word in enumerate(words):
+        prefetch_after(lists, words, u)
         total = f32(0)
         for e in range(u64(starts[word]), u64(ends[word])):
             total += values[e] * weights[u64(topics[e])]
@@ -134,6 +158,7 @@ def top_rows(lists: Lists, n_rows: int, n_topics: int, n: int) -> Ints:
     rows, best = np.zeros((n_topics, n), np.int64), np.zeros((n_topics, n), f32)
     thresholds = np.zeros(n_topics, f32)
     for row in range(n_rows):
+        prefetch_list(lists, min(row + _AHEAD, n_rows - 1))
         for e in range(u64(starts[row]), u64(ends[row])):
             k, value = u64(topics[e]), values[e]
             if value > thresholds[k]:

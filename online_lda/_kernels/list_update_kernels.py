@@ -6,13 +6,13 @@ List w may grow up to `limits[w]`. A longer one moves to the free space at the e
 import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints, Lists
+from online_lda._kernels.bit_masks import BLOCK, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel
-from online_lda._kernels.list_kernels import prefetch_list
+from online_lda._kernels.list_kernels import mask_above, prefetch_after
 
 f32 = np.float32
 u64 = np.uint64
 
-_AHEAD = 4  # lists are prefetched this many words before their turn
 _SPARE, _SPARE_ONE_IN = 8, 4  # a list that moves gets this much room to grow
 
 
@@ -67,21 +67,25 @@ def add_lists(
     """
     starts, ends, topics, values = table
     n_topics = len(gains)
-    gained, new_topics = np.zeros(n_topics, f32), np.empty(n_topics + 1, np.int32)
-    new_values = np.empty(n_topics + 1, f32)
+    place_of, gained = np.full(n_topics, len(values), u64), np.empty(n_topics, f32)
+    places, new, is_new = np.empty(n_topics, u64), np.empty(n_topics + 1, u64), np.empty(n_topics, np.uint8)
     for u, word in enumerate(words):
-        prefetch_list(table, words[min(u + _AHEAD, len(words) - 1)])
+        prefetch_after(table, words, u)
         first, end, n_new = u64(starts[word]), u64(ends[word]), u64(0)
-        for e in range(u64(added[0][u]), u64(added[1][u])):
-            gained[u64(added[2][e])] = added[3][e] * gains[u64(added[2][e])]
         for e in range(first, end):
-            k = u64(topics[e])
-            values[e], gained[k] = values[e] + gained[k], 0
-        for e in range(u64(added[0][u]), u64(added[1][u])):
-            k = u64(added[2][e])
-            value, gained[k] = gained[k], 0
-            new_topics[n_new], new_values[n_new] = k, max(value, thresholds[k])
-            n_new += u64(value > thresholds[k] * _chance(value))
+            place_of[u64(topics[e])] = e
+        start, n_added = u64(added[0][u]), u64(added[1][u] - added[0][u])
+        # Three loops without branches are faster than one with them.
+        for i in range(n_added):
+            k = u64(added[2][start + i])
+            gained[i], places[i] = added[3][start + i] * gains[k], place_of[k] - first
+            is_kept = gained[i] > thresholds[k] * _chance(gained[i])
+            is_new[i] = is_kept & (places[i] >= end - first)
+        for i in range(n_added if end > first else u64(0)):
+            is_listed = places[i] < end - first
+            values[first + places[i] * u64(is_listed)] += gained[i] * f32(is_listed)
+        for i in range(n_added):
+            new[n_new], n_new = i, n_new + u64(is_new[i])
         if not n_new:
             continue
 
@@ -94,12 +98,13 @@ def add_lists(
             limits[word] = free
         ends[word] = starts[word] + length
         while n_new:  # merge from the back
-            k = u64(new_topics[n_new - u64(1)])
+            i = new[n_new - u64(1)]
+            k = u64(added[2][start + i])
             while end > first and u64(topics[end - u64(1)]) > k:
                 end -= u64(1)
                 topics[end + n_new], values[end + n_new] = topics[end], values[end]
             n_new -= u64(1)
-            topics[end + n_new], values[end + n_new] = k, new_values[n_new]
+            topics[end + n_new], values[end + n_new] = k, max(gained[i], thresholds[k])
     return free
 
 
@@ -112,18 +117,20 @@ def rescale_and_prune(
     To stay, a value must exceed `least`, and the fraction `least_fraction` of its list's sum.
     """
     starts, ends, topics, values = table
-    sums = np.zeros(len(scales))
-    for word in range(n_rows):
-        first, end, word_total = u64(starts[word]), u64(ends[word]), 0.0
-        for e in range(first, end):
-            values[e] *= scales[u64(topics[e])]
-            word_total += values[e]
-        limit, n = max(least, least_fraction * f32(word_total)), first
-        for e in range(first, end):
-            k, value = topics[e], values[e]
-            topics[n], values[n] = k, value
-            n += u64(value > limit)
-        for e in range(first, n):
-            sums[u64(topics[e])] += values[e]
+    sums, scaled, words = np.zeros(len(scales)), np.zeros(len(scales) + BLOCK, f32), np.arange(n_rows)
+    for word in words:
+        prefetch_after(table, words, word)
+        first, length, word_total = u64(starts[word]), ends[word] - starts[word], f32(0)
+        for i in range(u64(length)):
+            scaled[i] = values[first + i] * scales[u64(topics[first + i])]
+            word_total += scaled[i]
+        limit, n = max(least, least_fraction * word_total), first
+        for start in range(0, length, BLOCK):
+            kept = mask_above(scaled, start, length, limit)
+            while kept:
+                i, kept = u64(start + trailing_zeros(kept)), without_lowest(kept)
+                k = topics[first + i]
+                topics[n], values[n], n = k, scaled[i], n + u64(1)
+                sums[u64(k)] += scaled[i]
         ends[word] = n
     return sums

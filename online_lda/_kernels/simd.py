@@ -158,6 +158,18 @@ def _totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return _across(builder, builder.fadd, merged(merged(a, b, 1), merged(c, d, 1), 2), [4, 8])
 
 
+def _scatter(builder: Any, vector: Any, array: Any, places: Any, keys: Any, first: Any) -> None:
+    # Some processors hold a load back until the addresses of all earlier stores are known. So every
+    # place is read before the first store, which is then over twice as fast as a plain loop.
+    def element(source: Any, index: Any) -> Any:
+        return builder.zext(builder.load(builder.gep(source.data, [index])), first.type)
+
+    lanes = range(LANES)
+    targets = [element(places, element(keys, builder.add(first, first.type(i)))) for i in lanes]
+    for lane, target in zip(lanes, targets, strict=True):
+        builder.store(builder.extract_element(vector, _INT(lane)), builder.gep(array.data, [target]))
+
+
 # load(array, i) or load(array, row, i). The array must have a whole vector there.
 load = _operation(_VECTOR)(_load)
 # store(vector, array, i) or store(vector, array, row, i), likewise.
@@ -167,6 +179,8 @@ store_first_four = _operation(types.void)(_store_first_four)
 # `load` and `store` for a row of any length: lanes past its end read as 0, and are not written.
 load_within = _operation(_VECTOR)(_load_within)
 store_within = _operation(types.void)(_store_within)
+# scatter(vector, array, places, keys, i): array[places[keys[i:i + LANES]]] = vector.
+scatter = _operation(types.void)(_scatter)
 # splat(x): x in every lane.
 splat = _operation(_VECTOR)(_repeat)
 # maximum(a, b): lane by lane.

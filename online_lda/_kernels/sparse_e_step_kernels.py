@@ -8,9 +8,10 @@ docs/explanation/algorithms.md#many-topics.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from online_lda._arrays import Floats, Ints, Lists, Topics
-from online_lda._kernels.bit_masks import count_ones, trailing_zeros, without_lowest
+from online_lda._kernels.bit_masks import BLOCK, count_ones, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel
 from online_lda._kernels.e_step_kernels import (
     GROUP,
@@ -24,13 +25,14 @@ from online_lda._kernels.e_step_kernels import (
     mean_field_weights,
     warm_up_gamma,
 )
-from online_lda._kernels.list_kernels import prefetch_list
+from online_lda._kernels.list_kernels import mask_above, prefetch_after
 from online_lda._kernels.simd import (
     LANES,
     lanes_above,
     largest,
     load,
     maximum,
+    scatter,
     splat,
     sqrt,
     store,
@@ -39,8 +41,8 @@ from online_lda._kernels.simd import (
 
 f32 = np.float32
 u64 = np.uint64
+Lanes = NDArray[np.uint16]  # for each topic, its place among the candidates
 
-_AHEAD = 4  # lists are prefetched this many words before their turn
 _SEARCH_STEPS = 24  # for the score that enough topics exceed
 _NEGLIGIBLE_TOKENS = f32(1e-4)  # a document's list leaves out a topic with fewer
 
@@ -56,17 +58,16 @@ def leading_topics(
     """
     starts, ends, topics, values = table
     out_starts, out_ends, out_topics, fractions = out
-    word_totals, b, n = np.empty(len(words), f32), np.zeros(len(factors) + LANES, f32), u64(0)
+    word_totals, b, n = np.empty(len(words), f32), np.zeros(len(factors) + BLOCK, f32), u64(0)
     for u, word in enumerate(words):
-        prefetch_list(table, words[min(u + _AHEAD, len(words) - 1)])
+        prefetch_after(table, words, u)
         first, length, word_total = u64(starts[word]), ends[word] - starts[word], floors
         for i in range(u64(length)):
             b[i] = values[first + i] * factors[u64(topics[first + i])]
             word_total += b[i]
-        store(splat(0.0), b, length)
         inverse, out_starts[u] = f32(1) / word_total, n
-        for start in range(0, length, LANES):
-            lanes = lanes_above(load(b, start), splat(least * word_total))
+        for start in range(0, length, BLOCK):
+            lanes = mask_above(b, start, length, least * word_total)
             while lanes:
                 at, lanes = u64(start + trailing_zeros(lanes)), without_lowest(lanes)
                 out_topics[n], fractions[n], n = topics[first + at], b[at] * inverse, n + u64(1)
@@ -105,14 +106,17 @@ def _highest(scores: Floats, n_wanted: int, chosen: Topics) -> int:
 
 
 @inline
-def _append_above(
-    values: Floats, first: int, lanes: u64, chosen: Topics, out: Lists, n: u64
-) -> u64:
-    """Append to `out`, from place `n`, the `lanes` of the vector at `first`."""
-    while lanes:
-        j, lanes = u64(first + trailing_zeros(lanes)), without_lowest(lanes)
-        out[2][n], out[3][n], n = chosen[j], values[j], n + u64(1)
-    return n
+def _read_list(table: Lists, word: int, lane_of: Lanes, row: Floats) -> None:
+    """row[lane_of[k]] = table[word, k], for each topic k that the word lists."""
+    starts, ends, topics, values = table
+    first, end = u64(starts[u64(word)]), u64(ends[u64(word)])
+    if end - first < LANES:
+        for e in range(first, end):
+            row[u64(lane_of[u64(topics[e])])] = values[e]
+        return
+    for e in range(first, end - u64(LANES), u64(LANES)):
+        scatter(load(values, e), row, lane_of, topics, e)
+    scatter(load(values, end - u64(LANES)), row, lane_of, topics, end - u64(LANES))
 
 
 @kernel
@@ -129,6 +133,7 @@ def infer_candidates(
     noise_starts: Ints,
     widths: Ints,
     n_topics: int,
+    most: int,
     sweeps: int,
     discounts: Floats,
     least_phi: f32,
@@ -154,6 +159,7 @@ def infer_candidates(
     scores, lane_of = aligned_rows(1, len(factors))[0], np.zeros(len(factors), np.uint16)
     work, by_word = aligned_rows(7, widest), np.zeros((3, longest + 2 * LANES), f32)
     count, root, ratio = by_word[0], by_word[1], by_word[2]
+    mass, lifted = np.zeros(widest + BLOCK, f32), np.zeros(widest + BLOCK, f32)
     chosen, width = np.zeros(widest + 1, np.int32), 0
     n_by_entry, n_by_document = u64(by_entry[0][starts[0]]), u64(by_document[0][0])
 
@@ -179,14 +185,15 @@ def infer_candidates(
         for i in range(size):
             count[i] = counts[first + i] if i < n_words else f32(0)
         for i in range(n_words):
+            prefetch_after(leading, rows, first + i)
             u, c = u64(rows[first + i]), count[i]
             length, unlisted = length + c, unlisted + c / word_totals[u]
             for e in range(u64(leading[0][u]), u64(leading[1][u])):
                 scores[u64(leading[2][e])] += c * leading[3][e]
         for k in range(0, len(scores), LANES):
-            floor = splat(unlisted) * load(offsets, k) * load(noise, noise_starts[d] + k)
+            floor = splat(unlisted) * load(offsets, k) * load(noise[0], noise_starts[d] + k)
             store(load(scores, k) + floor * load(factors, k), scores, k)
-        n_chosen = _highest(scores, min(width - 1, n_topics), chosen) if n_words else 0
+        n_chosen = _highest(scores, min(width - 1, most), chosen) if n_words else 0
 
         for j in range(width):
             k, is_used = chosen[j if j < n_chosen else 0], f32(j < n_chosen)
@@ -196,12 +203,10 @@ def infer_candidates(
         for j in range(n_chosen):
             lane_of[chosen[j]] = j
         for i in range(size):  # the padding is the last word again, at a count of zero
-            prefetch_list(table, words[rows[first + min(i + _AHEAD, n_words - 1)]])
-            word, at = u64(words[rows[first + min(i, n_words - 1)]]), u64(i * width)
+            prefetch_after(table, rows, first + i)
             for k in range(0, width, LANES):
                 store(splat(0.0), block, i, k)
-            for e in range(u64(table[0][word]), u64(table[1][word])):
-                space[at + u64(lane_of[u64(table[2][e])])] = table[3][e]
+            _read_list(table, rows[first + min(i, n_words - 1)], lane_of, block[i])
         for i in range(size):
             in_candidates = splat(0.0)
             for k in range(0, width, LANES):
@@ -244,10 +249,16 @@ def infer_candidates(
             n_by_document += u64(tokens > _NEGLIGIBLE_TOKENS * min(length, f32(1)))
         by_document[1][d] = n_by_document
         for i in range(n_words):
-            by_entry[0][first + i], least = n_by_entry, splat(least_phi * count[i])
+            by_entry[0][first + i], least = n_by_entry, least_phi * count[i]
+            at = (noise_starts[d] + 97 * i) & 65535
             for k in range(0, width, LANES):
-                mass = load(block, i, k) * load(weight, k) * splat(ratio[i])
-                store(mass, sums, k)
-                lanes = lanes_above(mass, least)
-                n_by_entry = _append_above(sums, k, lanes, chosen, by_entry, n_by_entry)
+                m = load(block, i, k) * load(weight, k) * splat(ratio[i])
+                store(maximum(m, splat(least)), mass, k)
+                store(m * load(noise[1], at + k), lifted, k)
+            for k in range(0, width, BLOCK):
+                lanes = mask_above(lifted, k, width, least)
+                while lanes:
+                    j, lanes = u64(k + trailing_zeros(lanes)), without_lowest(lanes)
+                    by_entry[2][n_by_entry], by_entry[3][n_by_entry] = chosen[j], mass[j]
+                    n_by_entry += u64(1)
             by_entry[1][first + i], ratios[first + i] = n_by_entry, ratio[i]
