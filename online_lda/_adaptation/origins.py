@@ -1,6 +1,7 @@
 """Where each of a candidate's topics came from, and what a person has asked of it."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,12 @@ def is_named(roles: Ints) -> Flags:
 
 
 def unchanged(n_topics: int) -> list[Origin]:
-    return [Origin(topic, {topic: 1.0}) for topic in range(n_topics)]
+    return list(_unchanged(n_topics))
+
+
+@lru_cache(maxsize=1)
+def _unchanged(n_topics: int) -> tuple[Origin, ...]:
+    return tuple(Origin(topic, {topic: 1.0}) for topic in range(n_topics))
 
 
 def carried_over(amounts: Doubles, origins: Sequence[Origin]) -> Doubles:

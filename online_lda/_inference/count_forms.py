@@ -8,7 +8,7 @@ from online_lda._inference.topic_counts import TopicCounts
 from online_lda._ram import require_ram_for_lists, require_ram_for_topics
 from online_lda._settings import DEFAULTS, Settings
 
-SPARSE_FROM = 500  # topics. With fewer, a dense table is fast enough, and predicts a little better.
+SPARSE_FROM = 800  # topics. With fewer, a dense table is fast enough, and predicts a little better.
 
 
 def form_for(settings: Settings, n_topics: int) -> type[TopicCounts]:

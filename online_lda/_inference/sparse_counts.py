@@ -11,7 +11,7 @@ import numpy as np
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._inference.growing_lists import GrowingLists
-from online_lda._inference.sparse_e_step import ExpectedLists
+from online_lda._inference.sparse_e_step import ExpectedLists, coarseness
 from online_lda._inference.top_words import TOP_WORDS
 from online_lda._inference.topic_counts import TopicCounts
 from online_lda._inference.word_lists import WordLists
@@ -19,7 +19,8 @@ from online_lda._kernels import list_kernels, list_update_kernels
 from online_lda._settings import Settings
 
 # A listed count has more than these fractions of the mean word's counts, and of its own word's.
-# Higher limits make the lists shorter and learning faster, and raise the perplexity.
+# Higher limits make the lists shorter and learning faster, and raise the perplexity. The second
+# grows with `coarseness`.
 _LEAST_OF_MEAN, _LEAST_OF_WORD = 1 / 1500, 1e-4
 _PRUNE_BELOW = 0.5  # the lists are pruned whenever a scale has decayed to this
 _COSINE_WORDS = 50  # a topic's top words, on which its cosines are based
@@ -27,7 +28,7 @@ _COSINE_WORDS = 50  # a topic's top words, on which its cosines are based
 
 @dataclass(slots=True)
 class SparseCounts(TopicCounts):
-    """There is no random start: the E-step tells empty topics apart."""
+    """There are no random counts at the start: the E-step's draws tell empty topics apart."""
 
     stored: GrowingLists
 
@@ -86,7 +87,7 @@ class SparseCounts(TopicCounts):
 
     def column(self, topic: int) -> Floats:
         slots = np.arange(self.n_rows)
-        listed = list_kernels.elements(self.stored.arrays, slots, np.full(len(slots), topic))
+        listed = self.stored.elements(slots, np.full(len(slots), topic))
         return listed * np.float32(self.scales[topic])
 
     def take(self, order: Ints) -> None:
@@ -94,7 +95,7 @@ class SparseCounts(TopicCounts):
         self._take_by_topic(order)
 
     def top_slots(self, topics: Ints | None = None) -> Ints:
-        return self._top_slots(TOP_WORDS)[slice(None) if topics is None else topics]
+        return self._top_slots(TOP_WORDS, slice(None) if topics is None else topics)
 
     def cosines(self, other: Self, topics: Ints | None = None) -> Floats:
         own = self._unit_vectors()
@@ -126,7 +127,8 @@ class SparseCounts(TopicCounts):
 
     def prune(self) -> None:
         """Move the scales into the lists, and the counts that are too small into `spread`."""
-        listed = self._rescale_and_prune(self.scales, self._threshold(), _LEAST_OF_WORD)
+        least_fraction = _LEAST_OF_WORD * coarseness(len(self.totals)) ** 2
+        listed = self._rescale_and_prune(self.scales, self._threshold(), least_fraction)
         self.totals = np.maximum(self.scales * self.totals, listed)
         self.spread, self.scales = self.totals - listed, np.ones(len(listed))
 
@@ -141,22 +143,22 @@ class SparseCounts(TopicCounts):
             self.stored.arrays, self.n_rows, scales.astype(np.float32), *limits
         )
 
-    def _top_slots(self, n: int) -> Ints:
-        n = min(n, self.n_rows)
-        return list_kernels.top_rows(self.stored.arrays, self.n_rows, len(self.totals), n)
+    def _top_slots(self, n: int, topics: Ints | slice) -> Ints:
+        is_wanted = np.zeros(len(self.totals), bool)
+        is_wanted[topics] = True
+        top = list_kernels.top_rows(self.stored.arrays, self.n_rows, is_wanted, min(n, self.n_rows))
+        return top[topics]
 
     def _elements(self, slots: Ints) -> Floats:
         topics = np.repeat(np.arange(len(slots)), slots.shape[1])
-        return list_kernels.elements(self.stored.arrays, slots.ravel(), topics).reshape(slots.shape)
+        return self.stored.elements(slots.ravel(), topics).reshape(slots.shape)
 
     def _unit_vectors(self) -> Any:
         """A SciPy (K, slots) matrix of each topic's top words, whose rows have length 1."""
         from scipy.sparse import csr_array
 
-        top = self._top_slots(_COSINE_WORDS)
+        top = self._top_slots(_COSINE_WORDS, slice(None))
         values = self._elements(top)
-        is_filler = top == 0
-        values[is_filler & (is_filler.cumsum(axis=1) > 1)] = 0
         values /= np.linalg.norm(values, axis=1, keepdims=True) + np.float32(1e-30)
         edges = np.arange(len(top) + 1) * top.shape[1]
         return csr_array((values.ravel(), top.ravel(), edges), (len(top), len(self.stored)))

@@ -15,22 +15,24 @@ from online_lda._inference.guidance import Guidance
 from online_lda._inference.priors import listed_alpha_statistics
 from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights, padded
-from online_lda._kernels import sparse_e_step_kernels, threads
+from online_lda._kernels import candidate_kernels, sparse_e_step_kernels, threads
 from online_lda._kernels.simd import LANES
+from online_lda._kernels.sparse_e_step_kernels import NOISE_STARTS, Effort, ListedWeights
 
-# As in `SweepLimits`. Among fewer topics a document settles sooner.
-SWEEPS, DISCOUNT = 4, 2.3
 # A document has about this many candidates for each square root of its tokens, within this range.
+# More cost time, and predict a little better.
 _CANDIDATES_A_ROOT, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 3, 32, 256
-_LEADING_ABOVE = 0.03  # the first look reads the topics that have this fraction of a word's counts
-_LEAST_PHI = 0.01  # a topic learns nothing from an entry of which it has less
-# Otherwise the topics that a first look prefers would grow until the others were empty. A topic is
-# small if its floor is this many times the mean topic's, and is then favoured by this power of the
-# excess, up to this factor.
+# Empty topics are all alike, so a first batch gives each only about this many documents. With more
+# they stay alike for longer, and with fewer they take on one document's quirks.
+_FIRST_DOCS_A_TOPIC, _FEWEST_FIRST_CANDIDATES = 2.5, 4
+_DISCOUNT_AT_LENGTH = {10: 1.5, 50: 2.3}  # see `SweepLimits`. It is interpolated between these.
+_LEADING_ABOVE = 0.03  # the first look reads the topics that have this fraction of a word's b
+# A smaller phi is rounded at random. A higher limit shortens the lists, and raises the perplexity.
+_LEAST_PHI = 0.01
+# Small topics are favoured, or else those that a first look prefers would grow until the others
+# were empty. A topic is small if its floor is this many times the mean topic's, and is then
+# favoured by this power of the excess, up to this factor.
 _SMALL_FROM, _FAVOUR_POWER, _MOST_FAVOUR = 1.3, 0.45, 3.0
-_NOISE_STARTS = 2**16
-FIRST = 2.5
-RF, SHORT = 0.5, 1.5
 
 
 class ExpectedLists(Struct, frozen=True):
@@ -105,28 +107,13 @@ def sparse_e_step(
     batch: Counts, b: WordWeights, alpha: Floats, n_threads: int = 1
 ) -> SparsePosterior:
     """Run the E-step with `b`, whose table is a `WordLists`."""
-    table = b.table
-    assert isinstance(table, WordLists)
-    n_topics, (words, documents) = len(alpha), batch.compacted()
-    favours = favours_of(b)
-    factors = padded(b.factors[:n_topics] * favours, n_topics, 0)
-
-    most_leading = np.minimum(table.ends[words] - table.starts[words], int(1 / _LEADING_ABOVE) + 1)
-    leading = WordLists.empty(len(words), n_topics, int(most_leading.sum()) + 1)
-    word_totals = sparse_e_step_kernels.leading_topics(
-        table.arrays, words, factors, (b.offsets * factors).sum(), np.float32(_LEADING_ABOVE), leading.arrays
-    )
-
-    n_words, lengths = np.diff(batch.starts), batch.document_sums(batch.counts)
-    wanted = np.clip(_CANDIDATES_A_ROOT * np.sqrt(lengths), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
-    widths = np.rint(wanted / LANES).astype(np.int64) * LANES
-    discounts = np.interp(lengths, (10, 50), (SHORT, DISCOUNT)).astype(np.float32)
+    n_topics, (words, documents), favours = len(alpha), batch.compacted(), favours_of(b)
+    listed = _listed_weights(b, words, favours)
+    effort, noise = effort_for(batch, b), _noise(len(b.factors))
     # Each document has room for all its candidates, so threads can fill the lists side by side.
-    by_entry = WordLists.with_room(np.repeat(widths, n_words), n_topics)
-    by_document = WordLists.with_room(widths, n_topics)
+    by_entry = WordLists.with_room(np.repeat(effort.widths, np.diff(batch.starts)), n_topics)
+    by_document = WordLists.with_room(effort.widths, n_topics)
     weights, ratios = np.empty_like(by_document.values), np.empty_like(batch.counts)
-    draws = np.random.default_rng(b.offsets.view(np.uint32).sum(dtype=np.int64))
-    noise_starts = draws.integers(_NOISE_STARTS, size=batch.n_docs)
 
     def infer(docs: slice) -> None:
         starts = batch.starts[docs.start : docs.stop + 1]
@@ -134,21 +121,11 @@ def sparse_e_step(
             return
         sparse_e_step_kernels.infer_candidates(
             (starts, documents.rows, batch.counts),
-            words,
-            (table.starts[words], table.ends[words], table.topics, table.values),
-            leading.arrays,
-            word_totals,
-            (b.offsets, factors, alpha),
-            alpha.mean(),
-            np.float32(RF / n_topics),
-            _noise(len(b.factors)),
-            noise_starts[docs],
-            widths[docs],
-            n_topics,
-            max(round(FIRST * n_topics / batch.n_docs), 4) if not most_leading.any() else 9999,
-            SWEEPS,
-            discounts[docs],
-            np.float32(_LEAST_PHI),
+            listed,
+            alpha,
+            Effort(*(values[docs] for values in effort)),
+            noise,
+            np.float32(_LEAST_PHI * coarseness(n_topics)),
             by_entry.arrays,
             (by_document.starts[docs], by_document.ends[docs], *by_document.arrays[2:]),
             weights,
@@ -165,6 +142,11 @@ def sparse_e_step(
     )
 
 
+def coarseness(n_topics: int) -> float:
+    """A factor on what the lists leave out. It keeps their length down as K grows."""
+    return float(np.sqrt(np.clip(n_topics / 1000, 1, 4)))
+
+
 def favours_of(b: WordWeights) -> Floats:
     """(K,) the factor by which the E-step favours each topic. It is 1 unless the topic is small."""
     floors = (b.offsets * b.factors)[: b.table.shape[1]]
@@ -172,8 +154,42 @@ def favours_of(b: WordWeights) -> Floats:
     return np.asarray(np.clip(excess**_FAVOUR_POWER, 1, _MOST_FAVOUR), np.float32)
 
 
+def effort_for(batch: Counts, b: WordWeights) -> Effort:
+    assert isinstance(b.table, WordLists)
+    lengths = batch.document_sums(batch.counts)
+    wanted = np.clip(_CANDIDATES_A_ROOT * np.sqrt(lengths), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
+    widths = np.rint(wanted / LANES).astype(np.int64) * LANES
+    most = b.table.n_topics
+    if np.array_equal(b.table.starts, b.table.ends):
+        fair_number = round(_FIRST_DOCS_A_TOPIC * most / max(batch.n_docs, 1))
+        most = min(most, max(fair_number, _FEWEST_FIRST_CANDIDATES))
+    discounts = np.interp(lengths, list(_DISCOUNT_AT_LENGTH), list(_DISCOUNT_AT_LENGTH.values()))
+    # The draws depend on the model alone, so threads, workers and a resumed run get the same ones.
+    draws = np.random.default_rng(b.offsets.view(np.uint32).sum(dtype=np.int64))
+    noise_starts = draws.integers(NOISE_STARTS, size=batch.n_docs)
+    return Effort(widths, np.minimum(widths - 1, most), discounts.astype(np.float32), noise_starts)
+
+
+def _listed_weights(b: WordWeights, words: Ints, favours: Floats) -> ListedWeights:
+    """The rows `words` of b, with each topic multiplied by its element of `favours`."""
+    table, n_topics = b.table, len(favours)
+    assert isinstance(table, WordLists)
+    lists = table.starts[words], table.ends[words], table.topics, table.values
+    factors = padded(b.factors[:n_topics] * favours, n_topics, 0)
+    n_places = np.minimum(lists[1] - lists[0], int(1 / _LEADING_ABOVE) + 1).sum()
+    leading = WordLists.empty(len(words), n_topics, int(n_places)).arrays
+    word_totals = candidate_kernels.leading_topics(
+        lists, factors, (b.offsets * factors).sum(), np.float32(_LEADING_ABOVE), leading
+    )
+    return ListedWeights(lists, b.offsets, factors, leading, word_totals)
+
+
 @cache
 def _noise(width: int) -> Floats:
-    """Factors on the topics' floors in a first look. So documents choose different empty topics."""
-    draws = np.random.default_rng(0).standard_exponential(_NOISE_STARTS + width, np.float32)
+    """Exponential draws, by which documents choose different empty topics, and their exponentials.
+
+    The latter are inverse uniform draws, for rounding.
+    """
+    size = NOISE_STARTS + max(width, _MOST_CANDIDATES)
+    draws = np.random.default_rng(0).standard_exponential(size, np.float32)
     return np.stack([draws + np.float32(1e-3), np.exp(draws)])

@@ -81,6 +81,10 @@ class WordLists:
         """(words, K) some rows as a new plain array, as a dense table would give them."""
         return list_kernels.dense_rows(*self.arrays, words, self.n_topics)
 
+    def elements(self, words: Ints, topics: Ints) -> Floats:
+        """Each of the `words`' value in the topic that stands beside it in `topics`."""
+        return list_kernels.elements(self.arrays, self.n_topics, words, topics)
+
     def packed(self, words: Ints) -> tuple[Ints, Topics, Floats]:
         """Copies of some rows as a CSR matrix: its edges, topics and values."""
         return list_kernels.packed_rows(*self.arrays, words)

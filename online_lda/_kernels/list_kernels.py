@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from online_lda._arrays import Doubles, Floats, Ints, Lists, Topics
+from online_lda._arrays import Doubles, Flags, Floats, Ints, Lists, Topics
 from online_lda._kernels.bit_masks import BLOCK, equal, trailing_zeros, without_lowest
 from online_lda._kernels.compiler import inline, kernel, prefetch_element
 from online_lda._kernels.simd import LANES, lanes_above, load, splat
@@ -136,27 +136,40 @@ def row_sums(lists: Lists, words: Ints, weights: Floats) -> Doubles:
     return sums
 
 
+@inline
+def _likely_place(lists: Lists, word: int, topic: int, n_topics: int) -> int:
+    """Where the word's list would have the topic, if its topics were evenly spaced."""
+    return int(lists[0][word] + (lists[1][word] - lists[0][word]) * topic // n_topics)
+
+
 @kernel
-def elements(lists: Lists, words: Ints, wanted: Ints) -> Floats:
-    """`table[words, wanted]`, by a binary search of each list."""
+def elements(lists: Lists, n_topics: int, words: Ints, wanted: Ints) -> Floats:
+    """`table[words, wanted]`."""
     starts, ends, topics, values = lists
     found = np.zeros(len(words), f32)
     for i, word in enumerate(words):
-        low, high = starts[word], ends[word]
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if topics[middle] < wanted[i] else (low, middle)
-        if low < ends[word] and topics[low] == wanted[i]:
-            found[i] = values[low]
+        later = min(i + 3 * _AHEAD, len(words) - 1)
+        e = _likely_place(lists, words[later], wanted[later], n_topics)
+        prefetch_element(topics, e)
+        prefetch_element(values, e)
+        e = _likely_place(lists, word, wanted[i], n_topics)
+        while e > starts[word] and topics[e - 1] >= wanted[i]:
+            e -= 1
+        while e < ends[word] and topics[e] < wanted[i]:
+            e += 1
+        if e < ends[word] and topics[e] == wanted[i]:
+            found[i] = values[e]
     return found
 
 
 @kernel
-def top_rows(lists: Lists, n_rows: int, n_topics: int, n: int) -> Ints:
-    """(K, n) the rows of each topic's highest values. Row 0 fills the places that are left."""
+def top_rows(lists: Lists, n_rows: int, is_wanted: Flags, n: int) -> Ints:
+    """(K, n) the rows of each wanted topic's highest values, as by a stable `np.argsort`."""
     starts, ends, topics, values = lists
-    rows, best = np.zeros((n_topics, n), np.int64), np.zeros((n_topics, n), f32)
-    thresholds = np.zeros(n_topics, f32)
+    rows, best = np.zeros((len(is_wanted), n), np.int64), np.zeros((len(is_wanted), n), f32)
+    thresholds = np.empty(len(is_wanted), f32)
+    for topic in range(len(is_wanted)):
+        thresholds[topic] = 0 if is_wanted[topic] else np.inf
     for row in range(n_rows):
         prefetch_list(lists, min(row + _AHEAD, n_rows - 1))
         for e in range(u64(starts[row]), u64(ends[row])):
@@ -168,4 +181,13 @@ def top_rows(lists: Lists, n_rows: int, n_topics: int, n: int) -> Ints:
                     place -= 1
                 best[k, place], rows[k, place] = value, row
                 thresholds[k] = best[k, n - 1]
+    for topic in range(len(is_wanted)):  # the first unlisted rows fill the places that are left
+        place, row = 0, 0
+        while place < n and best[topic, place]:
+            place += 1
+        while is_wanted[topic] and place < n:
+            is_listed = False
+            for earlier in range(place):
+                is_listed |= rows[topic, earlier] == row
+            rows[topic, place], place, row = row, place + (not is_listed), row + 1
     return rows

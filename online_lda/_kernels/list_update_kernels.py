@@ -68,7 +68,11 @@ def add_lists(
     starts, ends, topics, values = table
     n_topics = len(gains)
     place_of, gained = np.full(n_topics, len(values), u64), np.empty(n_topics, f32)
-    places, new, is_new = np.empty(n_topics, u64), np.empty(n_topics + 1, u64), np.empty(n_topics, np.uint8)
+    places, new, is_new = (
+        np.empty(n_topics, u64),
+        np.empty(n_topics + 1, u64),
+        np.empty(n_topics, np.uint8),
+    )
     for u, word in enumerate(words):
         prefetch_after(table, words, u)
         first, end, n_new = u64(starts[word]), u64(ends[word]), u64(0)
@@ -117,7 +121,11 @@ def rescale_and_prune(
     To stay, a value must exceed `least`, and the fraction `least_fraction` of its list's sum.
     """
     starts, ends, topics, values = table
-    sums, scaled, words = np.zeros(len(scales)), np.zeros(len(scales) + BLOCK, f32), np.arange(n_rows)
+    sums, scaled, words = (
+        np.zeros(len(scales)),
+        np.zeros(len(scales) + BLOCK, f32),
+        np.arange(n_rows),
+    )
     for word in words:
         prefetch_after(table, words, word)
         first, length, word_total = u64(starts[word]), ends[word] - starts[word], f32(0)

@@ -9,6 +9,7 @@ from scipy.special import digamma, gammaln, softmax, xlogy
 
 from online_lda._arrays import Doubles, Ints
 from online_lda._kernels.division_kernels import PROPORTION_STEPS
+from online_lda._kernels.sparse_e_step_kernels import LUMP_TOKENS, SWEEPS_AMONG_CANDIDATES
 from online_lda._kernels.sweep_kernels import (
     CANDIDATE_FRACTIONS,
     CANDIDATE_TOKENS,
@@ -40,7 +41,9 @@ def warm_up(counts: Doubles, b: Doubles, alpha: Doubles, sweeps: int, discount: 
     return np.asarray(gamma)
 
 
-def _warmed(counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float) -> Doubles:
+def _warmed(
+    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float
+) -> Doubles:
     phi = _normalised(b * gamma)
     share = counts @ phi
     own = counts @ phi**2 / (share + 1e-300)
@@ -63,18 +66,18 @@ def among_candidates(
     rest: Doubles,
     alpha: Doubles,
     candidates: Ints,
-    sweeps: int,
     discount: float,
 ) -> Doubles:
     """phi (W, candidates), by `warm_up` and one `mean_field` sweep over some topics alone.
 
-    `rest`, (W,), is b summed over the other topics. They keep their prior weight in the warm-up.
+    `rest`, (W,), is b summed over the other topics, which share one weight in the warm-up.
     """
     prior = np.append(alpha[candidates], alpha.mean())
     gamma, lumped = prior + counts.sum() / len(alpha), np.column_stack([b[:, candidates], rest])
-    for _ in range(sweeps):
+    for _ in range(SWEEPS_AMONG_CANDIDATES):
+        in_rest = counts @ _normalised(lumped * gamma)[:, -1]
         gamma = _warmed(counts, lumped, prior, gamma, discount)
-        gamma[-1] = prior[-1]
+        gamma[-1] = prior[-1] + LUMP_TOKENS * in_rest / len(alpha)
     return mean_field(counts, b[:, candidates], prior[:-1], gamma[:-1], 1)[1]
 
 

@@ -167,7 +167,9 @@ def _scatter(builder: Any, vector: Any, array: Any, places: Any, keys: Any, firs
     lanes = range(LANES)
     targets = [element(places, element(keys, builder.add(first, first.type(i)))) for i in lanes]
     for lane, target in zip(lanes, targets, strict=True):
-        builder.store(builder.extract_element(vector, _INT(lane)), builder.gep(array.data, [target]))
+        builder.store(
+            builder.extract_element(vector, _INT(lane)), builder.gep(array.data, [target])
+        )
 
 
 # load(array, i) or load(array, row, i). The array must have a whole vector there.

@@ -250,7 +250,7 @@ class Learner:
             self.history.carry_over(candidate.origins, np.searchsorted(self.topic_info.ids, moved))
             self.scheduler.trial, self.kept_labels = None, {}
         info = self.topic_info
-        before = dict(map(info.name, range(len(info.ids))))
+        before = dict(zip(info.ids.tolist(), info.generations.tolist(), strict=True))
         is_edit = winner and winner.is_edit  # which leaves the other topics' generations alone
         for birth in [] if is_edit else detect_new_meanings(self.topics, info, is_young):
             births.append(birth)
