@@ -107,7 +107,7 @@ def test_a_newer_format_is_refused_and_not_skipped(lda, tmp_path):
     lda.save(tmp_path)
     lda.save(tmp_path)
     save_file(load_file(tmp_path / LATEST), tmp_path / LATEST, {"format_version": "7"})
-    with pytest.raises(LDAError, match=r"version 7.*version 2"):
+    with pytest.raises(LDAError, match=r"version 7.*version 3"):
         load(tmp_path)
 
 
