@@ -44,7 +44,7 @@ def unchanged(n_topics: int) -> list[Origin]:
     return list(_unchanged(n_topics))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=1)  # every review asks for them
 def _unchanged(n_topics: int) -> tuple[Origin, ...]:
     return tuple(Origin(topic, {topic: 1.0}) for topic in range(n_topics))
 
