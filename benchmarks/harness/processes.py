@@ -17,6 +17,8 @@ from benchmarks.harness.experiment import Experiment
 
 ROOT = Path(__file__).parents[2]  # of the repository
 ONLINE_LDA = (sys.executable, "-m", "online_lda_workers")
+RELEASE = "4209623"  # the commit of the earlier release that some parts compare with
+RELEASE_NAME = f"online-lda at commit {RELEASE}"
 
 # A child process inherits its parent's peak RAM as its own. So the command is started by this
 # small program, and not by the benchmark's large process.

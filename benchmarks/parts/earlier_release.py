@@ -11,6 +11,8 @@ import scipy.sparse as sp
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.experiment import Experiment
 from benchmarks.harness.processes import (
+    RELEASE,
+    RELEASE_NAME,
     ROOT,
     run_online_lda,
     run_python,
@@ -22,8 +24,6 @@ from benchmarks.harness.timing import interleaved_medians
 from online_lda import load
 from online_lda._inference.word_weights import WordWeights
 
-_COMMIT = "4209623"
-_BASELINE = f"online-lda at commit {_COMMIT}"
 _TRAINED_DOCS = 100_000
 _SCORED_DOCS, _SCORED_WEIGHTS = 5000, 2_000_000  # at most, so many topics take fewer documents
 
@@ -74,11 +74,11 @@ def scoring(experiment: Experiment) -> Iterator[Measurement]:
         lambda: perplexity_and_speeds(ROOT), lambda: perplexity_and_speeds(release)
     )
     measure = "Perplexity of document completion, scoring with the same snapshot"
-    yield Measurement(measure, ours[0], _BASELINE, old[0], Summary.HIGHEST)
+    yield Measurement(measure, ours[0], RELEASE_NAME, old[0], Summary.HIGHEST)
     measure = "Texts scored per CPU second"
-    yield Measurement(measure, ours[1], _BASELINE, old[1], Summary.LOWEST)
+    yield Measurement(measure, ours[1], RELEASE_NAME, old[1], Summary.LOWEST)
     measure = "Rows of a count matrix scored per CPU second"
-    yield Measurement(measure, ours[2], _BASELINE, old[2], Summary.LOWEST)
+    yield Measurement(measure, ours[2], RELEASE_NAME, old[2], Summary.LOWEST)
 
 
 def training_speed(experiment: Experiment) -> Iterator[Measurement]:
@@ -97,8 +97,8 @@ def training_speed(experiment: Experiment) -> Iterator[Measurement]:
         lambda: train_unrefined(experiment, path).cpu_seconds, release_seconds
     )
     measure = "Texts learned per CPU second by `train --no-refine`, including its start-up"
-    yield Measurement(measure, ours, _BASELINE, old, Summary.LOWEST)
+    yield Measurement(measure, ours, RELEASE_NAME, old, Summary.LOWEST)
 
 
 def _unpack_release(experiment: Experiment) -> Path:
-    return unpack_commit(_COMMIT, experiment.cache)
+    return unpack_commit(RELEASE, experiment.cache)

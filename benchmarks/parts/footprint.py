@@ -2,13 +2,23 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
-from benchmarks.harness.processes import run_online_lda, run_python, train_unrefined
+from benchmarks.harness.processes import (
+    RELEASE,
+    RELEASE_NAME,
+    ROOT,
+    run_online_lda,
+    run_python,
+    train_unrefined,
+    unpack_commit,
+)
 from benchmarks.harness.table import UPPER_LIMIT, Measurement, Summary
 from benchmarks.harness.timing import interleaved_medians
 from online_lda._settings import DEFAULTS
@@ -20,10 +30,14 @@ import os, sys, time
 os.environ["NUMBA_CACHE_DIR"] = sys.argv.pop(1)
 from online_lda_workers.cli import main, tune_interpreter
 tune_interpreter()
-from online_lda_workers.train.monitor import TrainerMonitor
-TrainerMonitor.on_step = lambda *_: print(time.time())
+from online_lda_workers.{module} import {monitor}
+{monitor}.{method} = lambda *_: print(time.time())
 main()
 """
+_OUR_PROGRAM = _PRINT_STEP_TIME.format(
+    module="train.monitor", monitor="TrainerMonitor", method="on_step"
+)
+_RELEASE_PROGRAM = _PRINT_STEP_TIME.format(module="reporting", monitor="Reporter", method="stepped")
 
 
 def peak_ram(experiment: Experiment) -> Iterator[Measurement]:
@@ -46,23 +60,24 @@ def start_up_time(experiment: Experiment) -> Iterator[Measurement]:
     """Time the command on a file of one minibatch, with its kernels cached and without."""
     path = write_texts(experiment.scratch / "batch.jsonl", experiment.corpus.texts[:BATCH_SIZE])
 
-    def seconds_to_first_batch(kernels: str) -> float:
+    def seconds_to_first_batch(program: str, tree: Path, kernels: str, *options: str) -> float:
         with TemporaryDirectory(dir=experiment.scratch) as model:
-            options = *experiment.train_options(model), "--no-refine"
+            arguments = kernels, "train", path, *experiment.train_options(model), *options
             started = time.time()
-            return float(run_python(_PRINT_STEP_TIME, kernels, "train", path, *options)) - started
+            return float(run_python(program, *arguments, tree=tree)) - started
 
+    release = unpack_commit(RELEASE, experiment.cache)
     with TemporaryDirectory(dir=experiment.scratch) as kernels:
-        cold = seconds_to_first_batch(kernels)
-        seconds_to_first_batch(kernels)  # in case any kernel was left uncompiled
+        ours = partial(seconds_to_first_batch, _OUR_PROGRAM, ROOT, kernels, "--no-refine")
+        old = partial(seconds_to_first_batch, _RELEASE_PROGRAM, release, kernels)
+        cold, old_cold = ours(), old()
         train_unrefined(experiment, path)  # fills the usual cache
-        warm, whole = interleaved_medians(
-            lambda: seconds_to_first_batch(kernels),
-            lambda: train_unrefined(experiment, path).wall_seconds,
+        warm, old_warm, whole = interleaved_medians(
+            ours, old, lambda: train_unrefined(experiment, path).wall_seconds
         )
     measure = "Elapsed seconds from the start of Python to the first learned minibatch"
-    yield Measurement(f"{measure}, with the kernels cached", warm)
-    yield Measurement(f"{measure}, with no kernel cached", cold)
+    yield Measurement(f"{measure}, with the kernels cached", warm, RELEASE_NAME, old_warm)
+    yield Measurement(f"{measure}, with no kernel cached", cold, RELEASE_NAME, old_cold)
     measure = "Elapsed seconds to start, learn one minibatch, save and exit"
     yield Measurement(measure, whole, UPPER_LIMIT, 2)
 

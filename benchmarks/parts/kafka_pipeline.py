@@ -2,27 +2,24 @@
 
 import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from math import ceil
 
-import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.harness.broker import kafka_broker, produce
 from benchmarks.harness.corpus import count_vectorizer
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
 from benchmarks.harness.long_stream import long_stream
-from benchmarks.harness.processes import Usage, free_port, run_online_lda, train_unrefined
+from benchmarks.harness.processes import free_port, train_unrefined
 from benchmarks.harness.table import UPPER_LIMIT, Measurement
-from benchmarks.harness.timing import cpu_seconds, interleaved_medians, wall_seconds
+from benchmarks.harness.threads import compare_threads, stream_length
+from benchmarks.harness.timing import cpu_seconds, interleaved_medians
 from benchmarks.peers.libraries import scikit_learn_model
-from online_lda import load
 
 _REPEATS = 3  # each run takes over ten seconds
 _START_UPS_PER_RUN = 14  # the long stream's intended length, as a multiple of the start-up time
-_THREADS_PASSES = 10  # the length of the stream for threads, in corpora
 _PEER_SECONDS = 6.0  # of each of scikit-learn's turns. The whole stream would take it minutes.
 _BASELINE = "kafka-python, CountVectorizer and scikit-learn (fastest turn, no start-up)"
 
@@ -64,42 +61,14 @@ def throughput(experiment: Experiment) -> Iterator[Measurement]:
 
 
 def two_threads(experiment: Experiment) -> Iterator[Measurement]:
-    """Compare two threads with one, and with two independent processes, by elapsed time."""
-    n_texts = _THREADS_PASSES * len(experiment.corpus.texts)
+    """Compare two threads with one, and with two independent processes, on a long topic."""
+    texts = experiment.corpus.texts
+    n_texts = stream_length(texts)
     with kafka_broker(experiment.scratch / f"kafka-threads-{experiment.seed}") as address:
-
-        def train(topic: str, model: str, threads: int) -> Usage:
-            options = *experiment.train_options(experiment.scratch / model), "--threads", threads
-            url = f"kafka://{address}/{topic}"
-            return run_online_lda(
-                "train", url, *options, "--until-end", "--no-refine", "--overwrite"
-            )
-
-        def seconds_after_start_up(threads: int, *models: str) -> float:
-            """Train the models at the same time, each in a process of its own."""
-
-            def train_all(topic: str) -> None:
-                with ThreadPoolExecutor(len(models)) as pool:
-                    list(pool.map(lambda model: train(topic, f"{topic}-{model}", threads), models))
-
-            return wall_seconds(lambda: train_all("long")) - wall_seconds(lambda: train_all("one"))
-
-        produce(address, "one", experiment.corpus.texts[:1])
-        stream = long_stream(experiment.corpus.texts, experiment.seed)
-        produce(address, "long", islice(stream, n_texts))
-        train("long", "warm-up", threads=2)
-        two, one, pair = n_texts / interleaved_medians(
-            lambda: seconds_after_start_up(2, "two"),
-            lambda: seconds_after_start_up(1, "one"),
-            lambda: seconds_after_start_up(1, "first", "second"),
-            repeats=_REPEATS,
-        )
-    threaded, single = (load(experiment.scratch / f"long-{name}") for name in ("two", "one"))
-    if threaded.words != single.words or not np.array_equal(threaded.beta, single.beta):
-        raise SystemExit("Two threads learned different topics from one thread, which is a bug.")
-    measure = "Texts learned a second from Kafka after start-up, on two threads"
-    yield Measurement(measure, two, "one thread", one)
-    yield Measurement(measure, two, "two independent processes together", 2 * pair)
+        produce(address, "one", texts[:1])
+        produce(address, "long", islice(long_stream(texts, experiment.seed), n_texts))
+        long, short = (f"kafka://{address}/{topic}" for topic in ("long", "one"))
+        yield from compare_threads(experiment, "Kafka", n_texts, long, short, "--until-end")
 
 
 class _ScikitLearnPipeline:

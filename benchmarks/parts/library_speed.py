@@ -13,12 +13,10 @@ import numpy as np
 
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.experiment import Experiment
-from benchmarks.harness.processes import ROOT, run_python, unpack_commit
+from benchmarks.harness.processes import RELEASE, RELEASE_NAME, ROOT, run_python, unpack_commit
 from benchmarks.harness.table import Measurement
 from benchmarks.harness.timing import interleaved_medians, wall_seconds
 from online_lda import OnlineLDA
-
-_COMMIT = "4209623"
 
 # This program also runs in the earlier release. Each timed call starts a new model, which has seen
 # none of the words. The first call only loads the kernels.
@@ -39,7 +37,7 @@ _child: dict[str, Any] = {}  # what each of the two processes learns, and the ba
 def raw_text(experiment: Experiment) -> Iterator[Measurement]:
     """Compare one pass over raw text with the earlier release's."""
     path = write_texts(experiment.scratch / "texts.jsonl", experiment.corpus.texts)
-    release = unpack_commit(_COMMIT, experiment.cache)
+    release = unpack_commit(RELEASE, experiment.cache)
 
     def speeds(tree: Path) -> list[float]:
         output = run_python(_LEARN_PROGRAM, path, experiment.n_topics, experiment.seed, tree=tree)
@@ -48,7 +46,7 @@ def raw_text(experiment: Experiment) -> Iterator[Measurement]:
     ours, old = interleaved_medians(partial(speeds, ROOT), partial(speeds, release))
     for method, our_speed, old_speed in zip(("partial_fit", "fit"), ours, old, strict=True):
         measure = f"Texts learned per CPU second by `{method}`"
-        yield Measurement(measure, our_speed, f"online-lda at commit {_COMMIT}", old_speed)
+        yield Measurement(measure, our_speed, RELEASE_NAME, old_speed)
 
 
 def two_threads(experiment: Experiment) -> Iterator[Measurement]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -12,36 +13,26 @@ from gensim.utils import simple_preprocess
 
 from benchmarks.harness.corpus import write_texts
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
-from benchmarks.harness.processes import train_unrefined
+from benchmarks.harness.long_stream import long_stream
 from benchmarks.harness.runner import print_progress
 from benchmarks.harness.table import Measurement
+from benchmarks.harness.threads import compare_threads, stream_length
 from benchmarks.harness.timing import cpu_seconds, interleaved_medians
 from benchmarks.peers.libraries import gensim_model
 
 _VOCABULARY_COPIES = 10
-_PASSES = 3
 _WORDS_PER_SCORED_TEXT = 100
 _SCORED_TEXTS = 500
 
 
 def two_threads(experiment: Experiment) -> Iterator[Measurement]:
-    """Compare learning from raw text on two threads and on one, by the command."""
+    """Compare two threads with one, and with two independent processes, on a long file."""
     texts = experiment.corpus.texts
-    n_learned = _PASSES * len(texts)
-    one_text = write_texts(experiment.scratch / "one.jsonl", texts[:1])
-    all_texts = write_texts(experiment.scratch / "all.jsonl", texts)
-    train = partial(train_unrefined, experiment)
-    two, one, start_up = interleaved_medians(
-        lambda: train(all_texts, "--passes", _PASSES, "--threads", 2).wall_seconds,
-        lambda: train(all_texts, "--passes", _PASSES, "--threads", 1).wall_seconds,
-        lambda: train(one_text).wall_seconds,
-    )
-    yield Measurement(
-        "Texts learned a second by `online-lda train` after its start-up, on two threads",
-        n_learned / (two - start_up),
-        "one thread",
-        n_learned / (one - start_up),
-    )
+    n_texts = stream_length(texts)
+    stream = islice(long_stream(texts, experiment.seed), n_texts)
+    long = write_texts(experiment.scratch / "long.jsonl", stream)
+    short = write_texts(experiment.scratch / "one.jsonl", texts[:1])
+    yield from compare_threads(experiment, "a file", n_texts, long, short)
 
 
 def larger_vocabulary(experiment: Experiment) -> Iterator[Measurement]:
