@@ -4,6 +4,7 @@ import os
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from typing import Any, Self
@@ -419,8 +420,9 @@ class OnlineLDA:
                     rejected, batches = docs.rejected, self._matrix_batches(docs, words)
                 else:
                     batches = self._document_batches(docs, rejected)
-                for batch in batches:
-                    steps.start(partial(self._step, batch))
+                with steps.in_groups() if isinstance(docs, list | tuple) else nullcontext():
+                    for batch in batches:
+                        steps.start(partial(self._step, batch))
         finally:
             self._steps = None
             with uninterrupted():

@@ -66,6 +66,8 @@ class BackgroundJobs:
     def __init__(self, n_threads: int) -> None:
         self._runner = ThreadPoolExecutor(1, "online-lda-step") if n_threads > 1 else None
         self._jobs: deque[Future[None]] = deque()
+        self._held: list[Callable[[], None]] = []  # on one thread, by `in_groups`
+        self._group_size = 1
         self._n_started = self._n_ended = 0
         self._lock = threading.Lock()  # of the next two
         self._caller_waits = False
@@ -78,7 +80,8 @@ class BackgroundJobs:
 
     def start(self, job: Callable[[], None]) -> None:
         if self._runner is None:
-            return job()
+            self._held.append(job)
+            return self._run_held() if len(self._held) >= self._group_size else None
         if len(self._jobs) == _BACKLOG:
             self.wait(leaving=_BACKLOG - 1)
         self._n_started += 1
@@ -91,6 +94,7 @@ class BackgroundJobs:
 
         Call it after the last job too.
         """
+        self._run_held()
         try:
             while len(self._jobs) > leaving:
                 if not self._jobs[0].done():
@@ -99,6 +103,19 @@ class BackgroundJobs:
                 self._jobs.popleft()
         finally:
             self._caller_waits = False
+
+    @contextmanager
+    def in_groups(self) -> Iterator[None]:
+        """For a caller whose input is at hand: on one thread, hold jobs back and run them in a row.
+
+        Preparing batches and learning them then evict each other from the CPU's caches less often.
+        """
+        self._group_size = _BACKLOG
+        try:
+            yield
+        finally:
+            self._group_size = 1
+            self._run_held()
 
     @contextmanager
     def when_caller_waits(self, action: Callable[[], object]) -> Iterator[None]:
@@ -113,6 +130,11 @@ class BackgroundJobs:
         finally:
             with self._lock:
                 self._on_wait = None
+
+    def _run_held(self) -> None:
+        jobs, self._held = self._held, []  # so that no job runs after one that failed
+        for job in jobs:
+            job()
 
     def _note_waiting(self) -> None:
         with self._lock:

@@ -24,6 +24,29 @@ def test_overlapped_jobs_run_in_order(n_threads):
     assert done == list(range(100))
 
 
+def test_one_thread_runs_grouped_jobs_in_a_row_and_before_any_wait_returns():
+    jobs, done, n_done = BackgroundJobs(1), [], []
+    with jobs.in_groups():
+        for number in range(12):
+            jobs.start(lambda number=number: done.append(number))
+            n_done.append(len(done))
+            if number == 9:
+                jobs.wait()
+    assert n_done == [0] * 7 + [8] * 3 + [10] * 2
+    assert done == list(range(12))
+    jobs.start(lambda: done.append("at once"))
+    assert done[-1] == "at once"
+
+
+def test_no_grouped_job_runs_after_one_that_failed():
+    jobs, done = BackgroundJobs(1), []
+    with pytest.raises(ZeroDivisionError), jobs.in_groups():  # noqa: PT012
+        jobs.start(lambda: 1 / 0)
+        jobs.start(lambda: done.append("late"))
+    jobs.wait()
+    assert not done
+
+
 def test_no_job_runs_after_one_that_failed_and_every_wait_says_so():
     jobs, all_started, done = BackgroundJobs(2), threading.Event(), []
     for job in (all_started.wait, lambda: 1 / 0, lambda: done.append("late")):

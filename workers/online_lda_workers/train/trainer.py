@@ -174,7 +174,8 @@ class Trainer:
                 poll = self._poll_and_refine(source) if is_idle and self._refines else source.poll()
             # `caught_up` can be a second out of date, so a large poll also means busy.
             is_idle = source.caught_up and len(poll.records) < _BURST_RECORDS
-            self._add_poll(poll)
+            with self._steps.in_groups():
+                self._add_poll(poll)
             if poll.round:
                 self._learn_round(poll.round, partial(self._monitor.on_poll, source, this_pass))
             waited = time.monotonic() - self._pending.since
