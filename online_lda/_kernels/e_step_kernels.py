@@ -37,6 +37,8 @@ _LOWEST_EXPONENT = f32(-30.0)
 _TINY = f32(1e-30)
 GROUP = 4  # words that share the loads of a sweep. A document is padded to whole groups.
 STRETCH = 16  # words that a sweep finishes while their rows are in the first-level cache
+# Rows are prefetched up to this many entries ahead: while gathering, and during the sweeps.
+_NEAR_ENTRIES, _FAR_ENTRIES = 8, 256
 MAX_GROWTH = 2.0  # a topic's growth in one sweep is extrapolated up to this factor
 _NEGLIGIBLE_SHARE = 1e-5  # tokens. The ELBO skips a topic that has less of a document.
 
@@ -196,9 +198,13 @@ def _mean_field_gamma(alpha: Floats, weight: Floats, sums: Floats, gamma: Floats
 
 
 @inline
-def _prefetch_row(table: Floats, row: int) -> None:
+def _prefetch_next(table: Floats, rows: Ints, fetched: int, end: int) -> int:
+    """Prefetch the row of entry `fetched`, if that is before `end`. Returns the next such entry."""
+    if fetched >= end:
+        return fetched
     for k in range(0, table.shape[1], LANES):
-        prefetch(table, row, k)
+        prefetch(table, rows[fetched], k)
+    return fetched + 1
 
 
 @inline
@@ -244,12 +250,15 @@ def infer_documents(
     gamma, weight, sums, squares = by_topic[0], by_topic[1], by_topic[2], by_topic[3]
     count, root, ratio = by_word[0], by_word[1], by_word[2]
 
+    fetched = starts[0]
     for d in range(len(doc_tokens)):
         for i, k in enumerate(favoured):
             alpha[k] = shared_alpha[k] + extra_priors[d, i]
         first, n_words = starts[d], starts[d + 1] - starts[d]
         size, length = (n_words + GROUP - 1) // GROUP * GROUP, f32(0)
         for i in range(size):  # the padding is the last word again, at a count of zero
+            soon = min(first + i + _NEAR_ENTRIES, starts[-1])
+            fetched = _prefetch_next(table, rows, fetched, soon)
             _gather(table, offsets, factors, rows[first + min(i, n_words - 1)], block, i)
             count[i] = counts[first + i] if i < n_words else f32(0)
             length += count[i]
@@ -265,7 +274,7 @@ def infer_documents(
         clear(sums)
         clear(squares)
 
-        next_entry, last = first + n_words, starts[min(d + 2, len(doc_tokens))]
+        later = min(first + n_words + _FAR_ENTRIES, starts[-1])
         for sweep in range(warm_up_sweeps):
             for stretch in range(0, size, STRETCH):
                 end = min(stretch + STRETCH, size)
@@ -273,9 +282,7 @@ def infer_documents(
                     group_ratios(block, i, gamma, root, ratio)
                 for i in range(stretch, end, GROUP):
                     add_sums_and_squares(block, i, ratio, root, sums, squares)
-                    if next_entry < last:  # prefetch the next document's rows meanwhile
-                        _prefetch_row(table, rows[next_entry])
-                        next_entry += 1
+                    fetched = _prefetch_next(table, rows, fetched, later)
             if sweep and extrapolates:  # growth from the arbitrary start says little
                 _extrapolated_gamma(alpha, sums, squares, discount, gamma)
             else:
@@ -290,9 +297,7 @@ def infer_documents(
                     group_ratios(block, i, weight, count, ratio)
                 for i in range(stretch, end, GROUP):
                     add_sums(block, i, ratio, sums)
-                    if next_entry < last:
-                        _prefetch_row(table, rows[next_entry])
-                        next_entry += 1
+                    fetched = _prefetch_next(table, rows, fetched, later)
             if _mean_field_gamma(alpha, weight, sums, gamma) <= tolerance * length:
                 break
 
