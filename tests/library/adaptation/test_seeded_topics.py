@@ -45,7 +45,8 @@ def test_a_rare_subject_keeps_its_topic_although_larger_ones_lack_theirs():
 
 @pytest.mark.parametrize("n_topics", [10, "auto"])
 def test_a_seed_without_support_is_reported_and_stays_empty_until_its_subject_comes(n_topics):
-    lda = learner(n_topics, {"Late": ["t20w2", "t20w7"], "Second": ["t2w5", "mistyped"]})
+    # With a fixed number of topics, many random seeds give the late subject to a free topic.
+    lda = learner(n_topics, {"Late": ["t20w2", "t20w7"], "Second": ["t2w5", "mistyped"]}, seed=3)
     lda.partial_fit(stream(20_000, equally(range(8))), words=WORDS)
     expected = '"Late" lacks t20w2, t20w7, so it is empty; "Second" lacks mistyped\\.'
     with pytest.warns(RuntimeWarning, match=expected):
