@@ -57,6 +57,7 @@ _OPTIONAL_PARTS: dict[str, Part] = {
     "similar": neighbours.speed_and_agreement,
     "formats": file_formats.time_and_ram,
     "text_speed": library_speed.raw_text,
+    "many": large_models.lists_and_table,
     "compact": large_models.compact_snapshots,
     "large": large_models.peak_ram,
     "young": young_models.by_age,
@@ -139,6 +140,7 @@ def main(
       similar     the speed, RAM and neighbours of `online-lda similar`
       formats     the time and peak RAM to read each file format, at two sizes
       text_speed  learning raw text in Python, beside an earlier release
+      many        for a large K, speed beside an earlier release, and quality beside a dense table
       compact     the size and perplexity of a compact snapshot
       large       the peak RAM to train, resume and serve 10,000 topics
       young       what a model knows after its first documents

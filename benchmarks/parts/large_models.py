@@ -1,4 +1,4 @@
-"""The size and quality of compact snapshots, and the peak RAM of a very large model."""
+"""Models of many topics: their speed and quality, their compact snapshots, and their peak RAM."""
 
 import json
 import re
@@ -6,19 +6,73 @@ import shutil
 import time
 import urllib.request
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
+from unittest import mock
 
-from benchmarks.harness.corpus import write_texts
+import numpy as np
+import scipy.sparse as sp
+
+from benchmarks.harness.corpus import Quality, write_texts
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
-from benchmarks.harness.processes import ONLINE_LDA, run_online_lda, server
+from benchmarks.harness.processes import (
+    ONLINE_LDA,
+    ROOT,
+    run_online_lda,
+    run_python,
+    server,
+    unpack_commit,
+)
 from benchmarks.harness.table import UPPER_LIMIT, Measurement
+from benchmarks.harness.timing import interleaved_medians
 from online_lda import SavedModel, load
+from online_lda._inference import count_forms
+from online_lda._inference.word_weights import WordWeights
 
 _MANY_TOPICS, _MANY_WORDS, _MOST_MEGABYTES = 10_000, 100_000, 4000
 _MOST_TEXTS = 25_000
 _CIPHER = str.maketrans(ascii_lowercase, ascii_lowercase[13:] + ascii_lowercase[:13])
 _SCORED_TEXTS = 100
+_COMMIT = "4209623"
+
+# This program also runs in the earlier release. The first call only loads the kernels.
+_LEARN_PROGRAM = """
+import sys, time, scipy.sparse as sp, online_lda
+counts, (k, seed) = sp.load_npz(sys.argv[1]), map(int, sys.argv[2:])
+online_lda.OnlineLDA(min(k, 1000), seed=seed).partial_fit(counts[:3000])
+start = time.process_time()
+online_lda.OnlineLDA(k, seed=seed).partial_fit(counts)
+print(counts.shape[0] / (time.process_time() - start))
+"""
+
+
+def lists_and_table(experiment: Experiment) -> Iterator[Measurement]:
+    """Time one pass over the count matrix, and compare its topics with those of a dense table."""
+    corpus, path = experiment.corpus, experiment.scratch / "train.npz"
+    sp.save_npz(path, corpus.train)
+
+    def speed(tree: Path) -> float:
+        arguments = path, experiment.n_topics, experiment.seed
+        return float(run_python(_LEARN_PROGRAM, *arguments, tree=tree))
+
+    release = unpack_commit(_COMMIT, experiment.cache)
+    ours, old = interleaved_medians(partial(speed, ROOT), partial(speed, release), repeats=3)
+    yield Measurement("Documents per CPU second", ours, f"online-lda at commit {_COMMIT}", old)
+
+    def quality() -> tuple[Quality, float]:
+        model = experiment.new_lda().partial_fit(corpus.train).model
+        shown, topics = corpus.shown, WordWeights.of(np.ascontiguousarray(model.beta.T))
+        shape = shown.n_docs, len(corpus.words)
+        theta = model.transform(sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape))
+        return corpus.quality(model.beta), corpus.hidden_perplexity(topics, theta)
+
+    listed, listed_scores = quality()
+    with mock.patch.object(count_forms, "SPARSE_FROM", experiment.n_topics + 1):
+        dense, dense_scores = quality()
+    yield Measurement("Perplexity", listed.perplexity, "a dense table", dense.perplexity)
+    yield Measurement("Perplexity by its own scores", listed_scores, "a dense table", dense_scores)
+    yield Measurement("NPMI", listed.npmi, "a dense table", dense.npmi)
 
 
 def compact_snapshots(experiment: Experiment) -> Iterator[Measurement]:

@@ -14,7 +14,13 @@ from itertools import product
 import numpy as np
 
 from online_lda import OnlineLDA, evaluate, fit_batch, load, sample
-from online_lda._internal.kernels import BASELINE, PREBUILT, can_run_baseline, copy_used_kernels
+from online_lda._internal.kernels import (
+    BASELINE,
+    PREBUILT,
+    SPARSE_FROM,
+    can_run_baseline,
+    copy_used_kernels,
+)
 from online_lda_workers.io.kafka.record_kernels import N_COLUMNS, locate_fields
 
 _N_DOCS = 2100  # enough for the learner to look for a change of subject
@@ -32,6 +38,9 @@ def run_every_kernel() -> None:
         OnlineLDA(4).fit(texts).refine().save(folder)
         evaluate(load(folder), few)
         OnlineLDA("auto", seed_words={"first": words[:2]}).partial_fit(texts)
+        with_lists = OnlineLDA(SPARSE_FROM, compact_snapshots=True).fit(texts[:1100])
+        with_lists.save(f"{folder}/many")
+        OnlineLDA.resume(f"{folder}/many").model.transform(few)
         for algorithm in "vb", "cvb0":
             OnlineLDA(2, algorithm=algorithm).partial_fit(few)
         for algorithm in "gibbs", "cvb0":

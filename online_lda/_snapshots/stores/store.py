@@ -116,7 +116,7 @@ class SnapshotStore(SnapshotSource):
                     outcome = "Going on from the same topics, without the remembered documents."
                     warnings.warn(f"{cause} {outcome}", RuntimeWarning, stacklevel=3)
                 break
-        learner.choose_form()  # an earlier release kept even many topics in a dense table
+        learner.choose_form()  # the settings may have changed
         return learner
 
     def kept_numbers(self) -> set[int]:

@@ -8,7 +8,9 @@ import pytest
 
 from online_lda._adaptation.generations import Reason
 from online_lda._corpus.batches import Batcher
+from online_lda._inference.count_forms import SPARSE_FROM
 from online_lda._inference.statistics import Statistics
+from online_lda._inference.word_lists import WordLists
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import StreamBatch
 from online_lda._learning.rounds import Round, WordSummary
@@ -116,3 +118,9 @@ def test_a_flood_in_a_large_round_is_counted_and_hardly_learned():
     assert learner.documents_counted == 36_000
     assert learner.documents_repeated > 2900
     assert recovery(learner.model()).min() > 0.99
+
+
+def test_many_topics_are_sent_as_lists_and_learned():
+    learn(learner := new(n_topics=SPARSE_FROM), planted_texts(3000))
+    assert isinstance(learner.parameters().of_slots(np.arange(9)).topics.stored, WordLists)
+    assert recovery(learner.model()).min() > 0.85

@@ -19,7 +19,7 @@ from tests.corpus import WORDS, assert_same_model, phrase_texts, planted_matrix,
 from tests.processes import ROOT
 
 LATEST = "latest.safetensors"
-FEW, MANY = 5, 512
+FEW, MANY = 5, 800
 both_learners = pytest.mark.parametrize("n_topics", [FEW, MANY])
 TEXTS = phrase_texts(600, ["Los Angeles", "New York", "crude oil", "Red Sea", "ice cream"])
 

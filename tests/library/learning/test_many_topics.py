@@ -1,0 +1,115 @@
+"""A learner whose counts are lists, as its users meet it."""
+
+import numpy as np
+import pytest
+
+from online_lda import OnlineLDA, SavedModel, evaluate, fit_batch, load, sample
+from online_lda._inference import count_forms
+from online_lda._inference.count_forms import SPARSE_FROM
+from online_lda._inference.sparse_counts import SparseCounts
+from tests.corpus import assert_same_model, planted_texts, recovery
+
+TEXTS = planted_texts(1500)
+
+
+def has_lists(lda):
+    return isinstance(lda._learner.topics, SparseCounts)
+
+
+@pytest.fixture
+def lda():
+    return OnlineLDA(SPARSE_FROM).partial_fit(TEXTS)
+
+
+def test_lists_learn_planted_topics_as_well_as_a_table(monkeypatch):
+    truth = sample(8500, n_topics=300, n_words=3000, length=50, alpha=0.005)
+    train, held_out = truth.counts[:8000], truth.counts[8000:]
+    listed = OnlineLDA(SPARSE_FROM).fit(train)
+    monkeypatch.setattr(count_forms, "SPARSE_FROM", SPARSE_FROM + 1)
+    dense = OnlineLDA(SPARSE_FROM).fit(train)
+    assert (has_lists(listed), has_lists(dense)) == (True, False)
+    ours, plain = (evaluate(each.model, held_out).perplexity for each in (listed, dense))
+    assert ours < 1.03 * plain
+
+    def n_found(model):
+        ours, true = (b / np.linalg.norm(b, axis=1)[:, None] for b in (model.beta, truth.beta))
+        return np.count_nonzero((true @ ours.T).max(axis=1) > 0.8)
+
+    assert n_found(listed.model) >= max(0.97 * n_found(dense.model), 250)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"algorithm": "vb"}, {"algorithm": "cvb0"}, {"seed_words": {"Sky": ["astroaa"]}}]
+)
+def test_some_settings_keep_a_table(settings):
+    assert not has_lists(OnlineLDA(SPARSE_FROM, **settings).partial_fit(TEXTS[:50]))
+
+
+def test_the_seed_changes_the_model_and_threads_do_not(lda):
+    assert has_lists(lda)
+    assert_same_model(lda.model, OnlineLDA(SPARSE_FROM, threads=3).partial_fit(TEXTS).model)
+    other = OnlineLDA(SPARSE_FROM, seed=1).partial_fit(TEXTS).model
+    assert np.mean(other.beta.argmax(axis=1) == lda.model.beta.argmax(axis=1)) < 0.5
+
+
+@pytest.mark.parametrize(
+    "docs",
+    [["astroaa"], ["", "astroaa bakeaa", ""], ["astroaa"] * 300, [" ".join(TEXTS)], TEXTS[:3]],
+    ids=["one word", "empty texts", "copies", "huge", "few"],
+)
+@pytest.mark.parametrize("batch_size", [1, 256])
+def test_odd_streams_give_a_valid_model(docs, batch_size):
+    model = OnlineLDA(SPARSE_FROM, batch_size=batch_size).partial_fit(docs).model
+    np.testing.assert_allclose(model.beta.sum(axis=1), 1, rtol=1e-4)
+    np.testing.assert_allclose(model.transform(["astroaa"]).sum(), 1, rtol=1e-4)
+    assert model.beta.min() > 0
+
+
+def test_the_totals_stay_those_of_the_lists_while_words_come_and_go():
+    lda = OnlineLDA(SPARSE_FROM, max_words=120, batch_size=16, half_life_docs=40)
+    topics = lda.partial_fit(TEXTS)._learner.topics
+    listed = topics.stored_sums(np.arange(topics.n_rows))
+    np.testing.assert_allclose(listed + topics.spread, topics.totals, rtol=0.05, atol=1)
+
+
+def test_a_change_of_subject_is_followed(lda):
+    later = [
+        text.replace("astro", "nova").replace("bake", "yeast") for text in planted_texts(9000, 1)
+    ]
+    before = evaluate(lda.model, TEXTS[:200]).perplexity
+    after = evaluate(lda.partial_fit(later).model, later[:200]).perplexity
+    assert has_lists(lda) and after < 1.2 * before
+
+
+def test_refining_and_fitting_find_the_themes(lda):
+    assert recovery(lda.refine().model).min() > 0.9
+    assert has_lists(lda)
+    for algorithm in "online", "gibbs":
+        fitted = fit_batch(TEXTS[:400], SPARSE_FROM, algorithm=algorithm, passes=2)
+        assert recovery(fitted.model).min() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("edit", "n_topics", "keeps_lists"),
+    [
+        ({"drop": [3]}, SPARSE_FROM + 1, True),
+        ({"merge": [(3, 4)]}, SPARSE_FROM + 1, True),
+        ({"ban": ["astroaa"]}, SPARSE_FROM + 2, True),
+        ({"n_topics": SPARSE_FROM - 2}, SPARSE_FROM - 2, False),
+        ({"seed_words": {"Sky": ["astroaa"]}}, SPARSE_FROM + 3, False),
+    ],
+)
+def test_an_edited_model_saves_resumes_and_learns(edit, n_topics, keeps_lists, model):
+    lda = OnlineLDA(SPARSE_FROM + 2).partial_fit(TEXTS[:600])
+    lda.edit(**edit)
+    lda.save(model)
+    resumed = OnlineLDA.resume(model)
+    assert (resumed.model.active.sum(), has_lists(resumed)) == (n_topics, keeps_lists)
+    assert_same_model(*(each.partial_fit(TEXTS[600:900]).model for each in (lda, resumed)))
+
+
+def test_a_forgotten_word_leaves_the_lists(lda, model):
+    lda.save(model)
+    SavedModel(model).forget(["astroaa"])
+    assert "astroaa" not in load(model).words
+    assert "astroaa" not in OnlineLDA.resume(model).partial_fit(TEXTS[:300]).model.words
