@@ -33,7 +33,7 @@ def prefetch_after(lists: Lists, words: Ints, turn: int) -> None:
 
 @inline
 def mask_above(values: Floats, first: int, end: int, limit: f32) -> u64:
-    """Which of up to 64 values, from `first` to `end`, exceed `limit`. The array must have all 64."""
+    """Which values from `first` to `end` exceed `limit`. It reads 64, which the array must have."""
     mask = u64(0)
     for k in range(0, BLOCK, LANES):
         mask |= lanes_above(load(values, first + k), splat(limit)) << u64(k)

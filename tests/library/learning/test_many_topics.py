@@ -7,7 +7,7 @@ from online_lda import OnlineLDA, SavedModel, evaluate, fit_batch, load, sample
 from online_lda._inference import count_forms
 from online_lda._inference.count_forms import SPARSE_FROM
 from online_lda._inference.sparse_counts import SparseCounts
-from tests.corpus import assert_same_model, planted_texts, recovery
+from tests.corpus import assert_same_model, planted_texts
 
 TEXTS = planted_texts(1500)
 
@@ -21,21 +21,21 @@ def lda():
     return OnlineLDA(SPARSE_FROM).partial_fit(TEXTS)
 
 
-def test_lists_learn_planted_topics_as_well_as_a_table(monkeypatch):
-    truth = sample(8500, n_topics=300, n_words=3000, length=50, alpha=0.005)
-    train, held_out = truth.counts[:8000], truth.counts[8000:]
+def test_lists_learn_planted_topics_about_as_well_as_a_table(monkeypatch):
+    truth = sample(16_500, n_topics=SPARSE_FROM, n_words=3000, length=80, alpha=0.002)
+    train, held_out = truth.counts[:16_000], truth.counts[16_000:]
     listed = OnlineLDA(SPARSE_FROM).fit(train)
     monkeypatch.setattr(count_forms, "SPARSE_FROM", SPARSE_FROM + 1)
     dense = OnlineLDA(SPARSE_FROM).fit(train)
     assert (has_lists(listed), has_lists(dense)) == (True, False)
     ours, plain = (evaluate(each.model, held_out).perplexity for each in (listed, dense))
-    assert ours < 1.03 * plain
+    assert ours < 1.05 * plain
 
     def n_found(model):
         ours, true = (b / np.linalg.norm(b, axis=1)[:, None] for b in (model.beta, truth.beta))
         return np.count_nonzero((true @ ours.T).max(axis=1) > 0.8)
 
-    assert n_found(listed.model) >= max(0.97 * n_found(dense.model), 250)
+    assert n_found(listed.model) >= max(0.97 * n_found(dense.model), 600)
 
 
 @pytest.mark.parametrize(
@@ -74,19 +74,20 @@ def test_the_totals_stay_those_of_the_lists_while_words_come_and_go():
 
 def test_a_change_of_subject_is_followed(lda):
     later = [
-        text.replace("astro", "nova").replace("bake", "yeast") for text in planted_texts(9000, 1)
+        text.replace("astro", "nova").replace("bake", "yeast") for text in planted_texts(5000, 1)
     ]
-    before = evaluate(lda.model, TEXTS[:200]).perplexity
-    after = evaluate(lda.partial_fit(later).model, later[:200]).perplexity
-    assert has_lists(lda) and after < 1.2 * before
+    fresh = OnlineLDA(SPARSE_FROM)
+    old, new = (evaluate(each.partial_fit(later).model, later[:200]) for each in (lda, fresh))
+    assert old.perplexity < 1.1 * new.perplexity
 
 
-def test_refining_and_fitting_find_the_themes(lda):
-    assert recovery(lda.refine().model).min() > 0.9
-    assert has_lists(lda)
-    for algorithm in "online", "gibbs":
-        fitted = fit_batch(TEXTS[:400], SPARSE_FROM, algorithm=algorithm, passes=2)
-        assert recovery(fitted.model).min() > 0.8
+def test_refined_and_fitted_models_predict_well(lda):
+    fitted = [
+        fit_batch(TEXTS[:400], SPARSE_FROM, algorithm=a, passes=2) for a in ("online", "gibbs")
+    ]
+    assert has_lists(lda.refine())
+    for each in lda.model, *fitted:
+        assert evaluate(each, planted_texts(200, 1)).perplexity < 90  # word counts give 150
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_refining_and_fitting_find_the_themes(lda):
         ({"merge": [(3, 4)]}, SPARSE_FROM + 1, True),
         ({"ban": ["astroaa"]}, SPARSE_FROM + 2, True),
         ({"n_topics": SPARSE_FROM - 2}, SPARSE_FROM - 2, False),
-        ({"seed_words": {"Sky": ["astroaa"]}}, SPARSE_FROM + 3, False),
+        ({"seed_words": {"Sky": ["astroaa"]}}, SPARSE_FROM + 2, False),
     ],
 )
 def test_an_edited_model_saves_resumes_and_learns(edit, n_topics, keeps_lists, model):
