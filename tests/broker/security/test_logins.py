@@ -221,10 +221,11 @@ def test_our_clients_pause_after_a_failed_login_and_repeat_a_failed_reauthentica
         admin.list_topics()
         manager = admin._manager
         connection = manager._conns[1]
+        # For the next connection, which the client may make as soon as this one closes.
+        manager.config["sasl_mechanism"] = "unheard of"
         while connection.connected:
             manager.run(connection._reauth._run)
         assert connection.close_future.exception.retriable
-        manager.config["sasl_mechanism"] = "unheard of"
 
         def delay_or_connect():  # the closed connection may still be on its way out
             return manager.connection_delay(1) or (manager.get_connection(1) and 0)
