@@ -18,17 +18,16 @@ from benchmarks.harness.table import Measurement
 from benchmarks.harness.timing import interleaved_medians, wall_seconds
 from online_lda import OnlineLDA
 
-# This program also runs in the earlier release. Each timed call starts a new model, which has seen
-# none of the words. The first call only loads the kernels.
+# This program also runs in the earlier release. The timed call starts a new model, which has seen
+# none of the words. The call before it only loads the kernels.
 _LEARN_PROGRAM = """
 import json, sys, time, online_lda
 texts, (k, seed) = [json.loads(line)["text"] for line in open(sys.argv[1])], map(int, sys.argv[2:])
 online_lda.OnlineLDA(k, seed=seed).fit(texts[:8000])
-for method in "partial_fit", "fit":
-    learn = getattr(online_lda.OnlineLDA(k, seed=seed), method)
-    start = time.process_time()
-    learn(texts)
-    print(len(texts) / (time.process_time() - start))
+lda = online_lda.OnlineLDA(k, seed=seed)
+start = time.process_time()
+lda.partial_fit(texts)
+print(len(texts) / (time.process_time() - start))
 """
 
 _child: dict[str, Any] = {}  # what each of the two processes learns, and the barrier between them
@@ -39,14 +38,12 @@ def raw_text(experiment: Experiment) -> Iterator[Measurement]:
     path = write_texts(experiment.scratch / "texts.jsonl", experiment.corpus.texts)
     release = unpack_commit(RELEASE, experiment.cache)
 
-    def speeds(tree: Path) -> list[float]:
-        output = run_python(_LEARN_PROGRAM, path, experiment.n_topics, experiment.seed, tree=tree)
-        return list(map(float, output.split()))
+    def speed(tree: Path) -> float:
+        arguments = path, experiment.n_topics, experiment.seed
+        return float(run_python(_LEARN_PROGRAM, *arguments, tree=tree))
 
-    ours, old = interleaved_medians(partial(speeds, ROOT), partial(speeds, release))
-    for method, our_speed, old_speed in zip(("partial_fit", "fit"), ours, old, strict=True):
-        measure = f"Texts learned per CPU second by `{method}`"
-        yield Measurement(measure, our_speed, RELEASE_NAME, old_speed)
+    ours, old = interleaved_medians(partial(speed, ROOT), partial(speed, release))
+    yield Measurement("Texts learned per CPU second by `partial_fit`", ours, RELEASE_NAME, old)
 
 
 def two_threads(experiment: Experiment) -> Iterator[Measurement]:
