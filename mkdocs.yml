@@ -36,6 +36,7 @@ nav:
       - guides/topics.md
       - guides/groups.md
       - guides/steering.md
+      - guides/many-topics.md
       - guides/reading-many-topics.md
       - guides/scoring.md
       - guides/documents.md

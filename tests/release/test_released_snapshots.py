@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from scipy.sparse import csr_array
 
 from online_lda import LDAError, OnlineLDA, load
 from online_lda._kernels import reference
@@ -15,7 +16,7 @@ from tests.corpus import planted_texts, recovery
 from tests.processes import ROOT, run
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1.safetensors"
-FORMAT_2 = FORMAT_1.with_stem("format-2")
+FORMAT_2, FORMAT_3 = FORMAT_1.with_stem("format-2"), FORMAT_1.with_stem("format-3")
 MODEL_ID = "b4a010208fec4bd68b6355b63e494c16"
 
 
@@ -81,6 +82,22 @@ def test_format_2_keeps_its_text_rules_its_phrases_and_its_common_words(model):
         np.testing.assert_allclose(again[name], written[name], rtol=1e-6, err_msg=name)
     (dropped,) = json.loads(run("info", model, "--json").stdout)["common_words"]
     assert dropped["word"] == "footer"
+
+
+@pytest.mark.filterwarnings("ignore:the model's words were made with")
+def test_format_3_is_read_as_its_page_says_and_is_resumed_whole(model):
+    written, saved = load_file(FORMAT_3), load(FORMAT_3)
+    lists = csr_array(tuple(written[f"beta.{name}"] for name in ("values", "topics", "starts")))
+    beta = written["beta.floors"] + written["beta.scales"] * lists.toarray()
+    np.testing.assert_allclose(saved.beta, beta.T, rtol=1e-6)
+    assert saved.beta.shape == (800, 200)
+    model.mkdir()
+    shutil.copy(FORMAT_3, model / "latest.safetensors")
+    OnlineLDA.resume(model).save(model)
+    again = load_file(model / "latest.safetensors")
+    for name in written.keys() - {"resume.state"}:
+        if not name.startswith(("resume.phrases.", "companions.")):  # those need the memory file
+            np.testing.assert_allclose(again[name], written[name], rtol=1e-6, err_msg=name)
 
 
 @pytest.mark.parametrize("how", [{"merge": (1, 0)}, {"drop": 1}, {"remove": 4}])
