@@ -9,7 +9,7 @@ from online_lda._arrays import Floats, Ints
 from online_lda._inference.word_lists import WordLists
 from online_lda._kernels import list_update_kernels
 
-_FREE_FRACTION = 0.5  # free space after repacking, as a fraction of the lists' own
+_FREE_FRACTION = 1.0  # free space after repacking, as a fraction of the lists' own
 
 
 @dataclass(slots=True)
@@ -23,9 +23,6 @@ class GrowingLists(WordLists):
     def over(cls, lists: WordLists) -> Self:
         """Take over these lists' arrays, which have no room to spare."""
         return cls(*lists.arrays, lists.n_topics, lists.ends.copy(), len(lists.values))
-
-    def copy(self) -> Self:
-        return self.over(self.of_words(np.arange(len(self))))
 
     def add(self, words: Ints, added: WordLists, gains: Floats, thresholds: Floats) -> None:
         """self[words] += gains * added, but with new entries of no less than the `thresholds`."""

@@ -12,7 +12,7 @@ from online_lda._kernels.scoring_kernels import score_documents
 
 # A list with more than this fraction of the topics is quicker to read as a dense row.
 _LONGEST_LIST = 1 / 12
-_NO_LISTS = WordLists.of_edges(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, "f"), 0)
+_NO_LISTS = WordLists.empty(0, 0)
 
 
 def topic_weights(batch: Counts, beta: WordWeights, alpha: Floats | Doubles) -> Doubles:

@@ -39,9 +39,10 @@ class SparseCounts(TopicCounts):
         return cls(stored, totals, np.ones(n_topics), start_weights, spread)
 
     def copy(self, n_empty: int = 0) -> Self:
-        stored = self.stored.copy()
-        stored.n_topics += n_empty
-        return self._with_table(stored, self.n_rows, n_empty)
+        stored, n_topics = self.rows(np.arange(len(self.stored))), len(self.totals)
+        if n_empty:
+            stored = stored.widened(np.arange(n_topics), n_topics + n_empty)
+        return self._with_table(GrowingLists.over(stored), self.n_rows, n_empty)
 
     def of_slots(self, slots: Ints) -> Self:
         return self._with_table(GrowingLists.over(self.rows(slots)), len(slots))
@@ -73,7 +74,7 @@ class SparseCounts(TopicCounts):
         self.totals[topics], self.scales[topics] = counts.sum(axis=0, dtype=np.float64), 1
         order = np.argsort(topics)
         lists = WordLists.of_dense(counts.take(order, axis=1), self._threshold())
-        lists.topics, lists.n_topics = topics[order].astype(np.int32)[lists.topics], len(kept)
+        lists = lists.widened(topics[order], len(kept))
         self.load_rows(slots, lists)
         unlisted = self.totals - lists.column_sums(np.arange(len(slots)))
         self.spread[topics] = np.maximum(unlisted[topics], 0)

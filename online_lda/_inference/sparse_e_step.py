@@ -123,7 +123,7 @@ def sparse_e_step(
             (starts, documents.rows, batch.counts),
             listed,
             alpha,
-            Effort(*(values[docs] for values in effort)),
+            Effort._make(values[docs] for values in effort),
             noise,
             np.float32(_LEAST_PHI * coarseness(n_topics)),
             by_entry.arrays,

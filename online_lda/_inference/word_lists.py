@@ -9,6 +9,11 @@ from online_lda._arrays import Doubles, Floats, Ints, Lists, Topics
 from online_lda._kernels import list_kernels, sparse_kernels
 
 
+def topic_type(n_topics: int) -> type[np.integer]:
+    """The type of the topic numbers in lists. Reading them from RAM takes most of a step's time."""
+    return np.uint16 if n_topics <= 2**16 else np.uint32
+
+
 @dataclass(slots=True)
 class WordLists:
     """Word w has `values[e]` in topic `topics[e]`, for e in `starts[w]:ends[w]`, and else zero.
@@ -26,7 +31,7 @@ class WordLists:
     def empty(cls, n_words: int, n_topics: int, n_places: int = 0) -> "WordLists":
         """Empty lists, with `n_places` in their arrays for a kernel to fill."""
         starts, ends = np.zeros((2, n_words), np.int64)
-        topics, values = np.empty(n_places, np.int32), np.empty(n_places, np.float32)
+        topics, values = np.empty(n_places, topic_type(n_topics)), np.empty(n_places, np.float32)
         return WordLists(starts, ends, topics, values, n_topics)
 
     @classmethod
@@ -60,6 +65,7 @@ class WordLists:
     @classmethod
     def of_edges(cls, edges: Ints, topics: Topics, values: Floats, n_topics: int) -> "WordLists":
         """Wrap a CSR matrix: word w's list is `edges[w]:edges[w + 1]`."""
+        topics = topics.astype(topic_type(n_topics), copy=False)
         return WordLists(edges[:-1].copy(), edges[1:].copy(), topics, values, n_topics)
 
     @property
@@ -99,8 +105,16 @@ class WordLists:
 
         edges, topics, values = self.packed(np.arange(len(self)))
         taken = csr_array((values, topics, edges), self.shape)[:, order].sorted_indices()
-        edges, topics = taken.indptr.astype(np.int64), taken.indices.astype(np.int32)
-        return WordLists.of_edges(edges, topics, taken.data, len(order))
+        edges = taken.indptr.astype(np.int64)
+        return WordLists.of_edges(edges, taken.indices, taken.data, len(order))
+
+    def widened(self, numbers: Ints, n_topics: int) -> "WordLists":
+        """These lists among `n_topics`, where topic k has the rising number `numbers[k]`.
+
+        They must have no gaps. The result shares their values.
+        """
+        topics = numbers.astype(topic_type(n_topics))[self.topics]
+        return WordLists(self.starts, self.ends, topics, self.values, n_topics)
 
     def summed(self, groups: Ints, n_groups: int) -> "WordLists":
         """Lists whose row g is the sum of the rows whose element of `groups` is g."""

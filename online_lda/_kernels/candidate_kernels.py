@@ -40,7 +40,7 @@ def leading_topics(table: Lists, factors: Floats, floors: f32, least: f32, out: 
     out_starts, out_ends, out_topics, fractions = out
     word_totals, b, n = np.empty(len(starts), f32), np.zeros(len(factors) + BLOCK, f32), u64(0)
     words = np.arange(len(starts))
-    for word in words:
+    for word in range(len(words)):
         prefetch_after(table, words, word)
         first, length, word_total = u64(starts[word]), ends[word] - starts[word], floors
         for i in range(u64(length)):

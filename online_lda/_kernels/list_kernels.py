@@ -11,7 +11,7 @@ f32 = np.float32
 u64 = np.uint64
 
 _AHEAD = 3  # a list is prefetched this many turns before it is read
-_LINE = 16  # topics or values in a cache line
+_LINE = 16  # values in a cache line
 
 
 @inline
@@ -76,7 +76,7 @@ def packed_rows(
     edges = np.zeros(len(words) + 1, np.int64)
     for u, word in enumerate(words):
         edges[u + 1] = edges[u] + ends[word] - starts[word]
-    new_topics, new_values = np.empty(edges[-1], np.int32), np.empty(edges[-1], np.float32)
+    new_topics, new_values = np.empty(edges[-1], topics.dtype), np.empty(edges[-1], np.float32)
     for u, word in enumerate(words):
         old, new = u64(starts[word]), u64(edges[u])
         for i in range(u64(ends[word] - starts[word])):

@@ -126,7 +126,7 @@ def rescale_and_prune(
         np.zeros(len(scales) + BLOCK, f32),
         np.arange(n_rows),
     )
-    for word in words:
+    for word in range(n_rows):
         prefetch_after(table, words, word)
         first, length, word_total = u64(starts[word]), ends[word] - starts[word], f32(0)
         for i in range(u64(length)):
@@ -136,9 +136,9 @@ def rescale_and_prune(
         for start in range(0, length, BLOCK):
             kept = mask_above(scaled, start, length, limit)
             while kept:
-                i, kept = u64(start + trailing_zeros(kept)), without_lowest(kept)
-                k = topics[first + i]
-                topics[n], values[n], n = k, scaled[i], n + u64(1)
-                sums[u64(k)] += scaled[i]
+                at, kept = u64(start + trailing_zeros(kept)), without_lowest(kept)
+                k = topics[first + at]
+                topics[n], values[n], n = k, scaled[at], n + u64(1)
+                sums[u64(k)] += scaled[at]
         ends[word] = n
     return sums

@@ -39,7 +39,7 @@ def published_beta(
     floors = np.where(info.active, info.by_id(offsets / sums), 1 / max(n_words, 1))
     scales = info.by_id(info.is_published / sums)
     if info.n_ids > n_topics:
-        lists.topics, lists.n_topics = info.ids.astype(np.int32)[lists.topics], info.n_ids
+        lists = lists.widened(info.ids, info.n_ids)
     beta = ListedBeta(floors.astype(np.float32), scales.astype(np.float32), lists, blank)
     return beta, sums * factors
 

@@ -192,7 +192,7 @@ class ListedBeta(Beta):
         """(V, K) the values, which it shares with the lists."""
         lists = self.lists
         edges = np.append(0, lists.ends)
-        # With wider edges than topics, SciPy would copy the topics.
+        # SciPy gives the topics the type of the edges.
         edges = edges.astype(np.int32 if edges[-1] < 2**31 else np.int64)
         return sp.csr_array((lists.values, lists.topics, edges), lists.shape)
 

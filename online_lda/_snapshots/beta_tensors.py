@@ -5,7 +5,7 @@ See docs/reference/compact-snapshots.md.
 
 import numpy as np
 
-from online_lda._inference.word_lists import WordLists
+from online_lda._inference.word_lists import WordLists, topic_type
 from online_lda._model.beta import Beta, DenseBeta, ListedBeta
 from online_lda._snapshots.container import Require, Tensors
 
@@ -38,7 +38,7 @@ def list_tensors(name: str, lists: WordLists) -> Tensors:
     """The tensors of lists that are in the order of their words, and have no gaps."""
     return {
         f"{name}.starts": np.append(0, lists.ends),
-        f"{name}.topics": lists.topics.astype(_topic_type(lists.n_topics)),
+        f"{name}.topics": lists.topics,
         f"{name}.values": lists.values,
     }
 
@@ -48,7 +48,7 @@ def read_lists(require: Require, name: str, n_words: int, n_topics: int) -> Word
     edges = require(f"{name}.starts", np.int64, n_words + 1)
     if edges[0] or np.any(edges[1:] < edges[:-1]):
         raise ValueError("its lists of topics are out of order")
-    topics = require(f"{name}.topics", _topic_type(n_topics), edges[-1])
+    topics = require(f"{name}.topics", topic_type(n_topics), edges[-1])
     values = require(f"{name}.values", np.float32, edges[-1])
     is_rising = np.ones(len(topics) + 1, bool)
     np.greater(topics[1:], topics[:-1], out=is_rising[1:-1])
@@ -57,8 +57,4 @@ def read_lists(require: Require, name: str, n_words: int, n_topics: int) -> Word
         raise ValueError("a word lists a topic twice, out of order, or that the model lacks")
     if values.min(initial=0) < 0:
         raise ValueError("a word has a negative count")
-    return WordLists.of_edges(edges, topics.astype(np.int32), values, n_topics)
-
-
-def _topic_type(n_topics: int) -> type:
-    return np.uint16 if n_topics <= 2**16 else np.uint32
+    return WordLists.of_edges(edges, topics, values, n_topics)
