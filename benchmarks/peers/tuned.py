@@ -17,6 +17,7 @@ from benchmarks.peers.isolated import client
 from benchmarks.peers.isolated.schedule import KAPPA, TAU0, batch_size
 
 _FIRST_SWEEPS = 8  # a sampler's topics are still noise before that
+_GENSIM_SWEEPS = 9  # of its E-step, in place of 50
 _MOST_ALPHA_SUM = 5.0  # for tomotopy. Short texts get half their mean length
 
 
@@ -53,7 +54,7 @@ def _gensim(experiment: Experiment, passes: Iterable[int]) -> Training:
         chunksize=batch_size(experiment.corpus.train),
         offset=TAU0,
         decay=KAPPA,
-        iterations=libraries.OUR_E_STEP_SWEEPS,
+        iterations=_GENSIM_SWEEPS,
     )
 
 
