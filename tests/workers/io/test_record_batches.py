@@ -200,6 +200,13 @@ def test_an_unknown_codec_is_named():
         FetchedRecords(batch, "docs/0", 0, -1).take(1)
 
 
+def test_a_header_whose_name_is_not_utf8_does_not_block_the_partition():
+    batch = new_batch(0, [(0, 1, None, b"oil", [("cafe", b"v")]), (1, 1, None, b"gas", [])])
+    batch = with_checksum(bytearray(batch.replace(b"cafe", "café".encode("latin-1"))))
+    records = [(0, 0, 1, None, b"oil", [("caf\ufffd", b"v")]), (1, 0, 1, None, b"gas", [])]
+    assert ours(batch) == (records, (2, 0))
+
+
 def test_a_marker_that_compaction_has_emptied_is_passed_over():
     marker = bytearray(new_batch(4, [(0, 1, bytes(4), b"", [])], producer=7, flags=CONTROL)[:61])
     struct.pack_into(">i", marker, 8, 49)

@@ -198,5 +198,6 @@ def _read_headers(body: bytes, at: int) -> list[Header]:
     for _ in range(n_headers):
         name, at = _read_bytes(body, at)
         value, at = _read_bytes(body, at)
-        headers.append(((name or b"").decode(), value))
+        # A name should be UTF-8, but a producer may write any bytes, and the record is still whole.
+        headers.append(((name or b"").decode(errors="replace"), value))
     return headers
