@@ -8,10 +8,14 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from online_lda_workers.runtime.console import on_first_compilation
 
 _N_DOCS = 600  # a few minibatches
+_CGROUP = Path("/sys/fs/cgroup")  # in a container, this is the container's own
+# The files that give a CPU quota and its period, in version 2 of cgroups and in version 1.
+_QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
 
 
 @contextmanager
@@ -40,7 +44,17 @@ def _start_helper() -> subprocess.Popen[bytes]:
 
 
 def _n_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that can be kept busy. A container with a CPU limit still sees all the host's."""
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    n_visible = len(os.sched_getaffinity(0))
+    for names in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+            text = " ".join((_CGROUP / name).read_text() for name in names)
+            quota, period = map(int, text.split())
+            if quota > 0:
+                return min(n_visible, max(quota // period, 1))
+    return n_visible
 
 
 def _compile_model_kernels() -> None:
