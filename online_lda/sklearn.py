@@ -15,6 +15,7 @@ from online_lda._batch.plan import FitPlan
 from online_lda._corpus.matrix import Matrix, default_names
 from online_lda._errors import InputError
 from online_lda._inference.e_step import LEARNING, e_step
+from online_lda._inference.word_weights import WordWeights
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import ArchiveBatch
 from online_lda._learning.step import step
@@ -321,11 +322,13 @@ class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):  # typ
 
 def _elbo(model: TopicModel, matrix: Matrix) -> float:
     matrix.require_columns(len(model.words))
-    batches = matrix.rows(_SCORING_BATCH, skip_empty=True)
-    posteriors = (
-        e_step(counts, model._scorer.beta, model._scorer.alpha, LEARNING) for counts in batches
-    )
-    return float(sum(posterior.elbos().sum() for posterior in posteriors))
+    elbo, scorer = 0.0, model._scorer
+    for batch in matrix.rows(_SCORING_BATCH, skip_empty=True):
+        # Dense rows, even of lists, so that the bound is equally tight for every number of topics.
+        words, counts = batch.compacted()
+        b = WordWeights.of(scorer.beta.rows(words))
+        elbo += float(e_step(counts, b, scorer.alpha, LEARNING).elbos().sum())
+    return elbo
 
 
 def _perplexity(model: TopicModel, matrix: Matrix) -> float:

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from online_lda import OnlineLDA, fit_batch
+from online_lda._inference.count_forms import SPARSE_FROM
 from online_lda.sklearn import LatentDirichletAllocation
 from tests.corpus import BETA, planted_matrix, planted_texts, planted_tokens
 
@@ -44,6 +45,13 @@ def test_it_has_the_attributes_of_scikit_learns_estimator(method):
         components_=ours.components_, exp_dirichlet_component_=ours.exp_dirichlet_component_
     )
     assert abs(ours.transform(COUNTS) - theirs.transform(COUNTS)).mean() < 0.005
+
+
+def test_an_estimator_of_many_topics_is_scored_as_its_dense_components_are():
+    lda = LatentDirichletAllocation(SPARSE_FROM, doc_topic_prior=0.01, max_iter=1, random_state=0)
+    bound = lda.fit(COUNTS[:100]).bound_
+    lda.components_ = lda.components_.copy()
+    assert lda.perplexity(COUNTS[:100]) == pytest.approx(bound, rel=1e-3)
 
 
 def test_partial_fit_goes_on_after_a_pickle(tmp_path):
