@@ -169,6 +169,8 @@ class Learner:
         self._evict(changes.left)
         entered = [vocabulary.words[slot] for slot in changes.entered]
         self.topics.admit(np.array(changes.entered, np.int64), entered, settings)
+        # As after resuming, this counts a word that was muted as soon as it got its slot.
+        self.topics.n_rows = len(vocabulary.words)
         return slots
 
     def dropped_words(self) -> list[CommonWord]:

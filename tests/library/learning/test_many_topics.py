@@ -114,3 +114,13 @@ def test_a_forgotten_word_leaves_the_lists(lda, model):
     SavedModel(model).forget(["astroaa"])
     assert "astroaa" not in load(model).words
     assert "astroaa" not in OnlineLDA.resume(model).partial_fit(TEXTS[:300]).model.words
+
+
+def test_resuming_is_exact_when_the_newest_word_is_too_common(model):
+    lda = OnlineLDA(SPARSE_FROM).partial_fit(["astroaa astroab", "bakeaa bakeab"])
+    words = np.random.default_rng(0).choice(["astroaa", "astroab", "bakeaa", "bakeab"], (600, 2))
+    texts = [f"{first} {second} footer" for first, second in words]
+    lda.partial_fit(texts[:256]).save(model)
+    assert [each.word for each in lda._learner.dropped_words()] == ["footer"]
+    resumed = OnlineLDA.resume(model)
+    assert_same_model(*(each.partial_fit(texts[256:]).model for each in (lda, resumed)))
