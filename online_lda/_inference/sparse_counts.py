@@ -59,7 +59,9 @@ class SparseCounts(TopicCounts):
         return self.stored.column_sums(slots)
 
     def admit(self, slots: Ints, words: Sequence[str], settings: Settings) -> None:
-        if not self.totals.any():  # the scales of no counts change nothing but the E-step's draws
+        # This is how the seed reaches the E-step, whose draws depend on the scales. While there are
+        # no counts, the scales change nothing else.
+        if not self.totals.any():
             self.scales[:] = np.random.default_rng(settings.seed).uniform(0.99, 1, len(self.scales))
         self.n_rows = max(self.n_rows, int(slots.max(initial=-1)) + 1)
 

@@ -104,7 +104,7 @@ def highest(scores: Floats, n_wanted: int, chosen: Topics) -> int:
         lanes = lanes_above(load(scores, first), splat(too_low))
         while lanes:
             k, lanes = first + trailing_zeros(lanes), without_lowest(lanes)
-            is_tied = scores[u64(k)] <= high_enough
+            is_tied = not scores[u64(k)] > high_enough  # even with a NaN, `chosen` cannot overflow
             chosen[u64(n)], n_tied = k, n_tied - is_tied
             n += not is_tied or n_tied >= 0
     return n

@@ -67,6 +67,7 @@ def add_lists(
     """
     starts, ends, topics, values = table
     n_topics = len(gains)
+    # `place_of` is never cleared: a place that an earlier word left lies outside this word's list.
     place_of, gained = np.full(n_topics, len(values), u64), np.empty(n_topics, f32)
     places, new, is_new = (
         np.empty(n_topics, u64),

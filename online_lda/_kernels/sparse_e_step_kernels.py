@@ -203,9 +203,11 @@ def infer_candidates(
             alpha[j], offset[j], factor[j] = prior[k], b.offsets[k], b.factors[k] * is_used
             gamma[j] = prior[k] + even_share
 
+        # All other topics write to the lump's column, which saves a branch for each listed entry.
+        # `_fill_block` then overwrites that column with their true sum.
         if lump != width - 1:
             lump = width - 1
-            for k in range(len(column_of)):  # which saves a branch for each entry of a list
+            for k in range(len(column_of)):
                 column_of[k] = lump
         for j in range(n_chosen):
             column_of[chosen[j]] = j

@@ -1,11 +1,13 @@
 """Lists of topics, against the same operations on a plain table."""
 
+import numba
 import numpy as np
 import pytest
 
 from online_lda._inference.growing_lists import GrowingLists
 from online_lda._inference.word_lists import WordLists
 from online_lda._kernels import list_kernels, list_update_kernels
+from online_lda._kernels.candidate_kernels import highest
 
 N_WORDS = 40
 sizes = pytest.mark.parametrize("n_topics", [1, 17, 64, 200])
@@ -79,3 +81,11 @@ def test_small_new_counts_are_rounded_without_bias():
     lists.add(np.arange(500), WordLists.of_dense(added), ones, ones)
     assert set(np.unique(as_table(lists))) == {0, 1}
     assert as_table(lists).sum() == pytest.approx(added.sum(), rel=0.03)
+
+
+def test_no_more_topics_are_chosen_than_wanted_even_with_a_nan():
+    choose = numba.njit(lambda scores, chosen: highest(scores, 7, chosen))
+    scores, chosen = np.arange(1, 65, dtype=np.float32), np.zeros(65, np.int32)
+    assert list(chosen[: choose(scores, chosen)]) == list(range(57, 64))
+    scores[-16:] = np.nan
+    assert choose(scores, chosen) <= 7
