@@ -14,6 +14,7 @@ _COPIES_OF_TOPICS = 5
 _COPIES_IN_A_SNAPSHOT = 2.5  # beta and the counts, with room for the learner that saves them
 # Peak RAM of a learner that has lists. They grow with both numbers, and not with their product.
 _LIST_BYTES_A_WORD, _LIST_BYTES_A_TOPIC = 4000, 100_000
+_BYTES_A_PAIR = 20  # of topics, to match new topics to old ones after a change of subject
 
 
 def require_ram(n_bytes: float, what: str, remedy: str) -> None:
@@ -33,7 +34,9 @@ def require_ram_for_topics(n_topics: int, n_words: int) -> None:
 
 def require_ram_for_lists(n_topics: int, n_words: int) -> None:
     what = f"{n_topics:,} topics of {n_words:,} words"
-    n_bytes = _LIST_BYTES_A_WORD * n_words + _LIST_BYTES_A_TOPIC * n_topics
+    n_bytes = (
+        _LIST_BYTES_A_WORD * n_words + (_LIST_BYTES_A_TOPIC + _BYTES_A_PAIR * n_topics) * n_topics
+    )
     require_ram(n_bytes, what, "Lower n_topics or max_words")
 
 
