@@ -42,7 +42,8 @@ def run_every_kernel() -> None:
         with_lists.save(f"{folder}/many")
         OnlineLDA.resume(f"{folder}/many").model.transform(few)
         for algorithm in "vb", "cvb0":
-            OnlineLDA(2, algorithm=algorithm).partial_fit(few)
+            small = OnlineLDA(2, algorithm=algorithm, compact_snapshots=True).partial_fit(few)
+            small.save(f"{folder}/{algorithm}")
         for algorithm in "gibbs", "cvb0":
             fit_batch(few, 2, algorithm=algorithm, passes=2)
 
