@@ -87,6 +87,6 @@ def test_default_training_is_compared_with_the_gibbs_sampler(tmp_path):
 
 def test_a_grown_model_is_compared_with_a_fresh_one(tmp_path):
     rows = run_benchmark("benchmarks.editing", tmp_path, "--from=4")
-    ratios = {row[0]: float(row[4]) for row in rows[2:]}
+    ratios = {row[0]: float(row[4]) for row in rows}
     assert ratios["Topics kept"] >= 0.5
     assert 0.7 < ratios["Perplexity after the edit"] < 1.1
