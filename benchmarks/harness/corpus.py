@@ -101,6 +101,11 @@ class Corpus:
         shown, hidden = _split_tokens(counts[: len(held_out)], rng)
         return cls(name, words, counts[len(held_out) :], shown, hidden, texts=[], labels=[])
 
+    def shown_matrix(self) -> sp.csr_matrix:
+        """The shown halves as a count matrix, for a model's own scorer."""
+        shown, shape = self.shown, (self.shown.n_docs, len(self.words))
+        return sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape)
+
     def perplexity(self, beta: Floats | Doubles) -> float:
         """The held-out perplexity of (K, V) topics.
 

@@ -51,13 +51,11 @@ for docs in texts, counts:
 
 def scoring(experiment: Experiment) -> Iterator[Measurement]:
     """Compare the two versions' scoring, with one snapshot that the earlier release has written."""
-    corpus, shown = experiment.corpus, experiment.corpus.shown
+    corpus = experiment.corpus
     folder = experiment.scratch / f"score-{experiment.seed}"
     folder.mkdir()
     sp.save_npz(folder / "train.npz", corpus.train)
-    shape = shown.n_docs, len(corpus.words)
-    shown_matrix = sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape)
-    sp.save_npz(folder / "shown.npz", shown_matrix)
+    sp.save_npz(folder / "shown.npz", corpus.shown_matrix())
     (folder / "words.txt").write_text(" ".join(corpus.words))
     n_docs = min(_SCORED_DOCS, _SCORED_WEIGHTS // experiment.n_topics)
     write_texts(folder / "texts.jsonl", corpus.texts[:n_docs])

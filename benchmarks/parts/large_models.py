@@ -18,6 +18,8 @@ from benchmarks.harness.corpus import Quality, write_texts
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
 from benchmarks.harness.processes import (
     ONLINE_LDA,
+    RELEASE,
+    RELEASE_NAME,
     ROOT,
     run_online_lda,
     run_python,
@@ -34,7 +36,6 @@ _MANY_TOPICS, _MANY_WORDS, _MOST_MEGABYTES = 10_000, 100_000, 4000
 _MOST_TEXTS = 25_000
 _CIPHER = str.maketrans(ascii_lowercase, ascii_lowercase[13:] + ascii_lowercase[:13])
 _SCORED_TEXTS = 100
-_COMMIT = "4209623"
 
 # This program also runs in the earlier release. The first call only loads the kernels.
 _LEARN_PROGRAM = """
@@ -56,15 +57,14 @@ def lists_and_table(experiment: Experiment) -> Iterator[Measurement]:
         arguments = path, experiment.n_topics, experiment.seed
         return float(run_python(_LEARN_PROGRAM, *arguments, tree=tree))
 
-    release = unpack_commit(_COMMIT, experiment.cache)
+    release = unpack_commit(RELEASE, experiment.cache)
     ours, old = interleaved_medians(partial(speed, ROOT), partial(speed, release), repeats=3)
-    yield Measurement("Documents per CPU second", ours, f"online-lda at commit {_COMMIT}", old)
+    yield Measurement("Documents per CPU second", ours, RELEASE_NAME, old)
 
     def quality() -> tuple[Quality, float]:
         model = experiment.new_lda().partial_fit(corpus.train).model
-        shown, topics = corpus.shown, WordWeights.of(np.ascontiguousarray(model.beta.T))
-        shape = shown.n_docs, len(corpus.words)
-        theta = model.transform(sp.csr_matrix((shown.counts, shown.rows, shown.starts), shape))
+        topics = WordWeights.of(np.ascontiguousarray(model.beta.T))
+        theta = model.transform(corpus.shown_matrix())
         return corpus.quality(model.beta), corpus.hidden_perplexity(topics, theta)
 
     listed, listed_scores = quality()
