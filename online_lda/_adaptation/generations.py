@@ -65,6 +65,8 @@ def detect_new_meanings(topics: TopicCounts, topic_info: TopicInfo, is_young: bo
     is_forming: Flags = (topic_info.first_mass == 0) | (topic_info.generations == 0) & is_young
     if is_forming.any():
         _record_first_words(np.flatnonzero(is_forming), topics, topic_info)
+    if is_forming.all():
+        return []
     kept = np.minimum(topics.fractions(topic_info.first_words), topic_info.first_beta).sum(axis=1)
     is_fading = kept < _MIN_KEPT_MASS * topic_info.first_mass
     fading = np.flatnonzero(is_fading & ~is_named(topic_info.roles))

@@ -167,7 +167,7 @@ def _take_tokens(sums: Floats, squares: Floats, discount: f32, gamma: Floats, k:
 
 
 @inline
-def warm_up_gamma(
+def _warm_up_gamma(
     alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
 ) -> None:
     """Finish a warm-up sweep: gamma = alpha + share - discount * own. Also clears the sums."""
@@ -176,10 +176,10 @@ def warm_up_gamma(
 
 
 @inline
-def _extrapolated_gamma(
+def extrapolated_gamma(
     alpha: Floats, sums: Floats, squares: Floats, discount: f32, gamma: Floats
 ) -> None:
-    """As `warm_up_gamma`, but each topic's tokens change again as its gamma just has."""
+    """As `_warm_up_gamma`, but each topic's tokens change again as its gamma just has."""
     for k in range(0, len(gamma), LANES):
         prior, tokens = load(alpha, k), _take_tokens(sums, squares, discount, gamma, k)
         growth = minimum((prior + tokens) / (load(gamma, k) + splat(_TINY)), splat(MAX_GROWTH))
@@ -284,9 +284,9 @@ def infer_documents(
                     add_sums_and_squares(block, i, ratio, root, sums, squares)
                     fetched = _prefetch_next(table, rows, fetched, later)
             if sweep and extrapolates:  # growth from the arbitrary start says little
-                _extrapolated_gamma(alpha, sums, squares, discount, gamma)
+                extrapolated_gamma(alpha, sums, squares, discount, gamma)
             else:
-                warm_up_gamma(alpha, sums, squares, discount, gamma)
+                _warm_up_gamma(alpha, sums, squares, discount, gamma)
 
         for _ in range(max_sweeps):
             mean_field_weights(gamma, weight)

@@ -39,19 +39,19 @@ def warm_up(
     """
     gamma = alpha + counts.sum() / len(alpha)
     for sweep in range(sweeps):
-        warmed = _warmed(counts, b, alpha, gamma, discount)
-        growth = np.minimum(warmed / gamma, MAX_GROWTH) if sweep and extrapolates else 1
-        gamma = alpha + (warmed - alpha) * growth
+        gamma = _warmed(counts, b, alpha, gamma, discount, sweep > 0 and extrapolates)
     return np.asarray(gamma)
 
 
 def _warmed(
-    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float
+    counts: Doubles, b: Doubles, alpha: Doubles, gamma: Doubles, discount: float, extrapolates: bool
 ) -> Doubles:
     phi = _normalised(b * gamma)
     share = counts @ phi
     own = counts @ phi**2 / (share + 1e-300)
-    return np.asarray(alpha + np.maximum(share - discount * own, 0))
+    tokens = np.maximum(share - discount * own, 0)
+    growth = np.minimum((alpha + tokens) / gamma, MAX_GROWTH) if extrapolates else 1
+    return np.asarray(alpha + tokens * growth)
 
 
 def mean_field(
@@ -70,17 +70,20 @@ def among_candidates(
     rest: Doubles,
     alpha: Doubles,
     candidates: Ints,
+    start: Doubles,
     discount: float,
 ) -> Doubles:
     """phi (W, candidates), by `warm_up` and one `mean_field` sweep over some topics alone.
 
     `rest`, (W,), is b summed over the other topics, which share one weight in the warm-up.
+    `start`, (candidates,), has the tokens that the first look gave them.
     """
     prior = np.append(alpha[candidates], alpha.mean())
-    gamma, lumped = prior + counts.sum() / len(alpha), np.column_stack([b[:, candidates], rest])
+    gamma = prior + counts.sum() / len(alpha) + np.append(start, 0)
+    lumped = np.column_stack([b[:, candidates], rest])
     for _ in range(SWEEPS_AMONG_CANDIDATES):
         in_rest = counts @ _normalised(lumped * gamma)[:, -1]
-        gamma = _warmed(counts, lumped, prior, gamma, discount)
+        gamma = _warmed(counts, lumped, prior, gamma, discount, extrapolates=True)
         gamma[-1] = prior[-1] + LUMP_TOKENS * in_rest / len(alpha)
     return mean_field(counts, b[:, candidates], prior[:-1], gamma[:-1], 1)[1]
 

@@ -20,10 +20,10 @@ from online_lda._kernels.e_step_kernels import (
     add_sums_and_squares,
     aligned_rows,
     clear,
+    extrapolated_gamma,
     group_ratios,
     longest_document,
     mean_field_weights,
-    warm_up_gamma,
 )
 from online_lda._kernels.list_kernels import mask_above, prefetch_after
 from online_lda._kernels.simd import LANES, load, maximum, scatter, splat, sqrt, store, total
@@ -32,7 +32,7 @@ f32 = np.float32
 u64 = np.uint64
 Columns = NDArray[np.uint16]  # each topic's column in a document's block
 
-SWEEPS_AMONG_CANDIDATES = 4  # of warm-up. Among fewer topics a document settles sooner.
+SWEEPS_AMONG_CANDIDATES = 3  # of warm-up, after the first look
 # The lump's gamma is its mean topic's prior, plus this fraction of its mean topic's tokens.
 LUMP_TOKENS = 0.5
 NOISE_STARTS = 2**16  # the noise has this many places for a document to start at
@@ -55,7 +55,7 @@ class Effort(NamedTuple):
 
     widths: Ints  # (documents,) the columns of its block, in whole vectors
     n_candidates: Ints  # (documents,) at most. It is under the width.
-    discounts: Floats  # (documents,) as in `warm_up_gamma`
+    discounts: Floats  # (documents,) as in `extrapolated_gamma`
     noise_starts: Ints  # (documents,)
 
 
@@ -201,7 +201,7 @@ def infer_candidates(
         for j in range(width):
             k, is_used = chosen[j if j < n_chosen else 0], f32(j < n_chosen)
             alpha[j], offset[j], factor[j] = prior[k], b.offsets[k], b.factors[k] * is_used
-            gamma[j] = prior[k] + even_share
+            gamma[j] = prior[k] + even_share + tokens[k] * is_used
 
         # All other topics write to the lump's column, which saves a branch for each listed entry.
         # `_fill_block` then overwrites that column with their true sum.
@@ -223,7 +223,7 @@ def infer_candidates(
         for _ in range(SWEEPS_AMONG_CANDIDATES):
             _warm_up_sums(block, gamma, root, ratio, sums, squares)
             lump_share = gamma[lump] * sums[lump] / f32(len(prior))
-            warm_up_gamma(alpha, sums, squares, effort.discounts[d], gamma)
+            extrapolated_gamma(alpha, sums, squares, effort.discounts[d], gamma)
             gamma[lump] = lump_prior + f32(LUMP_TOKENS) * lump_share
         for j in range(n_chosen, width):
             gamma[j] = gamma[0]  # so that only the candidates set the scale of the weights

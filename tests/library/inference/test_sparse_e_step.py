@@ -20,7 +20,7 @@ N_WORDS = 2000
 def candidates_of(words, counts, b, floors, noise, n_wanted):
     tokens, chosen = np.zeros(len(floors), np.float32), np.zeros(n_wanted + 1, np.int32)
     first_look(words, counts, b.leading, b.word_totals, floors, noise, tokens)
-    return chosen[: highest(tokens, n_wanted, chosen)]
+    return chosen[: highest(tokens, n_wanted, chosen)], tokens
 
 
 def problem(n_topics, length, n_docs=60):
@@ -52,11 +52,12 @@ def test_the_sweeps_are_those_of_the_plain_version(n_topics, length, monkeypatch
 
     monkeypatch.setattr(sparse_e_step_kernels, "infer_candidates", infer_and_note_candidates)
     found, discounts = sparse_e_step(batch, b, alpha).doc_tokens, effort_for(batch, b).discounts
-    for d, chosen in enumerate(candidates):
+    for d, (chosen, tokens) in enumerate(candidates):
         own = slice(batch.starts[d], batch.starts[d + 1])
         counts, rows = batch.counts[own], dense.rows(batch.rows[own]) * favours_of(b).astype(float)
         rest = np.delete(rows, chosen, axis=1).sum(axis=1)
-        phi = reference.among_candidates(counts, rows, rest, alpha, chosen, discounts[d])
+        start = tokens[chosen]
+        phi = reference.among_candidates(counts, rows, rest, alpha, chosen, start, discounts[d])
         np.testing.assert_allclose(found[d, chosen], counts @ phi, atol=2e-3 * counts.sum())
         assert found[d].sum() == pytest.approx(counts.sum(), rel=0.01)
 
