@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+import scipy  # which loads `sparse` at its first use
 
 from online_lda._arrays import Ints
 from online_lda._corpus.counts import Counts
@@ -19,7 +19,7 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
     """True for a sparse matrix, and False for a collection of documents. Anything else raises."""
     if type(docs) is list and words is None:  # the other tests would slow the scoring of one text
         return False
-    if sp.issparse(docs):
+    if scipy.sparse.issparse(docs):
         return True
     if isinstance(docs, str | bytes | dict):
         raise InputError(f"docs is a single {type(docs).__name__}. Pass a list: [document].")
@@ -91,7 +91,9 @@ class Matrix:
                 f"the matrix has shape {matrix.shape} and type {matrix.dtype}. A count matrix has "
                 "a row for each document, and a column of real numbers for each word."
             )
-        csr = sp.csr_array(matrix)  # shares the caller's arrays, so it is copied before any change
+        csr = scipy.sparse.csr_array(
+            matrix
+        )  # shares the caller's arrays, so it is copied before any change
         try:
             csr.check_format(full_check=True)  # neither SciPy nor the kernels check indices
         except ValueError as error:

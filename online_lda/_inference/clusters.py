@@ -1,7 +1,7 @@
 """Clusters documents by their words, to initialise topics and to split them."""
 
 import numpy as np
-import scipy.sparse as sp
+import scipy  # which loads `sparse` at its first use
 
 from online_lda._arrays import Floats, Ints
 from online_lda._corpus.counts import Counts
@@ -23,9 +23,9 @@ def clusters(batch: Counts, n_words: int, n_clusters: int) -> Ints:
     """
     counts = _matrix(batch, n_words)
     idf = np.log1p(batch.n_docs / np.maximum(np.bincount(batch.rows, minlength=n_words), 1))
-    vectors = counts.sqrt() @ sp.diags_array(idf)
+    vectors = counts.sqrt() @ scipy.sparse.diags_array(idf)
     lengths = np.sqrt(vectors.power(2).sum(axis=1))
-    vectors = sp.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ vectors
+    vectors = scipy.sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ vectors
     affinity = (vectors[: max(_MAX_EXEMPLARS, n_clusters)] @ vectors.T).toarray() ** 2
 
     nearest, cluster = np.zeros(batch.n_docs), np.arange(batch.n_docs) % n_clusters
@@ -36,7 +36,7 @@ def clusters(batch: Counts, n_words: int, n_clusters: int) -> Ints:
     return cluster
 
 
-def _matrix(batch: Counts, n_words: int) -> sp.csr_array:
+def _matrix(batch: Counts, n_words: int) -> "scipy.sparse.csr_array":
     """The batch as a SciPy matrix. It is a copy, because SciPy sorts a matrix in place."""
     arrays = batch.counts, batch.rows, batch.starts
-    return sp.csr_array(arrays, (batch.n_docs, n_words), copy=True)
+    return scipy.sparse.csr_array(arrays, (batch.n_docs, n_words), copy=True)

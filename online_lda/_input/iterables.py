@@ -32,7 +32,7 @@ def all_documents(docs: _Docs) -> Iterator[CheckedDocument]:
     """Yield every document, checked. Raises `InputError` at the first bad one."""
     for index, doc in enumerate(docs):
         try:
-            yield checked_item(doc)
+            yield doc if type(doc) is str else checked_item(doc)
         except InputError as error:
             raise InputError(f"document {index}: {error}.") from None
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
+import scipy  # which loads `sparse` at its first use
 
 from online_lda._arrays import Doubles, Floats, Ints, top_columns
 from online_lda._inference.word_lists import WordLists
@@ -175,7 +175,7 @@ class ListedBeta(Beta):
             total += floor_b * a.sum(axis=0) + floor_a * b.sum(axis=0)
         return total
 
-    def _above_floors(self, words: Ints, n_ids: int) -> tuple[sp.csr_array, Floats]:
+    def _above_floors(self, words: Ints, n_ids: int) -> "tuple[scipy.sparse.csr_array, Floats]":
         """(words, n_ids) what the words have beyond the floors, and (n_ids,) the floors."""
         rows = self._by_word[words]
         rows.data *= self.scales[rows.indices]
@@ -188,14 +188,14 @@ class ListedBeta(Beta):
         return by_topic.indices[entries], by_topic.data[entries]
 
     @cached_property
-    def _by_word(self) -> sp.csr_array:
+    def _by_word(self) -> "scipy.sparse.csr_array":
         """(V, K) the values, which it shares with the lists."""
         lists = self.lists
         edges = np.append(0, lists.ends)
         # SciPy gives the topics the type of the edges.
         edges = edges.astype(np.int32 if edges[-1] < 2**31 else np.int64)
-        return sp.csr_array((lists.values, lists.topics, edges), lists.shape)
+        return scipy.sparse.csr_array((lists.values, lists.topics, edges), lists.shape)
 
     @cached_property
-    def _by_topic(self) -> sp.csc_array:
+    def _by_topic(self) -> "scipy.sparse.csc_array":
         return self._by_word.tocsc()

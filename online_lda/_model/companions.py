@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
+import scipy  # which loads `sparse` at its first use
 
 from online_lda._arrays import Floats, Ints
 
@@ -29,16 +29,19 @@ class Companions(NamedTuple):
 
         It takes the square roots of a document's fractions, so that its lesser topics count too.
         """
-        found, parts = cls.none(n_ids), [sp.csr_array((0, n_ids))]
+        found, parts = cls.none(n_ids), [scipy.sparse.csr_array((0, n_ids))]
         for tokens in batches:
             lengths = tokens.sum(axis=1) + 1e-30
             is_present = tokens >= _LEAST_FRACTION * lengths[:, None]
             docs, topics = np.divmod(np.flatnonzero(is_present), n_ids)
             fractions = tokens[docs, topics] / lengths[docs]
-            parts.append(sp.csr_array((np.sqrt(fractions), (docs, topics)), tokens.shape))
-        roots = sp.vstack(parts, "csr", np.float64)
+            parts.append(scipy.sparse.csr_array((np.sqrt(fractions), (docs, topics)), tokens.shape))
+        roots = scipy.sparse.vstack(parts, "csr", np.float64)
         n_docs = max(roots.shape[0], 1)
-        moments, means = sp.coo_array(roots.T @ roots / n_docs), roots.sum(axis=0) / n_docs
+        moments, means = (
+            scipy.sparse.coo_array(roots.T @ roots / n_docs),
+            roots.sum(axis=0) / n_docs,
+        )
         deviations = np.sqrt(np.maximum(moments.diagonal() - means**2, 1e-12))
         topics, others = moments.coords
         covariances = (moments.data - means[topics] * means[others]) * (others != topics)
@@ -51,12 +54,12 @@ class Companions(NamedTuple):
         found.correlations[topics[best], ranks[best]] = correlations[best]
         return found
 
-    def among(self, ids: Ints) -> sp.csr_array:
+    def among(self, ids: Ints) -> "scipy.sparse.csr_array":
         """(ids, ids) the correlations, with 0 where neither topic is a companion of the other."""
         places = np.full(len(self.topics) + 1, -1)  # the last is for the id -1
         places[ids] = np.arange(len(ids))
         others = places[self.topics[ids]]
         rows, ranks = np.nonzero(others >= 0)
         entries = self.correlations[ids[rows], ranks], (rows, others[rows, ranks])
-        table = sp.csr_array(entries, (len(ids), len(ids)))
+        table = scipy.sparse.csr_array(entries, (len(ids), len(ids)))
         return table.maximum(table.T)

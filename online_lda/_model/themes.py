@@ -5,7 +5,7 @@ from math import ceil, sqrt
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
-import scipy.sparse as sp
+import scipy  # which loads `sparse` at its first use
 
 from online_lda._arrays import Doubles, Floats, Ints
 from online_lda._model.companions import N_COMPANIONS, Companions
@@ -61,9 +61,11 @@ def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Doubles:
     """
     links = _links(word_similarities(model, ids)) + _links(companions.among(ids))
     links += links.T
-    links += sp.diags_array(links.max(axis=1).toarray() + 1e-6)
-    links = sp.csr_array(sp.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links)
-    by_column, parts = sp.csr_array(links.T), []
+    links += scipy.sparse.diags_array(links.max(axis=1).toarray() + 1e-6)
+    links = scipy.sparse.csr_array(
+        scipy.sparse.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links
+    )
+    by_column, parts = scipy.sparse.csr_array(links.T), []
     for first in range(0, len(ids), _ROWS_AT_ONCE):
         cosines = (links[first : first + _ROWS_AT_ONCE] @ by_column).toarray()
         later = cosines[np.triu(np.ones(cosines.shape, bool), first + 1)]
@@ -71,7 +73,7 @@ def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Doubles:
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _links(similarities: Floats | sp.csr_array) -> sp.csr_array:
+def _links(similarities: "Floats | scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
     """(K, K) how far each topic's nearest neighbours stand out from the rest, in rows of norm 1."""
     n_topics, parts = similarities.shape[0], []
     n_near = min(N_COMPANIONS, n_topics // 2)
@@ -81,8 +83,10 @@ def _links(similarities: Floats | sp.csr_array) -> sp.csr_array:
         np.fill_diagonal(rows[:, first:], 0)
         floors = np.partition(rows, -n_near - 1, axis=1)[:, -n_near - 1, None]
         links = np.maximum(rows - floors, 0)
-        parts.append(sp.csr_array(links / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-6)))
-    return sp.vstack(parts, "csr")
+        parts.append(
+            scipy.sparse.csr_array(links / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-6))
+        )
+    return scipy.sparse.vstack(parts, "csr")
 
 
 def _divided(node: "ClusterNode", ids: Ints, model: TopicModel, level: int) -> list[Theme]:

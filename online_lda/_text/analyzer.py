@@ -85,7 +85,7 @@ class Analyzer:
             yield joined, is_long
 
     def _prepared(self, joined: Bytes, texts: Sequence[str], encoded: list[bytes]) -> Bytes:
-        """Do what `Tokeniser.prepare` does, but call it only for the texts that may have markup."""
+        """Call `Tokeniser.prepare` for the texts that may have markup, and replace signs in all."""
         if numbers := cut_kernels.texts_with_markup(joined).tolist():
             prepared = _encoded([self._tokeniser.prepare(texts[i]) for i in numbers])
             for i, text in zip(numbers, prepared, strict=True):

@@ -26,7 +26,7 @@ class Tokeniser(ABC):
     has_lemmas = False  # whether a plain ASCII word may give a term other than itself
     has_dotless_i = False  # whether "I" may be the capital of "ı"
     # `Analyzer` calls `prepare` only for a text that may have markup, unless it has kept terms to
-    # look for. In the other texts it replaces these signs, which is all that `prepare` would do.
+    # look for. In the other texts it replaces these signs, and so finds the same terms.
     has_kept_terms = False
     plain_signs: Mapping[str, str] = MappingProxyType({})
 

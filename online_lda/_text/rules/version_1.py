@@ -22,6 +22,8 @@ _RUN = regex.compile(
     regex.V1 | regex.VERBOSE,
 )
 _CHARACTER = regex.compile(r"\P{M}\p{M}*")
+# Folding replaces the first three too. The others only part words, and end an address, as DEL does.
+_PLAIN_SIGNS = {"’": "'", "‐": "-", "\xa0": " "} | dict.fromkeys("‘“”–—", "\x7f")
 
 
 class Version1(Tokeniser):
@@ -31,7 +33,7 @@ class Version1(Tokeniser):
     """
 
     def __init__(self, stop_words: frozenset[str]) -> None:
-        self.stop_words = stop_words
+        self.stop_words, self.plain_signs = stop_words, _PLAIN_SIGNS
 
     def prepare(self, text: str) -> str:
         return without_markup(text)
