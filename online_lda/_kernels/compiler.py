@@ -20,6 +20,7 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "nsz"},  # sums may be reordered, which lets them vectorise
 }
 _OPTIONS_HASH = file_hash(__file__)  # every kernel depends on this file
+_FIRST_LEVEL, _SECOND_LEVEL = 3, 2  # LLVM's numbers for the caches
 
 
 def inline(function: _Function) -> _Function:
@@ -43,11 +44,11 @@ def _compiled(function: Any, **options: bool) -> Any:
     return numba.njit(**options, **_OPTIONS)(function)
 
 
-def _prefetcher(array_type: Any) -> Any:
+def _prefetcher(array_type: Any, locality: int = _SECOND_LEVEL) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         array = context.make_array(array_type)(context, builder, values[0])
         address = cgutils.get_item_pointer(context, builder, array_type, array, values[1:])
-        read, level, data = map(ir.IntType(32), (0, 2, 1))
+        read, level, data = map(ir.IntType(32), (0, locality, 1))
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, level, data])
@@ -66,3 +67,9 @@ def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
 def prefetch_element(_: Any, vector: Any, index: Any) -> Any:
     """The same for `vector[index]`."""
     return numba.void(vector, numba.intp), _prefetcher(vector)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch_near(_: Any, vector: Any, index: Any) -> Any:
+    """The same into the first-level cache, for an element that is read very soon."""
+    return numba.void(vector, numba.uintp), _prefetcher(vector, _FIRST_LEVEL)

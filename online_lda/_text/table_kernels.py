@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from online_lda._arrays import Bytes, Ints, Keys
-from online_lda._kernels.compiler import inline, kernel
+from online_lda._kernels.compiler import inline, kernel, prefetch_near
 
 u64 = np.uint64
 # Open addressing. A cell is two elements, and is known by the index of the first, which has a
@@ -41,23 +40,6 @@ def _load_eight(_: Any, data: Any, place: Any) -> Any:
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return types.uint64(data, types.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, cells: Any, cell: Any) -> Any:
-    """Start to bring a cell into the first-level cache, since it is read very soon."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = builder.gep(
-            context.make_array(cells)(context, builder, values[0]).data, values[1:]
-        )
-        read, level, data = map(ir.IntType(32), (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[read.type] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, level, data])
-        return context.get_dummy_value()
-
-    return types.void(cells, types.uint64), generate
 
 
 @inline
@@ -147,7 +129,7 @@ def look_up(
     for i in range(n):
         mixed, head, tag = _describe(text, edges[2 * i], edges[2 * i + 1], seed)
         home = mixed & u64(len(cells) - 2)
-        _prefetch(cells, home)
+        prefetch_near(cells, home)
         work[_HOME + i], work[_HEAD + i], work[_TAG + i] = home, head, tag
     n_unsure = u64(0)
     for i in range(n):
@@ -184,7 +166,7 @@ def index(cells: Cells, data: Bytes, spans: Ints, seed: int) -> None:
     last = u64(len(cells) - 2)
     for number in range(len(spans)):
         later = min(number + 16, len(spans) - 1)
-        _prefetch(cells, _describe(data, spans[later, 0], spans[later, 1], seed)[0] & last)
+        prefetch_near(cells, _describe(data, spans[later, 0], spans[later, 1], seed)[0] & last)
         mixed, head, tag = _describe(data, spans[number, 0], spans[number, 1], seed)
         cell = mixed & last
         while cells[cell + _ONE]:
