@@ -48,10 +48,15 @@ class Trial:
     def births(
         self, groups: Iterable[Counts], sample: Counts, shares: Doubles, is_replaceable: Flags
     ) -> Winner | None:
-        """Try a new topic for each group of documents in `groups`, and keep those that win."""
+        """Try a new topic for each group of documents in `groups`, and keep those that win.
+
+        A subject that has a seeded topic is left to it, although a new topic would learn it sooner.
+        """
+        guidance = self.fitter.guidance(self.champion)
         fills = (
             partial(moves.give_birth, group=group, sample=sample, fitter=self.fitter)
             for group in groups
+            if not guidance.is_seeded_subject(group, sample)
         )
         return self._new_topics(fills, shares, is_replaceable)
 

@@ -20,6 +20,9 @@ _BACKGROUND_PRIOR, _BACKGROUND_POWER = 0.03, 6
 # give it this many tokens for each seed word, so that a long one cannot by one passing mention.
 _TOKENS_A_SEED = 50.0
 _UNSEEDED_TOKENS = 0.7  # that documents without its seeds may give it, for each that others do
+# Documents are about a seeded topic if they hold most of its seed words' tokens, and this fraction
+# of them have one.
+_SEEDED_DOCS = 0.2
 _LEAST_SMOOTHING = 1e-6  # a fraction of eta, so that an empty topic still has a distribution
 _NONE = np.zeros(0, np.int64)
 
@@ -54,6 +57,12 @@ class Guidance(NamedTuple):
         documents = np.searchsorted(batch.starts, entries, "right") - 1
         np.add.at(tokens, documents, self.is_seed[words] * batch.counts[entries, None])
         return tokens
+
+    def is_seeded_subject(self, group: Counts, sample: Counts) -> bool:
+        """Whether a `group` of the `sample`'s documents is about one of the seeded topics."""
+        seeds = self.seed_tokens(group)
+        has_most = 2 * seeds.sum(axis=0) > self.seed_tokens(sample).sum(axis=0)
+        return bool(np.any(has_most & ((seeds > 0).mean(axis=0) >= _SEEDED_DOCS)))
 
     def extra_priors(self, batch: Counts) -> Floats:
         """(documents, topics) what each document's prior has beyond alpha, for each of `topics`."""

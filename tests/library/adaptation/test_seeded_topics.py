@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from online_lda import LDAError, OnlineLDA, fit_batch, load
+from online_lda._corpus.counts import Counts
+from online_lda._inference.guidance import Guidance
 from tests import corpus
 from tests.corpus import planted_texts
 from tests.themes import WORDS, equally, nearest, stream
@@ -45,8 +47,7 @@ def test_a_rare_subject_keeps_its_topic_although_larger_ones_lack_theirs():
 
 @pytest.mark.parametrize("n_topics", [10, "auto"])
 def test_a_seed_without_support_is_reported_and_stays_empty_until_its_subject_comes(n_topics):
-    # With a fixed number of topics, many random seeds give the late subject to a free topic.
-    lda = learner(n_topics, {"Late": ["t20w2", "t20w7"], "Second": ["t2w5", "mistyped"]}, seed=3)
+    lda = learner(n_topics, {"Late": ["t20w2", "t20w7"], "Second": ["t2w5", "mistyped"]})
     lda.partial_fit(stream(20_000, equally(range(8))), words=WORDS)
     expected = '"Late" lacks t20w2, t20w7, so it is empty; "Second" lacks mistyped\\.'
     with pytest.warns(RuntimeWarning, match=expected):
@@ -58,6 +59,18 @@ def test_a_seed_without_support_is_reported_and_stays_empty_until_its_subject_co
     topic, cosine = nearest(model, 20)
     assert (topic, cosine > 0.9) == (0, True)
     assert (model.labels[0], model.generations[0]) == ("Late", 0)
+
+
+@pytest.mark.parametrize(
+    ("with_seed", "expected"),
+    [(range(10), True), (range(2), False), (range(0, 100, 2), False), ((), False)],
+    ids=["half of the group", "a passing mention", "as common elsewhere", "nowhere"],
+)
+def test_documents_are_about_a_seeded_topic_if_they_have_most_of_its_seeds(with_seed, expected):
+    guidance = Guidance(np.array([0]), slots=np.array([1]), is_seed=np.ones((1, 1), np.float32))
+    words = np.isin(np.arange(100), with_seed).astype(np.int64)  # one for each document
+    sample = Counts(np.arange(101), words, np.ones(100, np.float32))
+    assert guidance.is_seeded_subject(sample.taken(np.arange(20)), sample) == expected
 
 
 @pytest.mark.parametrize("n_topics", [10, "auto"])
