@@ -19,7 +19,7 @@ def is_matrix(docs: Documents, words: Iterable[str] | None) -> bool:
     """True for a sparse matrix, and False for a collection of documents. Anything else raises."""
     if type(docs) is list and words is None:  # the other tests would slow the scoring of one text
         return False
-    if scipy.sparse.issparse(docs):
+    if hasattr(docs, "tocsr") and scipy.sparse.issparse(docs):  # the first test saves the import
         return True
     if isinstance(docs, str | bytes | dict):
         raise InputError(f"docs is a single {type(docs).__name__}. Pass a list: [document].")

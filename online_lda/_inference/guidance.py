@@ -19,7 +19,7 @@ _BACKGROUND_PRIOR, _BACKGROUND_POWER = 0.03, 6
 # Without the next two limits, a rare seed's topic would turn to some larger subject. A document may
 # give it this many tokens for each seed word, so that a long one cannot by one passing mention.
 _TOKENS_A_SEED = 50.0
-_UNSEEDED_TOKENS = 0.7  # that documents without its seeds may give it, for each that others do
+_UNSEEDED_TOKENS = 0.7  # from documents without its seeds, for each token from those with one
 # Documents are about a seeded topic if they hold most of its seed words' tokens, and this fraction
 # of them have one.
 _SEEDED_DOCS = 0.2

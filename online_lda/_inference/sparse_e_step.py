@@ -17,7 +17,7 @@ from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights, padded
 from online_lda._kernels import candidate_kernels, sparse_e_step_kernels, threads
 from online_lda._kernels.simd import LANES
-from online_lda._kernels.sparse_e_step_kernels import NOISE_STARTS, Effort, ListedWeights
+from online_lda._kernels.sparse_e_step_kernels import NOISE_STARTS, ListedWeights, SweepPlan
 
 # A document has about this many candidates for each square root of its tokens, within this range.
 # More cost time, and predict a little better.
@@ -109,10 +109,10 @@ def sparse_e_step(
     """Run the E-step with `b`, whose table is a `WordLists`."""
     n_topics, (words, documents), favours = len(alpha), batch.compacted(), favours_of(b)
     listed = _listed_weights(b, words, favours)
-    effort, noise = effort_for(batch, b), _noise(len(b.factors))
+    plan, noise = plan_sweeps(batch, b), _noise(len(b.factors))
     # Each document has room for all its candidates, so threads can fill the lists side by side.
-    by_entry = WordLists.with_room(np.repeat(effort.widths, np.diff(batch.starts)), n_topics)
-    by_document = WordLists.with_room(effort.widths, n_topics)
+    by_entry = WordLists.with_room(np.repeat(plan.widths, np.diff(batch.starts)), n_topics)
+    by_document = WordLists.with_room(plan.widths, n_topics)
     weights, ratios = np.empty_like(by_document.values), np.empty_like(batch.counts)
 
     def infer(docs: slice) -> None:
@@ -123,7 +123,7 @@ def sparse_e_step(
             (starts, documents.rows, batch.counts),
             listed,
             alpha,
-            Effort._make(values[docs] for values in effort),
+            SweepPlan._make(values[docs] for values in plan),
             noise,
             np.float32(_LEAST_PHI * coarseness(n_topics)),
             by_entry.arrays,
@@ -154,7 +154,7 @@ def favours_of(b: WordWeights) -> Floats:
     return np.asarray(np.clip(excess**_FAVOUR_POWER, 1, _MOST_FAVOUR), np.float32)
 
 
-def effort_for(batch: Counts, b: WordWeights) -> Effort:
+def plan_sweeps(batch: Counts, b: WordWeights) -> SweepPlan:
     assert isinstance(b.table, WordLists)
     lengths = batch.document_sums(batch.counts)
     wanted = np.clip(_CANDIDATES_A_ROOT * np.sqrt(lengths), _FEWEST_CANDIDATES, _MOST_CANDIDATES)
@@ -164,10 +164,14 @@ def effort_for(batch: Counts, b: WordWeights) -> Effort:
         fair_number = round(_FIRST_DOCS_A_TOPIC * most / max(batch.n_docs, 1))
         most = min(most, max(fair_number, _FEWEST_FIRST_CANDIDATES))
     discounts = np.interp(lengths, list(_DISCOUNT_AT_LENGTH), list(_DISCOUNT_AT_LENGTH.values()))
-    # The draws depend on the model alone, so threads, workers and a resumed run get the same ones.
-    draws = np.random.default_rng(b.offsets.view(np.uint32).sum(dtype=np.int64))
+    # The draws depend on the model and the batch, so a resumed run gets the same ones, and the
+    # shards of a round get different ones.
+    seed = b.offsets.view(np.uint32).sum(dtype=np.int64), batch.starts.sum()
+    draws = np.random.default_rng(seed)
     noise_starts = draws.integers(NOISE_STARTS, size=batch.n_docs)
-    return Effort(widths, np.minimum(widths - 1, most), discounts.astype(np.float32), noise_starts)
+    return SweepPlan(
+        widths, np.minimum(widths - 1, most), discounts.astype(np.float32), noise_starts
+    )
 
 
 def _listed_weights(b: WordWeights, words: Ints, favours: Floats) -> ListedWeights:

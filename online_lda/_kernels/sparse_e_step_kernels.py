@@ -50,7 +50,7 @@ class ListedWeights(NamedTuple):
     word_totals: Floats
 
 
-class Effort(NamedTuple):
+class SweepPlan(NamedTuple):
     """How each document is swept."""
 
     widths: Ints  # (documents,) the columns of its block, in whole vectors
@@ -144,7 +144,7 @@ def infer_candidates(
     documents: tuple[Ints, Ints, Floats],
     b: ListedWeights,
     prior: Floats,
-    effort: Effort,
+    plan: SweepPlan,
     noise: Floats,
     least_phi: f32,
     by_entry: Lists,
@@ -155,13 +155,13 @@ def infer_candidates(
     """Run the E-step on documents in CSR form, whose words are rows of `b`.
 
     `noise` has a row of exponential draws, and one of inverse uniform draws. Fills the lists of
-    each entry's count * phi and of each document's tokens, from the starts that the first of each
-    already has. `weights` lies beside the latter's values, and it and `ratios` are as in
-    `infer_documents`.
+    each entry's count * phi and of each document's tokens. Writing begins at the starts that the
+    first entry and the first document have been given. `weights` lies beside the documents' values,
+    and it and `ratios` are as in `infer_documents`.
     """
     starts, words, counts = documents
     longest, widest, lump_prior = longest_document(starts), LANES, f32(0)
-    for width in effort.widths:
+    for width in plan.widths:
         widest = max(widest, width)
     for k in range(len(prior)):
         lump_prior += prior[k] / f32(len(prior))
@@ -181,8 +181,8 @@ def infer_candidates(
     n_by_entry, n_by_document = u64(by_entry[0][starts[0]]), u64(by_document[0][0])
 
     for d in range(len(starts) - 1):
-        first, n_words, width = starts[d], starts[d + 1] - starts[d], effort.widths[d]
-        size, at = (n_words + GROUP - 1) // GROUP * GROUP, effort.noise_starts[d]
+        first, n_words, width = starts[d], starts[d + 1] - starts[d], plan.widths[d]
+        size, at = (n_words + GROUP - 1) // GROUP * GROUP, plan.noise_starts[d]
         block = space[: size * width].reshape(size, width)
         alpha, offset, factor = work[0, :width], work[1, :width], work[2, :width]
         gamma, weight = work[3, :width], work[4, :width]
@@ -197,7 +197,7 @@ def infer_candidates(
         first_look(
             own_words, count[:n_words], b.leading, b.word_totals, floors, noise[0, at:], tokens
         )
-        n_chosen = highest(tokens, effort.n_candidates[d], chosen) if n_words else 0
+        n_chosen = highest(tokens, plan.n_candidates[d], chosen) if n_words else 0
         for j in range(width):
             k, is_used = chosen[j if j < n_chosen else 0], f32(j < n_chosen)
             alpha[j], offset[j], factor[j] = prior[k], b.offsets[k], b.factors[k] * is_used
@@ -223,7 +223,7 @@ def infer_candidates(
         for _ in range(SWEEPS_AMONG_CANDIDATES):
             _warm_up_sums(block, gamma, root, ratio, sums, squares)
             lump_share = gamma[lump] * sums[lump] / f32(len(prior))
-            extrapolated_gamma(alpha, sums, squares, effort.discounts[d], gamma)
+            extrapolated_gamma(alpha, sums, squares, plan.discounts[d], gamma)
             gamma[lump] = lump_prior + f32(LUMP_TOKENS) * lump_share
         for j in range(n_chosen, width):
             gamma[j] = gamma[0]  # so that only the candidates set the scale of the weights

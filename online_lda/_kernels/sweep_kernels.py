@@ -1,6 +1,7 @@
 """Approximates a document's posterior mean: a look at all topics, then sweeps over a few.
 
 The NumPy version is `reference.scoring_sweeps`. See docs/explanation/algorithms.md#scoring.
+As in `row_kernels.py`, t is a word's stored values, and b = (t + offsets) * factors.
 """
 
 from typing import NamedTuple

@@ -4,9 +4,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 _PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
@@ -19,7 +19,7 @@ _this_thread = threading.local()
 def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) -> None:
     """Call `work` on slices that cover `range(size)`, on threads that include the calling one."""
     jobs: BackgroundJobs | None = getattr(_this_thread, "jobs", None)
-    n_free = n_threads - bool(jobs and jobs.caller_is_behind)
+    n_free = n_threads - bool(jobs and jobs.backlog_is_short)
     n_parts = min(size, 1 if n_free == 1 else _PARTS_PER_THREAD * n_free)
     if n_parts <= 1:
         return work(slice(0, size))
@@ -45,13 +45,15 @@ def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) ->
     for helper in helpers[bool(jobs) :]:
         pool.submit(help_out, helper)
     # The first helper stands in for the jobs' caller.
-    with (
-        jobs.when_caller_waits(lambda: pool.submit(help_out, helpers[0])) if jobs else nullcontext()
-    ):
-        take_parts()
-    for helper in helpers:
-        if not helper.cancel():  # a helper that has not started yet has nothing left to do
-            helper.result()
+    stand_in = partial(pool.submit, help_out, helpers[0])
+    try:
+        with jobs.when_caller_waits(stand_in) if jobs else nullcontext():
+            take_parts()
+    finally:  # no helper may go on writing after an error
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
     return None
 
 
@@ -74,7 +76,7 @@ class BackgroundJobs:
         self._on_wait: Callable[[], object] | None = None
 
     @property
-    def caller_is_behind(self) -> bool:
+    def backlog_is_short(self) -> bool:
         """Whether the caller has several jobs to prepare before it will wait."""
         return not self._caller_waits and self._n_started - self._n_ended <= _BACKLOG // 2
 

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import weakref
+from importlib import import_module
 from typing import NamedTuple
 
 from online_lda._errors import LDAError, NotReadyError, StoreDownError
@@ -42,6 +43,9 @@ class SnapshotFollower:
         token: str | None = None,
         refuses_tiny: bool = False,
     ) -> None:
+        # A compact snapshot needs this. If the watcher were importing it at a fork, the child would
+        # wait for that import for ever.
+        import_module("scipy.sparse")
         self._number: int | None = None if number is None else check_number("snapshot", number)
         self._source = open_source(location, token)
         self._token, self._refuses_tiny = token, refuses_tiny

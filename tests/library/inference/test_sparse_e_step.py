@@ -6,7 +6,7 @@ import pytest
 from online_lda import sample
 from online_lda._corpus.counts import Counts
 from online_lda._inference.e_step import LEARNING, e_step
-from online_lda._inference.sparse_e_step import effort_for, favours_of, sparse_e_step
+from online_lda._inference.sparse_e_step import favours_of, plan_sweeps, sparse_e_step
 from online_lda._inference.word_lists import WordLists
 from online_lda._inference.word_weights import WordWeights
 from online_lda._kernels import reference, sparse_e_step_kernels
@@ -42,16 +42,16 @@ def test_the_sweeps_are_those_of_the_plain_version(n_topics, length, monkeypatch
     # The posterior leaves out the candidates that end with no tokens, so those are read separately.
     infer, candidates = sparse_e_step_kernels.infer_candidates, []
 
-    def infer_and_note_candidates(documents, b, prior, effort, noise, *rest):
+    def infer_and_note_candidates(documents, b, prior, plan, noise, *rest):
         starts, words, counts = documents
-        for d, at in enumerate(effort.noise_starts):
+        for d, at in enumerate(plan.noise_starts):
             own, floors = slice(starts[d], starts[d + 1]), b.offsets * b.factors
-            look = words[own], counts[own], b, floors, noise[0, at:], effort.n_candidates[d]
+            look = words[own], counts[own], b, floors, noise[0, at:], plan.n_candidates[d]
             candidates.append(candidates_of(*look))
-        infer(documents, b, prior, effort, noise, *rest)
+        infer(documents, b, prior, plan, noise, *rest)
 
     monkeypatch.setattr(sparse_e_step_kernels, "infer_candidates", infer_and_note_candidates)
-    found, discounts = sparse_e_step(batch, b, alpha).doc_tokens, effort_for(batch, b).discounts
+    found, discounts = sparse_e_step(batch, b, alpha).doc_tokens, plan_sweeps(batch, b).discounts
     for d, (chosen, tokens) in enumerate(candidates):
         own = slice(batch.starts[d], batch.starts[d + 1])
         counts, rows = batch.counts[own], dense.rows(batch.rows[own]) * favours_of(b).astype(float)
@@ -79,6 +79,12 @@ def test_the_expected_counts_keep_the_tokens_of_words_and_of_topics():
     np.testing.assert_allclose(expected.dense().sum(axis=1), by_word, rtol=0.15)
     np.testing.assert_allclose(expected.dense().sum(axis=0), posterior.topic_tokens(), 0.05, 0.5)
     assert expected.dense().sum() == pytest.approx(batch.n_tokens, rel=1e-3)
+
+
+def test_two_batches_get_different_draws_from_one_model():
+    batch, b, _, _ = problem(900, 50)
+    first, second = (plan_sweeps(shard, b).noise_starts for shard in batch.pieces(30))
+    assert not np.any(first == second)
 
 
 def test_threads_change_no_bit():

@@ -1,6 +1,7 @@
 """Work that is shared between threads, and jobs that run in the background."""
 
 import threading
+import time
 
 import pytest
 
@@ -90,3 +91,18 @@ def test_a_helpers_error_is_raised_in_the_calling_thread():
 
     with pytest.raises(MemoryError):
         run_in_parallel(work, 2, 2)
+
+
+def test_the_callers_error_is_raised_only_once_the_helpers_have_stopped():
+    caller, both_work, done = threading.get_ident(), threading.Barrier(2), []
+
+    def work(_):
+        both_work.wait(timeout=30)
+        if threading.get_ident() == caller:
+            raise MemoryError
+        time.sleep(0.1)
+        done.append("helper")
+
+    with pytest.raises(MemoryError):
+        run_in_parallel(work, 2, 2)
+    assert done == ["helper"]

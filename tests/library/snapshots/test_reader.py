@@ -102,6 +102,7 @@ def test_it_imports_no_kafka_or_http_and_follows_after_a_fork(lda, model):
     code = """
 import os, sys, time, online_lda
 reader = online_lda.SnapshotReader(sys.argv[1])
+assert "scipy.sparse" in sys.modules  # so that no fork can fall within its import
 reader.latest().transform(["oil"])
 unwanted = {"kafka", "http", "urllib.request", "starlette", "prometheus_client"}
 assert unwanted.isdisjoint(sys.modules)

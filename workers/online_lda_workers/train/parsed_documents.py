@@ -18,7 +18,7 @@ class ParsedDocuments(NamedTuple):
     def of(
         cls, records: Sequence[Record], parser: MessageParser, with_payload: bool = True
     ) -> "ParsedDocuments":
-        """Parse the records. Without `with_payload`, no reason or dead letter quotes one."""
+        """Parse the records. Without `with_payload`, errors and dead letters omit their content."""
         texts = parser.plain_texts(records)
         others = {i: parser.parse(records[i]) for i, text in enumerate(texts) if not text}
         documents: Sequence[CheckedDocument] = texts
