@@ -1,10 +1,11 @@
 PYTHON ?= python3
 DEV := .venv-dev/bin
+LOWEST_BIN := NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin
 PYTEST := pytest -n 3 --dist loadfile --no-loadscope-reorder
 # The tests that need no server and no other program.
 QUICK := tests/library tests/workers tests/test_structure.py \
 	tests/release --ignore tests/release/test_installation.py
-# Between them, these use every dependency. The last three use boto3, cryptography and distributed.
+# Between them, these use every dependency. The last ones use boto3, cryptography and distributed.
 LOWEST := tests/library/text tests/library/input/test_files.py tests/library/input/test_messages.py \
 	tests/library/input/test_excel.py tests/library/input/test_parquet.py \
 	tests/workers/score/test_tables.py \
@@ -14,12 +15,15 @@ LOWEST := tests/library/text tests/library/input/test_files.py tests/library/inp
 	tests/release/test_released_snapshots.py \
 	tests/workers/api/test_api.py tests/workers/cli/test_reading_commands.py \
 	tests/workers/train/test_train.py tests/workers/io/test_schema_formats.py \
-	tests/store/test_library.py tests/broker/security/test_tls_files.py \
+	tests/store/test_library.py::test_resuming_is_exact_and_any_client_can_read_the_model \
+	tests/store/test_library.py::test_a_reader_polls_without_downloads_and_outlasts_faults \
+	tests/store/test_library.py::test_a_mistake_is_named \
+	tests/broker/security/test_tls_files.py \
 	tests/faults/test_cluster.py::test_a_worker_leaves_just_before_the_model_is_sent
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick faults lowest lint docs references lock clean
+.PHONY: demo test quick faults lowest lowest-kernels lint docs references lock clean
 
 demo: .venv/.installed
 	@.venv/bin/online-lda demo
@@ -34,14 +38,21 @@ faults: .venv-dev/.installed
 	$(DEV)/pytest tests/faults tests/store/test_lease.py --long --timeout 7200 $(ARGS)
 
 # Some of the tests, with each dependency at the lower bound that pyproject.toml gives it.
-lowest: .venv-dev/.installed
+lowest: .venv-lowest/.installed
+	$(LOWEST_BIN)/$(PYTEST) $(LOWEST) $(ARGS)
+
+# Compiles its kernels in advance, which CI does with the time that `make test` leaves idle.
+lowest-kernels: .venv-lowest/.installed
+	$(LOWEST_BIN)/python -m tests.warm
+
+.venv-lowest/.installed: .venv-dev/.installed
 	$(DEV)/uv venv --quiet --clear --python $(DEV)/python .venv-lowest
 	$(DEV)/uv pip compile --quiet pyproject.toml --extra cluster --extra excel --extra parquet \
 		--extra korean --extra pkcs12 --extra registry --extra s3 --extra serve \
 		--extra plot --extra sklearn \
 		--python .venv-lowest --resolution lowest-direct --no-deps -o .venv-lowest/bounds.txt
 	$(DEV)/uv pip install --quiet --python .venv-lowest -c .venv-lowest/bounds.txt -e '.[test]'
-	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/$(PYTEST) $(LOWEST) $(ARGS)
+	@touch $@
 
 lint: .venv-dev/.installed
 	$(DEV)/ruff check

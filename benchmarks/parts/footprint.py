@@ -24,6 +24,7 @@ from benchmarks.harness.timing import interleaved_medians
 from online_lda._settings import DEFAULTS
 
 _SHORT_STREAM_DOCS = DEFAULTS["memory_docs"]  # just enough to fill the document memory
+_STARTS = 15  # a start is short, so its time varies much
 # Runs the command with the given folder as its cache of kernels, and prints when a step ends.
 _PRINT_STEP_TIME = """
 import os, sys, time
@@ -73,7 +74,7 @@ def start_up_time(experiment: Experiment) -> Iterator[Measurement]:
         cold, old_cold = ours(), old()
         train_unrefined(experiment, path)  # fills the usual cache
         warm, old_warm, whole = interleaved_medians(
-            ours, old, lambda: train_unrefined(experiment, path).wall_seconds
+            ours, old, lambda: train_unrefined(experiment, path).wall_seconds, repeats=_STARTS
         )
     measure = "Elapsed seconds from the start of Python to the first learned minibatch"
     yield Measurement(f"{measure}, with the kernels cached", warm, RELEASE_NAME, old_warm)
