@@ -11,7 +11,7 @@ from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from online_lda import load
-from tests.processes import run, wait_for
+from tests.processes import free_port, run, wait_for
 
 PATCH = "import online_lda_workers.io.kafka.workarounds"
 
@@ -172,3 +172,33 @@ from kafka.net.transport import KafkaTCPTransport
 print("self._sock.recv(4096)" in inspect.getsource(KafkaTCPTransport._sock_recv))
 """
     assert unpatched(program).strip() == "True"
+
+
+def test_a_refused_connection_leaves_its_socket_open():
+    program = """
+import gc, socket
+gc.disable()
+try:
+    kafka.KafkaAdminClient(bootstrap_servers=sys.argv[1], bootstrap_timeout_ms=500)
+except kafka.errors.KafkaError:
+    sockets = [s for s in gc.get_objects() if isinstance(s, socket.socket) and s.fileno() >= 0]
+    print("open:", any(s.family == socket.AF_INET for s in sockets))
+"""
+    nobody = f"127.0.0.1:{free_port()}"
+    assert "open: True" in unpatched(program, nobody)
+    assert "open: False" in unpatched(PATCH + program, nobody)
+
+
+def test_a_failed_bootstrap_leaves_its_thread_running():
+    program = """
+import threading
+settings = {"bootstrap_servers": sys.argv[1], "bootstrap_timeout_ms": 200}
+for client_class in kafka.KafkaAdminClient, kafka.KafkaConsumer:
+    try:
+        create(client_class, settings)
+    except kafka.errors.KafkaError:
+        print(threading.active_count(), end=" ")
+"""
+    nobody = f"127.0.0.1:{free_port()}"
+    assert "2 3" in unpatched("create = lambda cls, settings: cls(**settings)" + program, nobody)
+    assert "1 1" in unpatched(f"{PATCH} as ours; create = ours.new_client{program}", nobody)

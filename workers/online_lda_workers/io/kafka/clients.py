@@ -133,9 +133,8 @@ class Cluster:
         settings |= {"bootstrap_servers": [*self.brokers], "group_id": group}
         with _capture_logged_failures() as failures:
             try:
-                client = client_class(
-                    **{k: v for k, v in settings.items() if k in client_class.DEFAULT_CONFIG}
-                )
+                known = {k: v for k, v in settings.items() if k in client_class.DEFAULT_CONFIG}
+                client = workarounds.new_client(client_class, known)
             except (kafka_errors.KafkaConfigurationError, ValueError) as error:
                 raise ServiceError(f"--kafka-config: {self._describe(error)}.") from None
             except (kafka_errors.KafkaError, OSError) as error:

@@ -14,6 +14,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetad
 from kafka import errors as kafka_errors
 from kafka.coordinator.consumer import ConsumerCoordinator
 from kafka.net.connection import SaslReauthenticator
+from kafka.net.inet import KafkaNetSocket
 from kafka.net.manager import KafkaConnectionManager
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.schemas import StructField
@@ -88,11 +89,42 @@ def _retry_after_early_reset() -> None:
     KafkaConnectionManager._build_transport = build_transport
 
 
+def _close_unconnected_sockets() -> None:
+    """Fault: a socket that fails to connect stays open until the garbage collector finds it."""
+    original = KafkaNetSocket.sock_connect
+
+    async def sock_connect(self: Any, net: Any, sock: Any, *args: Any, **options: Any) -> Any:
+        try:
+            return await original(self, net, sock, *args, **options)
+        except kafka_errors.KafkaError:
+            sock.close()
+            raise
+
+    KafkaNetSocket.sock_connect = sock_connect
+
+
 _lock_decoder_compilation()
 _retry_after_early_reset()
+_close_unconnected_sockets()
 _wait_for_unknown_brokers()
 _finish_every_join()
 _keep_committed_epochs()
+
+
+def new_client(client_class: Any, settings: Mapping[str, Any]) -> Any:
+    """Fault: a client whose bootstrap fails leaves three files open, and most leave a thread."""
+    connections = []
+
+    def open_connections(**config: Any) -> Any:
+        connections.append(client_class.DEFAULT_CONFIG["kafka_client"](**config))
+        return connections[-1]
+
+    try:
+        return client_class(**{**settings, "kafka_client": open_connections})
+    except Exception:
+        for opened in connections:
+            opened.close()
+        raise
 
 
 def forbid_topic_creation(client: KafkaConsumer | KafkaProducer) -> None:
