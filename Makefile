@@ -5,7 +5,7 @@ PYTEST := pytest -n 3 --dist loadfile --no-loadscope-reorder
 # The tests that need no server and no other program.
 QUICK := tests/library tests/workers tests/test_structure.py \
 	tests/release --ignore tests/release/test_installation.py
-# Between them, these use every dependency. The last ones use boto3, cryptography and distributed.
+# Between them, these use every dependency. The last three use boto3, cryptography and distributed.
 LOWEST := tests/library/text tests/library/input/test_files.py tests/library/input/test_messages.py \
 	tests/library/input/test_excel.py tests/library/input/test_parquet.py \
 	tests/workers/score/test_tables.py \
@@ -15,10 +15,7 @@ LOWEST := tests/library/text tests/library/input/test_files.py tests/library/inp
 	tests/release/test_released_snapshots.py \
 	tests/workers/api/test_api.py tests/workers/cli/test_reading_commands.py \
 	tests/workers/train/test_train.py tests/workers/io/test_schema_formats.py \
-	tests/store/test_library.py::test_resuming_is_exact_and_any_client_can_read_the_model \
-	tests/store/test_library.py::test_a_reader_polls_without_downloads_and_outlasts_faults \
-	tests/store/test_library.py::test_a_mistake_is_named \
-	tests/broker/security/test_tls_files.py \
+	tests/store/test_library.py tests/broker/security/test_tls_files.py \
 	tests/faults/test_cluster.py::test_a_worker_leaves_just_before_the_model_is_sent
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
