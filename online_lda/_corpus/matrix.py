@@ -91,9 +91,8 @@ class Matrix:
                 f"the matrix has shape {matrix.shape} and type {matrix.dtype}. A count matrix has "
                 "a row for each document, and a column of real numbers for each word."
             )
-        csr = scipy.sparse.csr_array(
-            matrix
-        )  # shares the caller's arrays, so it is copied before any change
+        # This shares the caller's arrays, so it is copied before any change.
+        csr = scipy.sparse.csr_array(matrix)
         try:
             csr.check_format(full_check=True)  # neither SciPy nor the kernels check indices
         except ValueError as error:

@@ -23,7 +23,7 @@ def valid_documents(docs: _Docs, rejected: dict[int, str]) -> Iterator[CheckedDo
     """Yield the good documents, and note each bad one's reason in `rejected` under its index."""
     for index, doc in enumerate(docs):
         try:
-            yield doc if type(doc) is str else checked_item(doc)  # the test saves two calls
+            yield checked_item(doc)
         except InputError as error:
             rejected[index] = str(error)
 
@@ -32,13 +32,15 @@ def all_documents(docs: _Docs) -> Iterator[CheckedDocument]:
     """Yield every document, checked. Raises `InputError` at the first bad one."""
     for index, doc in enumerate(docs):
         try:
-            yield doc if type(doc) is str else checked_item(doc)
+            yield checked_item(doc)
         except InputError as error:
             raise InputError(f"document {index}: {error}.") from None
 
 
 def checked_item(doc: Document | ParsedRecord) -> CheckedDocument:
     """Return the checked document of one item of `docs`. Raises `InputError`."""
+    if type(doc) is str:  # the usual case, which needs no check
+        return doc
     if not isinstance(doc, ParsedRecord):
         return check_document(doc)
     if doc.error:

@@ -38,10 +38,8 @@ class Companions(NamedTuple):
             parts.append(scipy.sparse.csr_array((np.sqrt(fractions), (docs, topics)), tokens.shape))
         roots = scipy.sparse.vstack(parts, "csr", np.float64)
         n_docs = max(roots.shape[0], 1)
-        moments, means = (
-            scipy.sparse.coo_array(roots.T @ roots / n_docs),
-            roots.sum(axis=0) / n_docs,
-        )
+        moments = scipy.sparse.coo_array(roots.T @ roots / n_docs)
+        means = roots.sum(axis=0) / n_docs
         deviations = np.sqrt(np.maximum(moments.diagonal() - means**2, 1e-12))
         topics, others = moments.coords
         covariances = (moments.data - means[topics] * means[others]) * (others != topics)

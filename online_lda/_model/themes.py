@@ -62,9 +62,8 @@ def _distances(model: TopicModel, companions: Companions, ids: Ints) -> Doubles:
     links = _links(word_similarities(model, ids)) + _links(companions.among(ids))
     links += links.T
     links += scipy.sparse.diags_array(links.max(axis=1).toarray() + 1e-6)
-    links = scipy.sparse.csr_array(
-        scipy.sparse.diags_array(1 / np.sqrt((links * links).sum(axis=1))) @ links
-    )
+    to_unit_rows = scipy.sparse.diags_array(1 / np.sqrt((links * links).sum(axis=1)))
+    links = scipy.sparse.csr_array(to_unit_rows @ links)
     by_column, parts = scipy.sparse.csr_array(links.T), []
     for first in range(0, len(ids), _ROWS_AT_ONCE):
         cosines = (links[first : first + _ROWS_AT_ONCE] @ by_column).toarray()
@@ -83,9 +82,8 @@ def _links(similarities: "Floats | scipy.sparse.csr_array") -> "scipy.sparse.csr
         np.fill_diagonal(rows[:, first:], 0)
         floors = np.partition(rows, -n_near - 1, axis=1)[:, -n_near - 1, None]
         links = np.maximum(rows - floors, 0)
-        parts.append(
-            scipy.sparse.csr_array(links / (np.linalg.norm(links, axis=1, keepdims=True) + 1e-6))
-        )
+        norms = np.linalg.norm(links, axis=1, keepdims=True) + 1e-6
+        parts.append(scipy.sparse.csr_array(links / norms))
     return scipy.sparse.vstack(parts, "csr")
 
 
