@@ -5,8 +5,10 @@ PYTEST := pytest -n 3 --dist loadfile --no-loadscope-reorder
 # The tests that need no server and no other program.
 QUICK := tests/library tests/workers tests/test_structure.py \
 	tests/release --ignore tests/release/test_installation.py
-# Between them, these use every dependency. The last three use boto3, cryptography and distributed.
-LOWEST := tests/library/text tests/library/input/test_files.py tests/library/input/test_messages.py \
+# Between them, these use every dependency. The slowest file, for boto3, is first, so that the
+# others run beside it. The last two use cryptography and distributed.
+LOWEST := tests/store/test_library.py \
+	tests/library/text tests/library/input/test_files.py tests/library/input/test_messages.py \
 	tests/library/input/test_excel.py tests/library/input/test_parquet.py \
 	tests/workers/score/test_tables.py \
 	tests/library/kernels/test_kernels.py tests/library/batch/test_fit_batch.py \
@@ -15,7 +17,7 @@ LOWEST := tests/library/text tests/library/input/test_files.py tests/library/inp
 	tests/release/test_released_snapshots.py \
 	tests/workers/api/test_api.py tests/workers/cli/test_reading_commands.py \
 	tests/workers/train/test_train.py tests/workers/io/test_schema_formats.py \
-	tests/store/test_library.py tests/broker/security/test_tls_files.py \
+	tests/broker/security/test_tls_files.py \
 	tests/faults/test_cluster.py::test_a_worker_leaves_just_before_the_model_is_sent
 # The tests start Python often, and only what they import is compiled.
 unexport PYTHONDONTWRITEBYTECODE
