@@ -9,7 +9,8 @@ from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
-from tests.processes import ROOT, background, free_port, require
+from scripts.free_port import free_port
+from tests.processes import ROOT, background, require
 
 PASSWORD = "correct-horse"
 # A short-lived broker spends most of its time in the optimising compiler.

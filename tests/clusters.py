@@ -10,7 +10,8 @@ from contextlib import ExitStack, contextmanager
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError, UnknownBrokerIdError
 
-from tests.processes import ROOT, background, free_port, require, wait_for
+from scripts.free_port import free_port
+from tests.processes import ROOT, background, require, wait_for
 
 BROKERS, _CONTROLLER = (1, 2, 3), 9
 OFFSETS = TopicPartition("__consumer_offsets", 0)  # its leader coordinates every group

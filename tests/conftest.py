@@ -5,8 +5,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from scripts.free_port import free_port
 from tests import brokers, object_stores, programs, registries
-from tests.processes import free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from scripts.free_port import free_port
 from tests.processes import ROOT, background, get, require, wait_for
 
 API = "/apis/ccompat/v6"
@@ -53,7 +54,7 @@ class Proxy:
     """Passes connections on to a registry. While it is off, it refuses them, and cuts open ones."""
 
     def __init__(self, registry):
-        self._target, self._server, self.port = registry.port, None, 0
+        self._target, self._server, self.port = registry.port, None, free_port()
         self.switch_on()
 
     @property
@@ -63,7 +64,6 @@ class Proxy:
     def switch_on(self):
         if self._server is None:
             self._server = _Server(("127.0.0.1", self.port), self._forward)
-            self.port = self._server.server_address[1]
             threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def switch_off(self):

@@ -9,7 +9,8 @@ import msgspec
 from kafka import KafkaAdminClient, KafkaProducer
 
 from benchmarks.harness.corpus import write_texts
-from benchmarks.harness.processes import ROOT, free_port, in_background, run_online_lda
+from benchmarks.harness.processes import ROOT, in_background, run_online_lda
+from scripts.free_port import free_port
 
 _DEV_KAFKA = ROOT / "scripts" / "dev-kafka"
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.harness.experiment import Experiment
+from scripts.free_port import free_port
 
 ROOT = Path(__file__).parents[2]  # of the repository
 ONLINE_LDA = (sys.executable, "-m", "online_lda_workers")
@@ -109,8 +109,3 @@ def _is_ready(port: int) -> bool:
     with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz"):
         return True
     return False
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])

@@ -7,8 +7,9 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from benchmarks.harness.processes import ROOT, free_port, in_background
+from benchmarks.harness.processes import ROOT, in_background
 from online_lda_workers.io.schemas.wire_format import frame
+from scripts.free_port import free_port
 
 _DEV_REGISTRY = ROOT / "scripts" / "dev-registry"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

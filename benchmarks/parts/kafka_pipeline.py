@@ -12,11 +12,12 @@ from benchmarks.harness.broker import kafka_broker, produce
 from benchmarks.harness.corpus import count_vectorizer
 from benchmarks.harness.experiment import BATCH_SIZE, Experiment
 from benchmarks.harness.long_stream import long_stream
-from benchmarks.harness.processes import free_port, train_unrefined
+from benchmarks.harness.processes import train_unrefined
 from benchmarks.harness.table import UPPER_LIMIT, Measurement
 from benchmarks.harness.threads import compare_threads, stream_length
 from benchmarks.harness.timing import cpu_seconds, interleaved_medians
 from benchmarks.peers.libraries import scikit_learn_model
+from scripts.free_port import free_port
 
 _REPEATS = 3  # each run takes over ten seconds
 _START_UPS_PER_RUN = 14  # the long stream's intended length, as a multiple of the start-up time

@@ -11,9 +11,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.harness.experiment import Experiment
-from benchmarks.harness.processes import ROOT, free_port, in_background, run_online_lda
+from benchmarks.harness.processes import ROOT, in_background, run_online_lda
 from benchmarks.harness.table import Measurement
 from benchmarks.harness.timing import interleaved_medians
+from scripts.free_port import free_port
 
 _LONG_RUN_SECONDS = 40  # long enough for five snapshots
 

@@ -14,10 +14,11 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.harness.experiment import Experiment
-from benchmarks.harness.processes import ONLINE_LDA, free_port
+from benchmarks.harness.processes import ONLINE_LDA
 from benchmarks.harness.table import Measurement
 from online_lda import load
 from online_lda._snapshots.stores import open_store
+from scripts.free_port import free_port
 
 _SAMPLE_SECONDS = 1.0  # sampling more often would take CPU time from the processes being measured
 # The "stage" labels of the workers' and the trainer's metrics, and their names in the table.

@@ -1,7 +1,6 @@
-import socket
-
 import pytest
 
+from scripts.free_port import free_port
 from tests.brokers import PASSWORD
 from tests.processes import consumed, refusal, run
 
@@ -44,8 +43,6 @@ def test_a_refused_connection_gives_its_cause(broker, model, tmp_path, changes, 
 
 
 def test_only_a_trainer_waits_at_an_address_where_nothing_listens():
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        message = refusal("feed", "-", "--to", f"kafka://{address}/docs")
+    address = f"127.0.0.1:{free_port()}"
+    message = refusal("feed", "-", "--to", f"kafka://{address}/docs")
     assert f"cannot connect to Kafka at {address}" in message

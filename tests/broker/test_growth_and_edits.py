@@ -7,18 +7,9 @@ import httpx
 import numpy as np
 
 from online_lda import load
+from scripts.free_port import free_port
 from tests import forked
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    gauge,
-    get,
-    info,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, gauge, get, info, run, wait_for
 from tests.themes import WORDS, equally, nearest, stream
 
 N_THEMES = 12

@@ -3,8 +3,9 @@
 import re
 
 from online_lda import OnlineLDA, load
+from scripts.free_port import free_port
 from tests.corpus import noise, planted_records, planted_texts, recovery
-from tests.processes import COMMAND, background, consumed, free_port, get, info, wait_for
+from tests.processes import COMMAND, background, consumed, get, info, wait_for
 
 
 def metric(port, name):

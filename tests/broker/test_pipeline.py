@@ -12,18 +12,9 @@ from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.read_options import ReadOptions
 from online_lda_workers.io.kafka.spans import SpanSource
 from online_lda_workers.io.source import InputPass
+from scripts.free_port import free_port
 from tests.corpus import planted_records, planted_texts
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    gauge,
-    info,
-    refusal,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, gauge, info, refusal, run, wait_for
 
 TRACE = "traceparent", b"00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 

@@ -3,8 +3,9 @@ import math
 import socket
 from urllib.parse import quote
 
+from scripts.free_port import free_port
 from tests.corpus import planted_records
-from tests.processes import COMMAND, background, free_port, get, refusal, require, wait_for
+from tests.processes import COMMAND, background, get, refusal, require, wait_for
 
 
 def query(port, expression):

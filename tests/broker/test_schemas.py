@@ -14,18 +14,9 @@ from google.protobuf.message_factory import GetMessageClass
 
 from online_lda import OnlineLDA, load
 from online_lda_workers.io.schemas.proto_files import load_file
+from scripts.free_port import free_port
 from tests.corpus import assert_same_model, planted_texts, recovery
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    get,
-    info,
-    refusal,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, get, info, refusal, run, wait_for
 from tests.registries import Proxy
 
 TEXTS = planted_texts(900)

@@ -11,7 +11,8 @@ from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from online_lda import load
-from tests.processes import free_port, run, wait_for
+from scripts.free_port import free_port
+from tests.processes import run, wait_for
 
 PATCH = "import online_lda_workers.io.kafka.workarounds"
 

@@ -5,10 +5,11 @@ import signal
 from playwright.sync_api import expect
 
 from online_lda import OnlineLDA
+from scripts.free_port import free_port
 from tests.browser.pages import HOSTILE, expect_topic, rename
 from tests.changes import change, five_topics
 from tests.corpus import WORDS, planted_texts
-from tests.processes import COMMAND, background, free_port, serving, wait_for
+from tests.processes import COMMAND, background, serving, wait_for
 
 SMALL_LAPTOP = {"viewport": {"width": 1366, "height": 650}}
 

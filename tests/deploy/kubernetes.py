@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.processes import background, free_port, require, wait_for
+from scripts.free_port import free_port
+from tests.processes import background, require, wait_for
 
 
 @dataclass

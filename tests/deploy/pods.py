@@ -14,8 +14,9 @@ import httpx
 import pytest
 
 from online_lda._kernels.cache import PREBUILT, copy_used_kernels
+from scripts.free_port import free_port
 from tests.deploy.chart import command_of
-from tests.processes import COMMAND, ROOT, background, free_port, require
+from tests.processes import COMMAND, ROOT, background, require
 
 _DOCKERFILE = (ROOT / "Dockerfile").read_text()
 _WORKDIR = re.search(r"^WORKDIR (.+)", _DOCKERFILE, re.M)[1]

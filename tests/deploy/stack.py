@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import yaml
 
-from tests.processes import COMMAND, ROOT, background, free_port, get, require
+from scripts.free_port import free_port
+from tests.processes import COMMAND, ROOT, background, get, require
 
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 

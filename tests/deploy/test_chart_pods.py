@@ -12,12 +12,13 @@ import psutil
 import pytest
 import yaml
 
+from scripts.free_port import free_port
 from tests import brokers
 from tests.corpus import planted_records
 from tests.deploy import pods
 from tests.deploy.chart import MONITORING, dashboard_of, of_kind, pod_templates, queries_of, render
 from tests.deploy.stack import PROMETHEUS
-from tests.processes import ROOT, background, free_port, gauge, get, require, wait_for
+from tests.processes import ROOT, background, gauge, get, require, wait_for
 
 TOKEN = "open-$(sesame)"
 CLIENT_FILE = f"""

@@ -22,12 +22,12 @@ from online_lda_workers.io.kafka.topic_logs import TopicLogs
 from online_lda_workers.train.cluster import supervision
 from online_lda_workers.train.cluster.connection import ClusterOptions, Connection
 from online_lda_workers.train.cluster.dispatch import Dispatch
+from scripts.free_port import free_port
 from tests.corpus import planted_records, recovery
 from tests.processes import (
     COMMAND,
     background,
     consumed,
-    free_port,
     get,
     info,
     refusal,

@@ -7,19 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from scripts.free_port import free_port
 from tests import brokers
 from tests.corpus import planted_records, write_lines
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    get,
-    info,
-    refusal,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, get, info, refusal, run, wait_for
 
 
 def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):

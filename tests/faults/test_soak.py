@@ -13,10 +13,11 @@ from kafka import TopicPartition
 
 from online_lda import OnlineLDA
 from online_lda._text.words import Words
+from scripts.free_port import free_port
 from tests import clusters, registries
 from tests.corpus import WORDS, write_lines
 from tests.faults.ledger import Ledger
-from tests.processes import COMMAND, background, free_port, info, wait_for
+from tests.processes import COMMAND, background, info, wait_for
 
 # How often each fault happens.
 FAULTS = {

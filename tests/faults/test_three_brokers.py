@@ -9,19 +9,10 @@ import pytest
 from kafka import TopicPartition
 
 from online_lda import OnlineLDA
+from scripts.free_port import free_port
 from tests import clusters
 from tests.corpus import planted_records, planted_texts
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    gauge,
-    info,
-    refusal,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, gauge, info, refusal, run, wait_for
 
 
 @pytest.fixture(scope="module")

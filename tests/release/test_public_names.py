@@ -21,8 +21,9 @@ from online_lda_workers.score.metrics import ScorerMetrics
 from online_lda_workers.train.cluster.metrics import ClusterMetrics
 from online_lda_workers.train.metrics import TrainerMetrics
 from online_lda_workers.train.monitor import TrainerMonitor
+from scripts.free_port import free_port
 from tests.corpus import planted_texts
-from tests.processes import COMMAND, ROOT, background, free_port, get, serving, wait_for
+from tests.processes import COMMAND, ROOT, background, get, serving, wait_for
 
 RELEASED = yaml.safe_load((ROOT / "tests" / "fixtures" / "public-names-4209623.yml").read_text())
 

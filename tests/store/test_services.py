@@ -10,20 +10,10 @@ import pytest
 from kafka import TopicPartition
 
 from online_lda import load
+from scripts.free_port import free_port
 from tests.corpus import assert_same_model, planted_records, write_lines
 from tests.object_stores import Proxy
-from tests.processes import (
-    COMMAND,
-    background,
-    consumed,
-    free_port,
-    gauge,
-    get,
-    info,
-    refusal,
-    run,
-    wait_for,
-)
+from tests.processes import COMMAND, background, consumed, gauge, get, info, refusal, run, wait_for
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import pytest
 from kafka.admin import UserScramCredentialUpsertion
 
 from online_lda import OnlineLDA
+from scripts.free_port import free_port
 from tests import brokers
 from tests.broker.security.helpers import JAVA
 from tests.brokers import PASSWORD
 from tests.corpus import planted_texts
 from tests.credentials import STORE_PASSWORD, Authority, Relay, token_endpoint
-from tests.processes import free_port
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import pytest
 
 from online_lda_workers.io.kafka.clients import Cluster
 from online_lda_workers.io.kafka.config import read_config
+from scripts.free_port import free_port
 from tests.broker.security.helpers import (
     JAVA,
     TEXTS,
@@ -19,7 +20,7 @@ from tests.broker.security.helpers import (
 from tests.broker.test_workarounds import unpatched
 from tests.brokers import PASSWORD
 from tests.credentials import SECRET, STORE_PASSWORD, write_properties
-from tests.processes import COMMAND, attempt, background, consumed, free_port, get, run, wait_for
+from tests.processes import COMMAND, attempt, background, consumed, get, run, wait_for
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from safetensors import safe_open
 
 from online_lda import LDAError, OnlineLDA, SnapshotReader, load
 from online_lda_workers.api.scores import MAX_BODY_BYTES, MAX_DOCUMENTS
+from scripts.free_port import free_port
 from tests.corpus import assert_same_model, planted_texts
-from tests.processes import free_port, info, run, serving, wait_for
+from tests.processes import info, run, serving, wait_for
 
 TEXTS = planted_texts(600)
 TOKEN = "open-sesame"

@@ -19,8 +19,9 @@ from online_lda import OnlineLDA
 from online_lda_workers.api import server
 from online_lda_workers.api.budget import Budget
 from online_lda_workers.api.limits import Limits
+from scripts.free_port import free_port
 from tests.corpus import planted_texts
-from tests.processes import COMMAND, background, free_port, get, wait_for
+from tests.processes import COMMAND, background, get, wait_for
 
 BODY = b'{"documents": ["astroaa"]}'
 MIB = 2**20

@@ -22,7 +22,8 @@ from online_lda_workers.io.schemas.decoder import RegistryDecoder
 from online_lda_workers.io.schemas.registry import Registry, Waiting
 from online_lda_workers.io.schemas.settings import RegistrySettings
 from online_lda_workers.io.source import Poll
-from tests.processes import attempt, free_port, refusal, require, run
+from scripts.free_port import free_port
+from tests.processes import attempt, refusal, require, run
 from tests.workers.io.stub_registry import serving
 
 SECRET = "correct-horse"
