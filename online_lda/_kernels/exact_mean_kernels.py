@@ -89,18 +89,18 @@ def _fill_products(b: Floats, counts: Floats, low_bits: int, alpha: Floats, sets
 
 @inline
 def _sum_over_topics(low: Floats, high: Floats, n_low: int, n_high: int, sums: Floats) -> None:
-    """sums[j * n_low + i] = low[i] @ high[j], for four i and two j at a time."""
-    for j in range(0, n_high, 2):
-        for i in range(0, n_low, 4):
-            y0 = y1 = y2 = y3 = z0 = z1 = z2 = z3 = splat(0.0)
+    """sums[j * n_low + i] = low[i] @ high[j], for four i at a time.
+
+    More sums at a time would not fit in the registers of a processor without AVX-512.
+    """
+    for i in range(0, n_low, 4):
+        for j in range(n_high):
+            z0 = z1 = z2 = z3 = splat(0.0)
             for k in range(0, low.shape[1], LANES):
-                g, h = load(high, j, k), load(high, j + 1, k)
-                l0, l1 = load(low, i, k), load(low, i + 1, k)
-                l2, l3 = load(low, i + 2, k), load(low, i + 3, k)
-                y0, y1, y2, y3 = y0 + l0 * g, y1 + l1 * g, y2 + l2 * g, y3 + l3 * g
-                z0, z1, z2, z3 = z0 + l0 * h, z1 + l1 * h, z2 + l2 * h, z3 + l3 * h
-            store_first_four(totals(y0, y1, y2, y3), sums, j * n_low + i)
-            store_first_four(totals(z0, z1, z2, z3), sums, (j + 1) * n_low + i)
+                h = load(high, j, k)
+                z0, z1 = z0 + load(low, i, k) * h, z1 + load(low, i + 1, k) * h
+                z2, z3 = z2 + load(low, i + 2, k) * h, z3 + load(low, i + 3, k) * h
+            store_first_four(totals(z0, z1, z2, z3), sums, j * n_low + i)
 
 
 @inline
@@ -108,25 +108,26 @@ def _sum_over_partitions(w: Doubles, n_tokens: int, z: Doubles) -> None:
     """z[s] = the sum, over the ways to divide s into groups, of the product of their w.
 
     The highest token of s is in one group, and z of the rest is known by then. The two lowest
-    bits are written out, which gives four sums that do not wait for each other.
+    bits are written out, which gives nine sums that do not wait for each other: in `zab`, the
+    group has the lowest bits a, and the rest has b.
     """
     z[0] = 1
     for token in range(n_tokens):
         top = u64(1 << token)
         for rest in range(u64(0), top, u64(4)):
-            z0 = z1 = z2 = z3 = 0.0
+            z00 = z01 = z10 = z02 = z20 = z03 = z12 = z21 = z30 = 0.0
             group = u64(rest)
             for _ in range(1 << _SIZES[rest]):
                 g, r = top + group, u64(rest) ^ group
                 w0, w1, w2, w3 = w[g], w[g + u64(1)], w[g + u64(2)], w[g + u64(3)]
                 r0, r1, r2, r3 = z[r], z[r + u64(1)], z[r + u64(2)], z[r + u64(3)]
-                z0 += w0 * r0
-                z1 += w0 * r1 + w1 * r0
-                z2 += w0 * r2 + w2 * r0
-                z3 += w0 * r3 + w1 * r2 + w2 * r1 + w3 * r0
+                z00, z01, z02, z03 = z00 + w0 * r0, z01 + w0 * r1, z02 + w0 * r2, z03 + w0 * r3
+                z10, z20, z30 = z10 + w1 * r0, z20 + w2 * r0, z30 + w3 * r0
+                z12, z21 = z12 + w1 * r2, z21 + w2 * r1
                 group = group - u64(1) & u64(rest)
             s = top + u64(rest)
-            z[s], z[s + u64(1)], z[s + u64(2)], z[s + u64(3)] = z0, z1, z2, z3
+            z[s], z[s + u64(1)], z[s + u64(2)] = z00, z01 + z10, z02 + z20
+            z[s + u64(3)] = z03 + z12 + z21 + z30
 
 
 @inline
