@@ -7,7 +7,7 @@ import pytest
 from online_lda import OnlineLDA, evaluate
 from online_lda_workers.cli import cli
 from tests.corpus import THEMES, WORDS, planted_records, planted_texts, write_lines
-from tests.processes import info, refusal, run
+from tests.processes import attempt, info, refusal, run
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +15,16 @@ def saved(tmp_path_factory):
     folder, lda = tmp_path_factory.mktemp("model"), OnlineLDA(5).fit([*planted_texts(2000), ""])
     lda.save(folder)
     return folder, lda.model
+
+
+@pytest.mark.parametrize("command", ["train", "score"])
+def test_a_command_on_files_does_not_load_the_kafka_client(command, saved, model, tmp_path):
+    (docs := tmp_path / "docs.txt").write_text("\n".join(planted_texts(20)))
+    arguments = (docs, "--model", model) if command == "train" else (saved[0], docs)
+    result = attempt(command, *arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}, fresh=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert {"numba", "kafka"} & imported == {"numba"}
 
 
 def test_topics_as_json_and_as_a_table(saved):

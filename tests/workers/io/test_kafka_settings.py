@@ -4,7 +4,8 @@ import pytest
 
 from online_lda import LDAError
 from online_lda_workers.io.kafka.address import Address
-from online_lda_workers.io.kafka.config import read_config, read_properties
+from online_lda_workers.io.kafka.config import read_config
+from online_lda_workers.io.kafka.config_file import read_properties
 
 LOGIN = {
     "security_protocol": "SASL_SSL",

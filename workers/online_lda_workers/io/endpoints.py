@@ -1,22 +1,24 @@
-"""Opens the sources and destinations that are named on the command line."""
+"""Opens the sources and destinations that are named on the command line.
+
+Kafka's client takes over a tenth of a start to import, so a command on files does without it.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from online_lda._internal.records import InputOptions
 from online_lda_workers.errors import ServiceError
 from online_lda_workers.io.file_sink import FileSink
 from online_lda_workers.io.file_source import open_file_source
 from online_lda_workers.io.kafka.address import Address, is_address, is_glob, matches
-from online_lda_workers.io.kafka.clients import Cluster
-from online_lda_workers.io.kafka.config import read_config
 from online_lda_workers.io.kafka.read_options import ReadOptions, Start
-from online_lda_workers.io.kafka.sink import KafkaSink
-from online_lda_workers.io.kafka.source import KafkaSource
 from online_lda_workers.io.sink import Sink
 from online_lda_workers.io.source import Source
+
+if TYPE_CHECKING:
+    from online_lda_workers.io.kafka.clients import Cluster
 
 _SourceType = TypeVar("_SourceType", bound=Source)
 
@@ -31,7 +33,11 @@ class Endpoints:
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self._stack, self._should_stop = stack, should_stop
-        self._config = read_config(kafka_config)
+        self._config: dict[str, Any] = {}
+        if kafka_config:
+            from online_lda_workers.io.kafka.config import read_config
+
+            self._config = read_config(kafka_config)
 
     def files(self, names: Sequence[str], input_options: InputOptions) -> list[Source]:
         """Open the files, folders and pipes among `names`, in order.
@@ -53,24 +59,27 @@ class Endpoints:
         self,
         names: Sequence[str],
         read_options: ReadOptions,
-        source_class: Callable[[Cluster, tuple[str, ...], ReadOptions], _SourceType],
-    ) -> list[_SourceType]:
-        """Open one source for all the Kafka addresses among `names`, or none if there are none."""
+        source_class: Callable[["Cluster", tuple[str, ...], ReadOptions], _SourceType],
+    ) -> _SourceType:
+        """Open one source for all the Kafka addresses among `names`. There must be at least one."""
         addresses = [Address.parse(name) for name in names if is_address(name)]
-        if not addresses:
-            return []
         if len({address.brokers for address in addresses}) > 1:
             raise ServiceError("all Kafka sources must name the same brokers.")
         topics = tuple(dict.fromkeys(topic for address in addresses for topic in address.topics))
-        source = source_class(Cluster(addresses[0].brokers, self._config), topics, read_options)
-        return [self._stack.enter_context(closing(source))]
+        source = source_class(self._cluster(addresses[0]), topics, read_options)
+        return self._stack.enter_context(closing(source))
 
     def archive(
         self, names: Sequence[str], input_options: InputOptions, start: Start
     ) -> list[Source]:
         """Open the files, and then the Kafka topics, which are read up to their current end."""
-        read_options = ReadOptions(start=start, until_end=True)
-        return [*self.files(names, input_options), *self.topics(names, read_options, KafkaSource)]
+        sources = self.files(names, input_options)
+        if any(map(is_address, names)):
+            from online_lda_workers.io.kafka.source import KafkaSource
+
+            read_options = ReadOptions(start=start, until_end=True)
+            sources.append(self.topics(names, read_options, KafkaSource))
+        return sources
 
     def sink(
         self, name: str, partitions: int | None = None, header: bytes = b"", appends: bool = True
@@ -82,15 +91,22 @@ class Endpoints:
         """
         sink: Sink
         if is_address(name):
+            from online_lda_workers.io.kafka.sink import KafkaSink
+
             address = Address.parse(name)
             if len(address.topics) > 1 or is_glob(address.topics[0]):
                 raise ServiceError(f"{name}: a destination is one topic.")
-            cluster = Cluster(address.brokers, self._config)
+            cluster = self._cluster(address)
             sink = KafkaSink(cluster, address.topics[0], partitions, self._should_stop)
         else:
             _refuse_objects([name])
             sink = FileSink(None if name == "-" else Path(name), header, appends)
         return self._stack.enter_context(closing(sink))
+
+    def _cluster(self, address: Address) -> "Cluster":
+        from online_lda_workers.io.kafka.clients import Cluster
+
+        return Cluster(address.brokers, self._config)
 
 
 def require_no_overlap(

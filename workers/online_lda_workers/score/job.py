@@ -14,9 +14,7 @@ from online_lda._internal.records import InputOptions, MessageParser
 from online_lda_workers.errors import StoppedError, UnreachableError
 from online_lda_workers.io.endpoints import Endpoints, require_no_overlap
 from online_lda_workers.io.kafka.address import Address, is_address
-from online_lda_workers.io.kafka.group import GroupSource
 from online_lda_workers.io.kafka.read_options import ReadOptions
-from online_lda_workers.io.kafka.source import KafkaSource
 from online_lda_workers.io.reading import begin_from_start
 from online_lda_workers.io.reject_guard import RejectGuard
 from online_lda_workers.io.schemas.decoder import use_registry
@@ -85,10 +83,14 @@ def run_scorer(job: Job, should_stop: Callable[[], bool]) -> bool:
             )
         stack.enter_context(console.announcing_compilation())
         sources = endpoints.files(job.sources, job.input_options)
-        source_class = GroupSource if read_options.group else KafkaSource
-        open_topics = partial(endpoints.topics, job.sources, read_options, source_class)
-        # Opened before the wait for a snapshot, so that --start latest means the command's start.
-        sources += retry(open_topics, UnreachableError, should_stop, mark_broker_down)
+        if any(map(is_address, job.sources)):
+            from online_lda_workers.io.kafka.group import GroupSource
+            from online_lda_workers.io.kafka.source import KafkaSource
+
+            source_class = GroupSource if read_options.group else KafkaSource
+            open_topics = partial(endpoints.topics, job.sources, read_options, source_class)
+            # Before the wait for a snapshot, so that --start latest means the command's start.
+            sources.append(retry(open_topics, UnreachableError, should_stop, mark_broker_down))
         follower = SnapshotFollower(job.model, job.snapshot, refuses_tiny=True)
         metrics.watch_store(follower)
         current = _snapshot_getter(job, follower.current, sources, should_stop)

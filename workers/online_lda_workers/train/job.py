@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from prometheus_client import CollectorRegistry
@@ -26,8 +26,6 @@ from online_lda_workers.io.dead_letters import DeadLetters
 from online_lda_workers.io.endpoints import Endpoints, require_no_overlap
 from online_lda_workers.io.kafka.address import is_address
 from online_lda_workers.io.kafka.read_options import ReadOptions
-from online_lda_workers.io.kafka.source import KafkaSource
-from online_lda_workers.io.kafka.spans import SpanSource
 from online_lda_workers.io.schemas.decoder import use_registry
 from online_lda_workers.io.schemas.registry import Waiting
 from online_lda_workers.io.source import Source
@@ -40,6 +38,9 @@ from online_lda_workers.train.metrics import TrainerMetrics
 from online_lda_workers.train.model_opener import ModelOpener
 from online_lda_workers.train.monitor import TrainerMonitor
 from online_lda_workers.train.trainer import Trainer, TrainerOptions
+
+if TYPE_CHECKING:
+    from online_lda_workers.io.kafka.spans import SpanSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,10 +105,16 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
         writer = opener.lock(stack, options, job.standby)
         learner, settings_changed, stand_in = opener.start(given, new_settings, job.overwrite)
         learner.threads = job.threads
-        source_class = SpanSource if job.workers or job.cluster else KafkaSource
-        open_topics = partial(endpoints.topics, job.sources, job.read_options, source_class)
         mark_broker_down = partial(metrics.kafka.record_poll, reachable=False, lags={})
-        for source in retry(open_topics, UnreachableError, should_stop, mark_broker_down):
+        reads_files = not any(map(is_address, job.sources))
+        has_workers = bool(job.workers or job.cluster)
+        if not reads_files:
+            from online_lda_workers.io.kafka.source import KafkaSource
+            from online_lda_workers.io.kafka.spans import SpanSource
+
+            source_class = SpanSource if has_workers else KafkaSource
+            open_topics = partial(endpoints.topics, job.sources, job.read_options, source_class)
+            source = retry(open_topics, UnreachableError, should_stop, mark_broker_down)
             if isinstance(source, SpanSource):
                 sources.append(_open_rounds(job, source, learner, registry, stack, waiting))
             else:
@@ -123,7 +130,7 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
                 learner,
                 metrics,
                 show,
-                has_workers=source_class is SpanSource,
+                has_workers=has_workers,
                 serves_metrics=job.metrics_port is not None,
             )
             trainer = Trainer(
@@ -135,7 +142,6 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
             with trainer.inbox.watching():
                 trainer.run(job.passes, should_stop)
         letters.sink.confirm()
-        reads_files = not any(map(is_address, job.sources))
         is_finished = all(source.finished for source in sources)
         monitor.on_finish(dead_letters, job.parser.unseen_fields, reads_files and is_finished)
         # To find nothing new is no failure, for a model that exists or a topic that may yet fill.
@@ -159,7 +165,7 @@ def _open_files(job: Job, endpoints: Endpoints) -> list[Source]:
 
 def _open_rounds(
     job: Job,
-    source: SpanSource,
+    source: "SpanSource",
     learner: Learner,
     registry: CollectorRegistry,
     stack: ExitStack,

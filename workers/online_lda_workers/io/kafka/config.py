@@ -1,6 +1,5 @@
-"""Reads `--kafka-config`. The file holds secrets, so no message quotes a value from it."""
+"""Turns `--kafka-config` into settings. It holds secrets, so no message quotes a value from it."""
 
-import json
 import logging
 import re
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 
 from online_lda_workers.errors import ServiceError
-from online_lda_workers.io.kafka import properties
+from online_lda_workers.io.kafka.config_file import read_properties
 from online_lda_workers.io.kafka.security import settings as security
 
 log = logging.getLogger(__name__)
@@ -28,17 +27,10 @@ _ALIASES = {
     "queue.buffering.max.ms": "linger_ms",
 }
 _REGISTRY_PREFIXES = ("schema.registry.", "basic.auth.", "bearer.auth.")
-# Only librdkafka and kafka-python have these names, and to them a backslash is no escape.
-_VERBATIM = re.compile(
-    r"sasl\.(plain\.)?(username|password)|sasl\.oauthbearer\.client\.secret|sasl\.kerberos\..*"
-    r"|ssl\.(password|\w+file|(ca|certificate|key|crl)\.location)"
-)
 
 
-def read_config(path: Path | None) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     """Read a file for Java's client, librdkafka or kafka-python, as the settings of a `Cluster`."""
-    if path is None:
-        return {}
     written = {
         name: text
         for name, text in read_properties(path).items()
@@ -53,42 +45,6 @@ def read_config(path: Path | None) -> dict[str, Any]:
     if ignored or unknown:
         log.warning("%s: ignoring %s", path, ", ".join([*ignored, *unknown]))
     return config | tuning
-
-
-def read_properties(path: Path) -> dict[str, str]:
-    """Read a properties file or a JSON object. The names come in lower case, with dots."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise ServiceError(f"cannot read {path}: {error.strerror}.") from None
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("latin-1")  # Java's encoding for properties
-    if text.lstrip().startswith("{"):
-        try:
-            entries = json.loads(text).items()
-        except ValueError:
-            raise ServiceError(f"{path} is not valid JSON.") from None
-        return {_dotted(name): str(value) for name, value in entries if value is not None}
-    try:
-        written = {_dotted(name): value for name, value in properties.settings(text)}
-    except ValueError as error:
-        raise ServiceError(f"{path}: {error}.") from None
-    return {
-        name: properties.unescape(value) if _has_escapes(name, written) else value
-        for name, value in written.items()
-    }
-
-
-def _dotted(name: str) -> str:
-    return re.sub(r"[_-]", ".", name.lower())
-
-
-def _has_escapes(name: str, written: Mapping[str, str]) -> bool:
-    if name == "ssl.key.password":  # both Java and librdkafka have it
-        return any(other.startswith("ssl.keystore.") for other in written)
-    return not (name == "sasl.jaas.config" or _VERBATIM.fullmatch(name))  # see `jaas.options`
 
 
 def _translate(written: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from online_lda_workers.errors import ServiceError
-from online_lda_workers.io.kafka.config import read_properties
+from online_lda_workers.io.kafka.config_file import read_properties
 
 _FILE_PREFIX, _VARIABLE_PREFIX = "schema.registry.", "OLDA_SCHEMA_REGISTRY_"
 _USER_INFO, _TOKEN = "basic.auth.user.info", "bearer.auth.token"
