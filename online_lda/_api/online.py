@@ -6,20 +6,18 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
+from online_lda._api.input_batches import AnyBatch, document_batches, matrix_batches
 from online_lda._api.interrupts import uninterrupted
 from online_lda._corpus.batches import Batch, Batcher
-from online_lda._corpus.counts import Counts
-from online_lda._corpus.matrix import Documents, Matrix, column_names, default_names, is_matrix
+from online_lda._corpus.matrix import Documents, Matrix, column_names, is_matrix
 from online_lda._editing.edit import Edit, Merges, TopicIds
 from online_lda._editing.editor import edited
 from online_lda._errors import ONLY_RARE_WORDS, InputError, NotReadyError
-from online_lda._input.documents import Document
-from online_lda._input.iterables import valid_documents, warn_of_rejected
+from online_lda._input.iterables import warn_of_rejected
 from online_lda._kernels.threads import BackgroundJobs
 from online_lda._learning.learner import Learner
 from online_lda._learning.minibatches import StreamBatch
@@ -28,15 +26,12 @@ from online_lda._learning.step import step
 from online_lda._model.topic_model import TopicModel
 from online_lda._quality.diagnosis import warn_of_faults
 from online_lda._quality.training_log import TrainingLog
-from online_lda._settings import DEFAULTS, Settings, check_number, check_vocabulary
+from online_lda._settings import DEFAULTS, Settings, check_number
 from online_lda._snapshots.stores import open_store
 from online_lda._text.rules.kept_terms import Terms
 from online_lda._text.rules.languages import Language
 from online_lda._text.rules.seed_words import SeedWords
 from online_lda._text.rules.stop_words import StopWords
-from online_lda._text.words import Words
-
-_AnyBatch = Batch | Counts  # a `Batch` has its own word list; `Counts` index vocabulary slots
 
 
 class OnlineLDA:
@@ -417,9 +412,9 @@ class OnlineLDA:
                 steps.wait()
                 self._learner.pass_number = number + 1
                 if isinstance(docs, Matrix):
-                    rejected, batches = docs.rejected, self._matrix_batches(docs, words)
+                    rejected, batches = docs.rejected, matrix_batches(self._learner, docs, words)
                 else:
-                    batches = self._document_batches(docs, rejected)
+                    batches = document_batches(self._learner, self._batcher, docs, rejected)
                 with steps.in_groups() if isinstance(docs, list | tuple) else nullcontext():
                     for batch in batches:
                         steps.start(partial(self._step, batch))
@@ -431,7 +426,7 @@ class OnlineLDA:
         warn_of_rejected(rejected, stacklevel=3)
 
     @uninterrupted()
-    def _step(self, batch: _AnyBatch) -> None:
+    def _step(self, batch: AnyBatch) -> None:
         learner = self._learner
         self._model = None
         minibatch = StreamBatch(batch)
@@ -439,41 +434,3 @@ class OnlineLDA:
         n_split = batch.n_split if isinstance(batch, Batch) else 0
         learner.progress.documents.learned += n_split or minibatch.counts.n_docs
         learner.progress.passages += minibatch.counts.n_docs if n_split else 0
-
-    def _document_batches(
-        self, docs: Iterable[Document], rejected: dict[int, str]
-    ) -> Iterator[_AnyBatch]:
-        """Group the documents into minibatches, and note the bad ones in `rejected`."""
-        batcher, size = self._batcher, self._learner.settings.batch_size
-        batcher.clear()  # an interrupted call may have left documents behind
-        rejected.clear()  # each pass finds the same bad documents again
-        documents = valid_documents(docs, rejected)
-        while part := list(islice(documents, batcher.room(size))):
-            with uninterrupted():
-                self._learner.progress.documents.empty += len(part) - batcher.add(part)
-                batch = batcher.take() if batcher.n_docs >= size else None
-            if batch:
-                yield batch
-        if batcher.n_docs:
-            yield batcher.take()
-        self._learner.progress.documents.rejected += len(rejected)
-
-    def _matrix_batches(self, matrix: Matrix, words: list[str] | None) -> Iterator[_AnyBatch]:
-        """Split a matrix into minibatches. A learner without words takes its columns for good."""
-        if not self._learner.vocabulary.words:
-            names = check_vocabulary(words or default_names(matrix.n_columns))
-            with uninterrupted():
-                self._learner.fix_vocabulary(names)
-        learner, document_counts = self._learner, self._learner.progress.documents
-        batches = matrix.rows(learner.settings.batch_size, skip_empty=True)
-        if words is None and not learner.vocabulary.fixed:
-            raise InputError("the model has its own vocabulary. Pass words= to name the columns.")
-        if words is None or (learner.vocabulary.fixed and words == learner.vocabulary.words):
-            matrix.require_columns(len(learner.vocabulary.words))
-            yield from batches
-        else:
-            named = Words.of(words)
-            for columns, counts in map(Counts.compacted, batches):
-                yield Batch(named[columns], counts, from_text=False)
-        document_counts.rejected += len(matrix.rejected)
-        document_counts.empty += matrix.n_empty

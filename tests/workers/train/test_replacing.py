@@ -10,7 +10,7 @@ import pytest
 
 from online_lda import LDAError, OnlineLDA, SavedModel, SnapshotReader, load
 from online_lda._snapshots.follower import SnapshotFollower
-from online_lda_workers.cli.options import duration
+from online_lda_workers.cli.values import duration
 from online_lda_workers.io import snapshots
 from tests.corpus import planted_records, planted_texts, write_lines
 from tests.processes import COMMAND, background, consumed, refusal, run, wait_for

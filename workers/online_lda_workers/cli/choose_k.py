@@ -8,7 +8,7 @@ import click
 
 from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import K_CHOICES, SAMPLE_DOCS, FitPlan, read_word_lists
-from online_lda_workers.cli import options, settings
+from online_lda_workers.cli import options, settings, source_options
 from online_lda_workers.cli.options import option
 from online_lda_workers.io.kafka.read_options import Start
 
@@ -47,7 +47,7 @@ def _parse_numbers(text: str) -> list[int]:
 @options.json_option
 @options.threads_option
 @options.on_rejects_option
-@options.archive_options
+@source_options.archive_options
 @settings.max_words_option
 @settings.seed_option
 def choose_k(

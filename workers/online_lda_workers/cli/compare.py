@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from online_lda._internal.records import InputOptions
-from online_lda_workers.cli import options, shares
+from online_lda_workers.cli import options, shares, source_options
 from online_lda_workers.cli.documents import open_documents
 from online_lda_workers.io.kafka.read_options import Start
 from online_lda_workers.runtime import console
@@ -37,7 +37,7 @@ The model's prior pulls the weights of short texts together, so differences are 
 @options.csv_option
 @shares.plot_options
 @options.snapshot_option
-@options.archive_options
+@source_options.archive_options
 def compare(
     model: str,
     sources: tuple[str, ...],

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import online_lda
-from online_lda_workers.cli import options, topics
+from online_lda_workers.cli import options, topics, values
 from online_lda_workers.io.kafka.address import Address
 from online_lda_workers.runtime import signals
 
@@ -17,7 +17,7 @@ from online_lda_workers.runtime import signals
 @options.option(
     "--dir",
     "folder",
-    type=options.path,
+    type=values.path,
     default="online-lda-demo",
     metavar="DIR",
     help="The folder for the demo's documents, model and report. An earlier demo there is "

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from online_lda._internal.settings import AUTO
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, values
 from online_lda_workers.errors import StoppedError
 from online_lda_workers.runtime.console import printable
 from online_lda_workers.runtime.signals import stop_requests
@@ -37,7 +37,7 @@ def _number_of_topics(text: str) -> int | str:
 # These options have no environment variables. OLDA_N_TOPICS is meant for the trainer beside the
 # command, and must not turn a merge into a resize.
 @click.command(short_help="Resize a model, merge, split, drop or seed topics, or ban a word.")
-@click.argument("model", type=options.model_place)
+@click.argument("model", type=values.model_place)
 @click.option(
     "-k",
     "--n-topics",
@@ -69,7 +69,7 @@ def _number_of_topics(text: str) -> int | str:
 )
 @click.option(
     "--seed-words",
-    type=options.path,
+    type=values.path,
     metavar="FILE",
     help='Add named topics, from a file with a line such as "Space: nasa, orbit" for each.',
 )

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from online_lda._internal.records import InputOptions
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, source_options
 from online_lda_workers.io.kafka.read_options import Start
 from online_lda_workers.runtime import console
 
@@ -19,7 +19,7 @@ from online_lda_workers.runtime import console
 @click.argument("model")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.json_option
-@options.archive_options
+@source_options.archive_options
 def evaluate(
     model: str,
     sources: tuple[str, ...],

@@ -8,7 +8,7 @@ import click
 
 from online_lda._internal.errors import InputError
 from online_lda._internal.records import InputOptions
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, source_options
 from online_lda_workers.cli.options import option
 from online_lda_workers.io.feed import feed_records
 from online_lda_workers.io.kafka.address import Address, is_address
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
     help="The number of partitions, if the Kafka topic has to be created.  [default: the "
     "broker's setting]",
 )
-@options.input_options
+@source_options.input_options
 @options.kafka_config_option
 def feed(
     files: tuple[str, ...],

@@ -8,7 +8,7 @@ import click
 import online_lda
 from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import BATCH_ALGORITHMS, FitPlan
-from online_lda_workers.cli import options, settings, topics
+from online_lda_workers.cli import options, settings, source_options, topics
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.io.kafka.read_options import Start
 
@@ -58,7 +58,7 @@ from online_lda_workers.io.kafka.read_options import Start
 @settings.compact_option
 @options.dead_letters_option
 @options.on_rejects_option
-@options.archive_options
+@source_options.archive_options
 @settings.alpha_option
 @option(
     "--eta",

@@ -3,14 +3,14 @@
 import click
 
 import online_lda
-from online_lda_workers.cli import options
+from online_lda_workers.cli import values
 from online_lda_workers.runtime.console import printable
 
 _SIMILAR_SHOWN = 20
 
 
 @click.command(short_help="Remove words or names from a model for good.")
-@click.argument("model", type=options.model_place)
+@click.argument("model", type=values.model_place)
 @click.argument("words", metavar="WORD...", nargs=-1, required=True)
 def forget(model: str, words: tuple[str, ...]) -> None:
     """Remove each WORD from a model, and never learn it again.

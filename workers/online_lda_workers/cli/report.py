@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from online_lda._internal.records import InputOptions
-from online_lda_workers.cli import options, shares
+from online_lda_workers.cli import options, shares, source_options, values
 from online_lda_workers.io.kafka.read_options import Start
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 @options.option(
     "-o",
     "--output",
-    type=options.path,
+    type=values.path,
     default="report.html",
     metavar="FILE",
     help="The HTML file to write, or - for standard output.",
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 @options.by_option
 @options.time_format_option
 @options.snapshot_option
-@options.archive_options
+@source_options.archive_options
 def report(
     model: str,
     sources: tuple[str, ...],

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from online_lda._internal.records import InputOptions, split_names
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, source_options
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.io.kafka.address import is_address
 from online_lda_workers.io.kafka.read_options import ReadOptions, Start
@@ -55,7 +55,7 @@ log = logging.getLogger(__name__)
 @options.until_end_option
 @options.on_rejects_option
 @options.metrics_options
-@options.input_options
+@source_options.input_options
 @options.kafka_config_option
 @option(
     "--group",

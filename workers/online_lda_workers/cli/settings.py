@@ -3,7 +3,8 @@
 from typing import Any
 
 from online_lda._internal.settings import AUTO, DEFAULTS
-from online_lda_workers.cli.options import Decorator, option, path, together
+from online_lda_workers.cli import values
+from online_lda_workers.cli.options import Decorator, option, together
 
 
 def setting(*names: str, help: str, **attributes: Any) -> Decorator:
@@ -43,7 +44,7 @@ topic_options = together(
     ),
     setting(
         "--seed-words",
-        type=path,
+        type=values.path,
         metavar="FILE",
         help="A file of topics to have, with a line such as 'Space: nasa, orbit, shuttle' for "
         "each. They take the first ids.",
@@ -70,7 +71,7 @@ text_options = together(
     ),
     setting(
         "--terms",
-        type=path,
+        type=values.path,
         metavar="FILE",
         help="A file of names and phrases to keep whole, with one on each line.",
     ),

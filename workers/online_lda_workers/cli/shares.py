@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from rich.cells import cell_len, set_cell_size
 
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, values
 from online_lda_workers.io import spreadsheet
 from online_lda_workers.runtime import console
 
@@ -58,7 +58,7 @@ def _topic_ids(text: str) -> list[int]:
 plot_options = options.together(
     options.option(
         "--plot",
-        type=options.path,
+        type=values.path,
         metavar="FILE",
         help="Also draw a figure, in a file whose name ends in .svg, .png or .pdf. It needs the "
         "plot extra.",

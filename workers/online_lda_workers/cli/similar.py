@@ -12,7 +12,7 @@ from rich.cells import cell_len, set_cell_size
 
 import online_lda
 from online_lda._internal.records import InputOptions, split_names
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, source_options
 from online_lda_workers.cli.documents import open_documents
 from online_lda_workers.cli.options import option
 from online_lda_workers.io import spreadsheet
@@ -35,7 +35,7 @@ _FIELD_WIDTH, _LEAST_EXCERPT_WIDTH = 32, 30
 @options.json_option
 @options.csv_option
 @options.snapshot_option
-@options.archive_options
+@source_options.archive_options
 def similar(
     model: str,
     sources: tuple[str, ...],

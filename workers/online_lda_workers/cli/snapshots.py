@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 import online_lda
-from online_lda_workers.cli import options
+from online_lda_workers.cli import options, values
 from online_lda_workers.cli.topics import lineage_table
 from online_lda_workers.runtime.console import printable
 
-_model_argument = click.argument("model", type=options.model_place)
+_model_argument = click.argument("model", type=values.model_place)
 
 
 @click.group(short_help="List, compare, keep, convert and roll back to snapshots.")

@@ -7,7 +7,7 @@ import click
 
 from online_lda._internal.records import InputOptions
 from online_lda._internal.settings import ALGORITHMS, DEFAULTS
-from online_lda_workers.cli import options, settings
+from online_lda_workers.cli import options, settings, source_options, values
 from online_lda_workers.cli.options import choice, option
 from online_lda_workers.cli.settings import setting
 from online_lda_workers.errors import ServiceError
@@ -95,7 +95,7 @@ def _check_cluster(job_options: dict[str, Any]) -> None:
 @option("--overwrite", is_flag=True, help="Start a new model, instead of resuming the one in DIR.")
 @option(
     "--snapshot-every",
-    type=options.seconds,
+    type=values.seconds,
     metavar="SECONDS",
     help="The time between snapshots, in seconds. None is saved while nothing changes.  "
     "[default: 2 at first, doubling up to 30]",
@@ -107,7 +107,7 @@ def _check_cluster(job_options: dict[str, Any]) -> None:
 )
 @option(
     "--keep-snapshots-for",
-    type=options.duration,
+    type=values.duration,
     metavar="TIME",
     help="Also keep every snapshot that was saved within this time before the newest, such as "
     "90m, 12h or 7d.",
@@ -134,7 +134,7 @@ def _check_cluster(job_options: dict[str, Any]) -> None:
     "from 1 to 3600.  [default: 15]",
 )
 @options.metrics_options
-@options.input_options
+@source_options.input_options
 @options.kafka_config_option
 @option(
     "--group",
