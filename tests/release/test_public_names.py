@@ -25,11 +25,15 @@ from scripts.free_port import free_port
 from tests.corpus import planted_texts
 from tests.processes import COMMAND, ROOT, background, get, serving, wait_for
 
-RELEASED = yaml.safe_load((ROOT / "tests" / "fixtures" / "public-names-4209623.yml").read_text())
+RELEASED = yaml.safe_load((ROOT / "tests" / "fixtures" / "public-names.yml").read_text())
 
 
 def parameters_of(function):
     return [p for name, p in inspect.signature(function).parameters.items() if name != "self"]
+
+
+def options_of(command):
+    return [p for p in command.params if isinstance(p, click.Option)]
 
 
 def test_each_python_name_takes_the_calls_that_it_took():
@@ -52,11 +56,14 @@ def test_each_command_has_its_arguments_and_options(name):
     released = RELEASED["commands"][name]
     arguments = [p.name for p in command.params if isinstance(p, click.Argument)]
     assert len(arguments) == len(released["arguments"])
-    by_variable = {p.envvar: p for p in command.params if isinstance(p, click.Option)}
+    now = {option.opts[-1]: option for option in options_of(command)}
     for line in released["options"]:
-        flags, variable, choices = re.fullmatch(r"(.*) (OLDA_\w+) ?(.*)", line).groups()
-        option = by_variable[variable]
+        flags, variable, choices = re.fullmatch(
+            r"(-\S+(?: -\S+)*) ?(OLDA_\w+)? ?(.*)", line
+        ).groups()
+        (option,) = (now[flag] for flag in flags.split() if flag in now)
         assert set(flags.split()) <= {*option.opts, *option.secondary_opts}, line
+        assert variable in (None, option.envvar), line
         assert not choices or set(choices.split("|")) <= set(option.type.choices), line
 
 
@@ -76,7 +83,16 @@ def test_each_metric_has_its_type_and_labels():
         found |= {
             " ".join([m._name, m._type, *m._labelnames]) for m in registry._collector_to_names
         }
-    assert set(RELEASED["metrics"]) <= found
+    assert set(RELEASED["metrics"]) == found
+
+
+def test_a_new_function_class_command_or_option_is_added_to_the_list():
+    assert set(online_lda.__all__) <= RELEASED["python"].keys()
+    groups = {name: c for name, c in cli.commands.items() if isinstance(c, click.Group)}
+    nested = {f"{name} {word}": c for name in groups for word, c in groups[name].commands.items()}
+    for name, command in (cli.commands | nested).items():
+        listed = " ".join(RELEASED["commands"][name]["options"]).split()
+        assert {flag for option in options_of(command) for flag in option.opts} <= set(listed), name
 
 
 def test_each_stage_of_training_is_timed(model):
