@@ -1,7 +1,7 @@
 """The peak RAM and the start-up time of `online-lda train`."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -67,14 +67,25 @@ def start_up_time(experiment: Experiment) -> Iterator[Measurement]:
             started = time.time()
             return float(run_python(program, *arguments, tree=tree)) - started
 
-    release = unpack_commit(RELEASE, experiment.cache)
+    def ours(kernels: str) -> float:
+        return seconds_to_first_batch(_OUR_PROGRAM, ROOT, kernels, "--no-refine")
+
+    def without_cache(start: Callable[[str], float]) -> float:
+        with TemporaryDirectory(dir=experiment.scratch) as kernels:
+            return start(kernels)
+
+    old = partial(
+        seconds_to_first_batch, _RELEASE_PROGRAM, unpack_commit(RELEASE, experiment.cache)
+    )
+    cold, old_cold = interleaved_medians(partial(without_cache, ours), partial(without_cache, old))
+    train_unrefined(experiment, path)  # fills the usual cache
     with TemporaryDirectory(dir=experiment.scratch) as kernels:
-        ours = partial(seconds_to_first_batch, _OUR_PROGRAM, ROOT, kernels, "--no-refine")
-        old = partial(seconds_to_first_batch, _RELEASE_PROGRAM, release, kernels)
-        cold, old_cold = ours(), old()
-        train_unrefined(experiment, path)  # fills the usual cache
+        ours(kernels), old(kernels)  # these fill that folder
         warm, old_warm, whole = interleaved_medians(
-            ours, old, lambda: train_unrefined(experiment, path).wall_seconds, repeats=_STARTS
+            partial(ours, kernels),
+            partial(old, kernels),
+            lambda: train_unrefined(experiment, path).wall_seconds,
+            repeats=_STARTS,
         )
     measure = "Elapsed seconds from the start of Python to the first learned minibatch"
     yield Measurement(f"{measure}, with the kernels cached", warm, RELEASE_NAME, old_warm)
