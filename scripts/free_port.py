@@ -5,11 +5,11 @@ import sys
 
 
 def free_port() -> int:
-    """A port on 127.0.0.1 that Linux will give to nobody else for a minute.
+    """A port on 127.0.0.1 that, for a minute, Linux gives to nobody who asks for a free one.
 
-    A server can take seconds to start, and a port that was merely closed may be drawn again
-    meanwhile. So the port is left in TIME_WAIT, by closing a connection from its own end first.
-    A server can still listen there if it sets SO_REUSEADDR, as all of those that we run do.
+    A server can take seconds to start, and meanwhile a port that was merely closed may be given
+    out again. So a connection is made and the listening side closes first, which leaves the port in
+    TIME_WAIT. A server can still listen there if it sets SO_REUSEADDR, as all that we run do.
     """
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()

@@ -8,7 +8,7 @@ from scripts.free_port import free_port
 
 
 def test_a_drawn_port_is_not_drawn_again():
-    """Were they only closed, 400 of Linux's 7,000 usual ports would have about ten repeats."""
+    """Linux chooses among about 7,000 ports, so without the hold there would be ten repeats."""
     ports = [free_port() for _ in range(400)]
     assert len(set(ports)) == len(ports)
 

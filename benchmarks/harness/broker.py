@@ -18,9 +18,9 @@ _DEV_KAFKA = ROOT / "scripts" / "dev-kafka"
 @contextmanager
 def kafka_broker(folder: Path) -> Iterator[str]:
     """Run a broker that keeps its data in `folder`. Yields "host:port" once the broker answers."""
+    subprocess.run([_DEV_KAFKA, "--fetch-only"], check=True)
     port = free_port()
     address = f"127.0.0.1:{port}"
-    subprocess.run([_DEV_KAFKA, "--fetch-only"], check=True)
     command = _DEV_KAFKA, "--port", port, "--dir", folder
     with in_background(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
         KafkaAdminClient(

@@ -18,9 +18,9 @@ _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 @contextmanager
 def schema_registry() -> Iterator[str]:
     """Run a registry. Yields its URL once it answers."""
+    subprocess.run([_DEV_REGISTRY, "--fetch-only"], check=True)
     port = free_port()
     url = f"http://127.0.0.1:{port}/apis/ccompat/v6"
-    subprocess.run([_DEV_REGISTRY, "--fetch-only"], check=True)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with in_background(_DEV_REGISTRY, "--port", port, **quiet) as process:
         while not _answers(url):

@@ -37,7 +37,7 @@ def document_batches(
 
 
 def matrix_batches(learner: Learner, matrix: Matrix, words: list[str] | None) -> Iterator[AnyBatch]:
-    """Split a matrix into minibatches. A learner without words takes its columns for good."""
+    """Split a matrix into minibatches. Its columns become a new learner's fixed vocabulary."""
     if not learner.vocabulary.words:
         names = check_vocabulary(words or default_names(matrix.n_columns))
         with uninterrupted():

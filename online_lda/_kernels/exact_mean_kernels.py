@@ -43,7 +43,7 @@ class Sets(NamedTuple):
 
     low: Floats  # (N_HALF_SETS, K) the product of b over a set's low bits
     high: Floats  # likewise for its high bits, times alpha / unit
-    sums: Floats  # (N_SETS + LANES,)
+    sums: Floats  # (N_SETS,)
     w: Doubles  # (N_SETS,) the weight of a set as one group
     z: Doubles  # (N_SETS,) its weight over all ways to divide it into groups
     unit: float  # the largest alpha
@@ -108,8 +108,8 @@ def _sum_over_partitions(w: Doubles, n_tokens: int, z: Doubles) -> None:
     """z[s] = the sum, over the ways to divide s into groups, of the product of their w.
 
     The highest token of s is in one group, and z of the rest is known by then. The two lowest
-    bits are written out, which gives nine sums that do not wait for each other: in `zab`, the
-    group has the lowest bits a, and the rest has b.
+    bits are written out, which gives nine sums that do not wait for each other. In `z12`, for
+    example, those bits are 1 in the group and 2 in the rest.
     """
     z[0] = 1
     for token in range(n_tokens):

@@ -1,4 +1,4 @@
-"""Every public name, option, route and metric of a release still works."""
+"""Every public name, option, route and metric still works."""
 
 import inspect
 import re
@@ -25,7 +25,7 @@ from scripts.free_port import free_port
 from tests.corpus import planted_texts
 from tests.processes import COMMAND, ROOT, background, get, serving, wait_for
 
-RELEASED = yaml.safe_load((ROOT / "tests" / "fixtures" / "public-names.yml").read_text())
+LISTED = yaml.safe_load((ROOT / "tests" / "fixtures" / "public-names.yml").read_text())
 
 
 def parameters_of(function):
@@ -37,7 +37,7 @@ def options_of(command):
 
 
 def test_each_python_name_takes_the_calls_that_it_took():
-    for name, signature in RELEASED["python"].items():
+    for name, signature in LISTED["python"].items():
         found = reduce(getattr, name.split("."), online_lda)
         if signature is None:
             continue
@@ -50,18 +50,18 @@ def test_each_python_name_takes_the_calls_that_it_took():
         assert required <= set(signature.split()), name
 
 
-@pytest.mark.parametrize("name", RELEASED["commands"])
+@pytest.mark.parametrize("name", LISTED["commands"])
 def test_each_command_has_its_arguments_and_options(name):
     command = reduce(lambda group, word: group.commands[word], name.split(), cli)
-    released = RELEASED["commands"][name]
+    listed = LISTED["commands"][name]
     arguments = [p.name for p in command.params if isinstance(p, click.Argument)]
-    assert len(arguments) == len(released["arguments"])
-    now = {option.opts[-1]: option for option in options_of(command)}
-    for line in released["options"]:
+    assert len(arguments) == len(listed["arguments"])
+    by_flag = {flag: option for option in options_of(command) for flag in option.opts}
+    for line in listed["options"]:
         flags, variable, choices = re.fullmatch(
             r"(-\S+(?: -\S+)*) ?(OLDA_\w+)? ?(.*)", line
         ).groups()
-        (option,) = (now[flag] for flag in flags.split() if flag in now)
+        option = by_flag[flags.split()[0]]
         assert set(flags.split()) <= {*option.opts, *option.secondary_opts}, line
         assert variable in (None, option.envvar), line
         assert not choices or set(choices.split("|")) <= set(option.type.choices), line
@@ -71,7 +71,7 @@ def test_each_route_answers(model):
     online_lda.OnlineLDA(2).partial_fit(planted_texts(50)).save(model)
     with serving(model) as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
         wait_for(lambda: client.get("/readyz").is_success)
-        for method, path in map(str.split, RELEASED["routes"]):
+        for method, path in map(str.split, LISTED["routes"]):
             body = {"documents": ["astroaa"]} if method == "POST" else None
             assert client.request(method, path, json=body).status_code == 200, path
 
@@ -83,15 +83,15 @@ def test_each_metric_has_its_type_and_labels():
         found |= {
             " ".join([m._name, m._type, *m._labelnames]) for m in registry._collector_to_names
         }
-    assert set(RELEASED["metrics"]) == found
+    assert set(LISTED["metrics"]) == found
 
 
 def test_a_new_function_class_command_or_option_is_added_to_the_list():
-    assert set(online_lda.__all__) <= RELEASED["python"].keys()
+    assert set(online_lda.__all__) <= LISTED["python"].keys()
     groups = {name: c for name, c in cli.commands.items() if isinstance(c, click.Group)}
     nested = {f"{name} {word}": c for name in groups for word, c in groups[name].commands.items()}
     for name, command in (cli.commands | nested).items():
-        listed = " ".join(RELEASED["commands"][name]["options"]).split()
+        listed = " ".join(LISTED["commands"][name]["options"]).split()
         assert {flag for option in options_of(command) for flag in option.opts} <= set(listed), name
 
 
@@ -102,7 +102,7 @@ def test_each_stage_of_training_is_timed(model):
         trainer.stdin.flush()
         wait_for(lambda: "saved snapshot" in trainer.log())
         stages = set(re.findall(r'stage="(\w+)"', get(port, "/metrics")))
-    assert stages == set(RELEASED["stages"]) - {"lesson"}
+    assert stages == set(LISTED["stages"]) - {"lesson"}
 
 
 def test_a_trainer_with_workers_times_its_preparation_as_lesson():

@@ -180,6 +180,7 @@ _declare_input_options = together(
         "[default: a vocabulary file beside that file]",
     ),
 )
+# For a command that reads its sources once, to their present end.
 archive_options = together(
     input_options, kafka_config_option, start_option("Where to start reading a Kafka topic.")
 )

@@ -1,6 +1,6 @@
 """Opens the sources and destinations that are named on the command line.
 
-Kafka's client takes over a tenth of a start to import, so a command on files does without it.
+Importing Kafka's client is slow, so it waits for a Kafka address or a `--kafka-config`.
 """
 
 from collections.abc import Callable, Sequence

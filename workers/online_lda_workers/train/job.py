@@ -106,9 +106,9 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
         learner, settings_changed, stand_in = opener.start(given, new_settings, job.overwrite)
         learner.threads = job.threads
         mark_broker_down = partial(metrics.kafka.record_poll, reachable=False, lags={})
-        reads_files = not any(map(is_address, job.sources))
+        reads_kafka = any(map(is_address, job.sources))
         has_workers = bool(job.workers or job.cluster)
-        if not reads_files:
+        if reads_kafka:
             from online_lda_workers.io.kafka.source import KafkaSource
             from online_lda_workers.io.kafka.spans import SpanSource
 
@@ -143,10 +143,10 @@ def run_trainer(job: Job, should_stop: Callable[[], bool]) -> None:
                 trainer.run(job.passes, should_stop)
         letters.sink.confirm()
         is_finished = all(source.finished for source in sources)
-        monitor.on_finish(dead_letters, job.parser.unseen_fields, reads_files and is_finished)
+        monitor.on_finish(dead_letters, job.parser.unseen_fields, is_finished and not reads_kafka)
         # To find nothing new is no failure, for a model that exists or a topic that may yet fill.
         n_selected = monitor.documents.total - (monitor.documents.filtered * learner.is_ready)
-        was_expected = n_selected or (reads_files and not learner.is_ready)
+        was_expected = n_selected or not (reads_kafka or learner.is_ready)
         if is_finished and was_expected and not monitor.documents.learned:
             raise InputError(NOTHING_TO_LEARN)
 

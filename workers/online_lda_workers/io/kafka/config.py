@@ -1,4 +1,4 @@
-"""Turns `--kafka-config` into settings. It holds secrets, so no message quotes a value from it."""
+"""Translates `--kafka-config`. The file holds secrets, so no message quotes a value from it."""
 
 import logging
 import re
