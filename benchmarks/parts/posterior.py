@@ -12,7 +12,7 @@ from benchmarks.harness.table import UPPER_LIMIT, Measurement, Summary
 from online_lda._arrays import Doubles
 from online_lda._kernels import reference
 
-_LENGTHS = 1, 2, 3, 5, 10, 30, 100, 300  # in tokens
+_LENGTHS = 1, 2, 3, 5, 10, 12, 30, 100, 300  # in tokens. The scorer is exact up to 10.
 _MAX_DISTANCE = {1: 0.05, 2: 0.05, 3: 0.05, 5: 0.1, 10: 0.1}  # the targets, by length
 _MAX_ASSIGNMENTS = 10_000  # the exact mean lists K ** tokens of them. Beyond this they are sampled.
 _DOCS_PER_LENGTH = 40
