@@ -44,10 +44,11 @@ def _digamma(x: float) -> float:
 def _digamma_sums(counts: Floats, prior: Doubles) -> Doubles:
     """For each column, the sum over rows of digamma(prior + count) - digamma(prior)."""
     width = len(prior)
-    sums, products, at_prior = np.zeros(width), np.ones(width), np.empty(width)
-    for k in range(width):
-        at_prior[k] = _log_minus_digamma(prior[k])
-    scales = 1 / (prior + 4)
+    sums, products = np.empty(width), np.empty(width)
+    at_prior, scales = np.empty(width), np.empty(width)
+    for k in range(width):  # NumPy's own forms of these take longer to compile
+        sums[k], products[k] = 0, 1
+        at_prior[k], scales[k] = _log_minus_digamma(prior[k]), 1 / (prior[k] + 4)
     for row in range(len(counts)):
         for k in range(width):  # without a logarithm, this vectorises
             sums[k] += at_prior[k] - _log_minus_digamma(prior[k] + counts[row, k])

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 
 from online_lda._kernels.cache import KernelCache
@@ -41,7 +42,12 @@ def kernel(function: _Function) -> _Function:
 
 def _compiled(function: Any, **options: bool) -> Any:
     note_sources(function)
-    return numba.njit(**options, **_OPTIONS)(function)
+    compiled = numba.njit(**options, **_OPTIONS)(function)
+    # When a kernel passes a constant, numba would compile the function anew for that value.
+    # One version for its type is enough, since LLVM folds the constant when it inlines the call.
+    for_types = compiled.get_call_template
+    compiled.get_call_template = lambda args, named: for_types([*map(unliteral, args)], named)
+    return compiled
 
 
 def _prefetcher(array_type: Any, locality: int = _SECOND_LEVEL) -> Any:

@@ -144,6 +144,12 @@ class PhraseCounter:
         return counter
 
 
+def compile_phrase_kernel() -> None:
+    """Count an empty text, which compiles the counter's kernel and no other."""
+    written = Words(np.zeros(0, np.uint8), np.zeros((0, 2), np.int64))
+    PhraseCounter().add([RunningText(written, np.zeros(0, np.int64), np.zeros(0, np.uint32))])
+
+
 def _spellings(records: Keys) -> Words:
     starts = np.arange(len(records)) * RECORD_BYTES + HEAD_BYTES
     data = np.append(records.view(np.uint8), np.frombuffer(SLACK, np.uint8))

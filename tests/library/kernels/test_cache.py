@@ -5,9 +5,11 @@ import sys
 from importlib import import_module
 from itertools import count
 
+import numba
 import pytest
 
 from online_lda._kernels import cache, e_step_kernels, fingerprint, simd, sparse_kernels
+from online_lda._kernels.compiler import inline
 from online_lda._text import table_kernels
 from online_lda._text.phrases import kernels as phrase_kernels
 
@@ -62,6 +64,13 @@ def toy(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
     return Toy(tmp_path)
+
+
+def test_a_helper_is_compiled_once_for_all_the_constants_that_it_gets():
+    scaled = inline(lambda x, factor, negates: -x * factor if negates else x * factor)
+    total = numba.njit(lambda x: scaled(x, 2, False) + scaled(x, 30, True) + scaled(x, 400, False))
+    assert total(1) == 372
+    assert len(scaled.signatures) == 1
 
 
 def test_a_kernel_is_compiled_again_only_when_something_in_it_changes(toy):

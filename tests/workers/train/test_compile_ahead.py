@@ -3,6 +3,8 @@ import signal
 import numba
 import pytest
 
+from online_lda import OnlineLDA
+from online_lda._text.phrases import counter, kernels
 from online_lda_workers.train import compile_ahead
 
 
@@ -30,6 +32,17 @@ def test_one_helper_starts_at_the_first_compilation_and_does_its_work(helpers):
         compile_something()
         compile_something()
         assert [helper.wait() for helper in helpers] == [0]
+
+
+def test_the_helper_compiles_the_phrase_kernel_for_the_types_that_a_learner_gives_it(monkeypatch):
+    types = set()
+    monkeypatch.setattr(kernels, "add", lambda *arguments: types.add(numba.typeof(arguments)))
+    OnlineLDA(2).partial_fit(["crude oil prices", "interest rates"])
+    of_learner = types.copy()
+    types.clear()
+    counter.compile_phrase_kernel()
+    assert len(types) == 1
+    assert types == of_learner
 
 
 def test_the_helper_ends_with_the_trainer(helpers):

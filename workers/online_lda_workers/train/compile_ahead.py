@@ -1,5 +1,5 @@
 """Shortens a cold start: a second process compiles the model's kernels while the trainer compiles
-those for text. The trainer then finds them in the cache. It compiles any that are not there yet.
+the tokeniser's. The trainer then finds them in the cache, and compiles any that are not there yet.
 """
 
 import os
@@ -58,12 +58,15 @@ def _n_cores() -> int:
 
 
 def _compile_model_kernels() -> None:
-    """Learn and score a matrix of counts, which needs few of the kernels for text."""
+    """Count phrases, then learn and score a matrix of counts, which needs no tokeniser."""
     from online_lda import OnlineLDA, sample
+    from online_lda._internal.kernels import compile_phrase_kernel
     from online_lda_workers.runtime.interpreter import tune_interpreter
 
     tune_interpreter()
     warnings.filterwarnings("error", "no folder can hold")  # then the work would help nobody
+    # This is first because a learner needs the kernels for words, which the trainer is compiling.
+    compile_phrase_kernel()
     counts = sample(_N_DOCS, length=30, n_topics=4, n_words=100).counts
     OnlineLDA(4).partial_fit(counts).model.transform(counts[:1])
 
