@@ -132,6 +132,7 @@ def e_step(
             posterior.ratios,
         )
 
+    n_threads = threads.useful_threads(n_threads, len(batch.rows), len(alpha))
     threads.run_in_parallel(infer, batch.n_docs, n_threads)
     return posterior
 
@@ -177,6 +178,7 @@ def collapsed_e_step(
             posterior.ratios,
         )
 
+    n_threads = threads.useful_threads(n_threads, len(batch.rows), len(alpha))
     threads.run_in_parallel(infer, batch.n_docs, n_threads)
     return posterior
 

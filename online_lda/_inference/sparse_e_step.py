@@ -132,6 +132,7 @@ def sparse_e_step(
             ratios,
         )
 
+    n_threads = threads.useful_threads(n_threads, len(batch.rows), n_topics)
     threads.run_in_parallel(infer, batch.n_docs, n_threads)
     all_documents = np.arange(batch.n_docs)
     _, _, weights = WordLists(*by_document.arrays[:3], weights, n_topics).packed(all_documents)

@@ -98,6 +98,7 @@ class ExpectedCounts(Struct, frozen=True):
             span = tasks.start * _WORDS_PER_TASK, _WORDS_PER_TASK
             global_step_kernels.add_expected(*arrays, *target, *span, *sums[:, tasks])
 
+        n_threads = threads.useful_threads(n_threads, len(self.owners), out.shape[1])
         threads.run_in_parallel(add, n_tasks, n_threads)
         return np.asarray(sums[0].sum(axis=0, dtype=np.float64)[: out.shape[1]])
 

@@ -12,8 +12,15 @@ from itertools import pairwise
 _PARTS_PER_THREAD = 3  # balances the load: parts differ in cost, and threads may start late
 # The most jobs that may be unfinished. A backlog evens out batches and steps of different cost.
 _BACKLOG = 8
+# In entries times topics. On less work than this, waking a helper takes longer than it saves.
+_LEAST_SHARED_WORK = 400_000
 
 _this_thread = threading.local()
+
+
+def useful_threads(n_threads: int, n_entries: int, n_topics: int) -> int:
+    """How many of `n_threads` should share a step's work on this many entries of a batch."""
+    return n_threads if n_entries * n_topics >= _LEAST_SHARED_WORK else 1
 
 
 def run_in_parallel(work: Callable[[slice], None], size: int, n_threads: int) -> None:

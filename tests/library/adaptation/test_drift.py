@@ -143,6 +143,7 @@ def test_a_topic_that_drifts_to_other_words_gets_a_new_generation():
     assert lda._learner.history.shares.all()  # so it does not seem to rise from nothing
 
 
+@pytest.mark.usefixtures("shares_small_batches")
 def test_restarts_change_neither_the_topics_nor_their_generations(old, tmp_path):
     stopped = copy.deepcopy(old)
     for part, weights in enumerate([WITH_A_NEWCOMER] * 4 + [equally(range(10, 18))] * 8):

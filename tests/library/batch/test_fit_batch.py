@@ -46,6 +46,7 @@ def test_the_default_samples_a_small_archive_of_whole_counts(factor, passes, alg
 
 
 @every_algorithm
+@pytest.mark.usefixtures("shares_small_batches")
 def test_the_seed_alone_decides_the_model(algorithm):
     def fitted(**options):
         return fit_batch(planted_matrix(40), 3, algorithm=algorithm, passes=4, **options)

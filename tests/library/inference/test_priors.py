@@ -57,6 +57,7 @@ def test_the_priors_stay_positive_and_finite(rows, rho):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.usefixtures("shares_small_batches")
 def test_the_common_theme_gets_the_larger_alpha(algorithm, threads):
     rng = np.random.default_rng(0)
     docs = sp.csr_array(rng.multinomial(30, rng.dirichlet([0.16, 0.04], 10_000) @ BETA[:2]))

@@ -87,6 +87,7 @@ def test_two_batches_get_different_draws_from_one_model():
     assert not np.any(first == second)
 
 
+@pytest.mark.usefixtures("shares_small_batches")
 def test_threads_change_no_bit():
     batch, b, _, alpha = problem(900, 50)
     one, three = (sparse_e_step(batch, b, alpha, n_threads) for n_threads in (1, 3))

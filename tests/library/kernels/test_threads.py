@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from online_lda import OnlineLDA, sample
+from online_lda._kernels import threads
 from online_lda._kernels.threads import BackgroundJobs, run_in_parallel
 
 
@@ -14,6 +16,20 @@ def test_shared_work_covers_every_item_once(size, n_threads):
     done = []
     run_in_parallel(lambda part: done.extend(range(size)[part]), size, n_threads)
     assert sorted(done) == list(range(size))
+
+
+@pytest.mark.parametrize(("length", "n_used"), [(5, 1), (200, 2)])
+def test_only_a_batch_with_enough_work_is_shared(length, n_used, monkeypatch):
+    used = set()
+
+    def run_and_note(work, size, n_threads):
+        used.add(n_threads)
+        run_in_parallel(work, size, n_threads)
+
+    monkeypatch.setattr(threads, "run_in_parallel", run_and_note)
+    counts = sample(256, length=length, n_topics=20, n_words=2000).counts
+    OnlineLDA(100, threads=2).partial_fit(counts)
+    assert used == {n_used}
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 4])

@@ -47,6 +47,7 @@ def test_the_elbo_rises_on_a_fixed_vocabulary(algorithm):
 
 
 @every_algorithm
+@pytest.mark.usefixtures("shares_small_batches")
 def test_the_thread_count_does_not_change_the_model(algorithm):
     counts = sp.random_array((700, 6000), density=0.02, rng=0) * 3
     first, *others = (OnlineLDA(20, algorithm=algorithm, threads=n).fit(counts) for n in (1, 2, 5))
@@ -54,6 +55,7 @@ def test_the_thread_count_does_not_change_the_model(algorithm):
         assert_same_model(first.model, other.model)
 
 
+@pytest.mark.usefixtures("shares_small_batches")
 def test_the_thread_count_does_not_change_a_model_of_text():
     texts = [f"{text} w{i % 700} w{i // 5}" for i, text in enumerate(planted_texts(3000))]
     settings = {"batch_size": 64, "max_words": 1100}

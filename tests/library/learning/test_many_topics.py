@@ -45,6 +45,7 @@ def test_some_settings_keep_a_table(settings):
     assert not has_lists(OnlineLDA(SPARSE_FROM, **settings).partial_fit(TEXTS[:50]))
 
 
+@pytest.mark.usefixtures("shares_small_batches")
 def test_the_seed_changes_the_model_and_threads_do_not(lda):
     assert has_lists(lda)
     assert_same_model(lda.model, OnlineLDA(SPARSE_FROM, threads=3).partial_fit(TEXTS).model)

@@ -30,6 +30,7 @@ def test_refining_predicts_new_documents_better_and_counts_none_twice(algorithm)
     assert lda._learner.history.ends[-1] == 3000
 
 
+@pytest.mark.usefixtures("shares_small_batches")
 def test_refining_is_repeatable_on_any_threads_and_needs_new_documents():
     one, two = (OnlineLDA(20, threads=n).fit(TRAIN).refine() for n in (1, 2))
     assert_same_model(one.model, two.model)

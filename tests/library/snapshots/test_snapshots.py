@@ -61,6 +61,7 @@ def test_numpy_tokens_can_be_saved(tmp_path):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("make", [planted_texts, planted_matrix])
+@pytest.mark.usefixtures("shares_small_batches")
 def test_resuming_goes_on_bit_for_bit(algorithm, make, tmp_path):
     """Few slots and a short half-life make the learner evict words and rescale its counts."""
     settings = {"algorithm": algorithm, "max_words": 120, "batch_size": 16, "half_life_docs": 20}
