@@ -43,6 +43,8 @@ def kernel(function: _Function) -> _Function:
 def _compiled(function: Any, **options: bool) -> Any:
     note_sources(function)
     compiled = numba.njit(**options, **_OPTIONS)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT is set
+        return function
     # When a kernel passes a constant, numba would compile the function anew for that value.
     # One version for its type is enough, since LLVM folds the constant when it inlines the call.
     for_types = compiled.get_call_template

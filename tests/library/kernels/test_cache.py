@@ -73,6 +73,12 @@ def test_a_helper_is_compiled_once_for_all_the_constants_that_it_gets():
     assert len(scaled.signatures) == 1
 
 
+def test_the_library_can_be_imported_by_a_program_that_has_turned_numba_off():
+    command = sys.executable, "-c", "from online_lda import OnlineLDA, load"
+    result = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert result.returncode == 0
+
+
 def test_a_kernel_is_compiled_again_only_when_something_in_it_changes(toy):
     assert toy.run() == (4321, True)
     toy.edit("numbers", "UNUSED = 7", "UNUSED = 8")
