@@ -7,7 +7,7 @@ a row of the table if there is such a row, and otherwise counts on through the l
 The sums here are over t alone, so a list costs its length and not K. Callers add the offsets.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from online_lda._kernels.simd import (
 
 f32 = np.float32
 u64 = np.uint64
-i64: Any = np.int64  # for a literal 0, numba would compile a second copy of each helper
 
 GROUP = 4  # words that share the loads of a pass
 # The columns that are worth prefetching just before use. The processor follows on by itself.

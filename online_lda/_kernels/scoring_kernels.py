@@ -29,7 +29,6 @@ from online_lda._kernels.row_kernels import (
     Rows,
     arrange,
     dot_group,
-    i64,
     pick_columns,
     places_needed,
     prefetch_rows,
@@ -157,7 +156,7 @@ def log_likelihoods(starts: Ints, words: Ints, counts: Floats, b: Rows, theta: F
         _, size = arrange(b, words, counts, (starts[d], starts[d + 1]), own_words, own_counts)
         floor = scale_weights(b, theta[d], scaled)
         for i in range(0, size, GROUP):
-            dot_group(b, own_words, i, scaled, floor, probabilities, i64(0))
+            dot_group(b, own_words, i, scaled, floor, probabilities, 0)
         for i in range(size):
             if own_counts[i]:
                 sums[d] += own_counts[i] * math.log(probabilities[i])

@@ -20,7 +20,6 @@ from online_lda._kernels.row_kernels import (
     add_group,
     add_group_and_squares,
     dot_group,
-    i64,
     prefetch_rows,
     scale_weights,
     splat_group,
@@ -113,7 +112,7 @@ def look(
     words, counts, _, size = document
     tokens, weight, scaled, sums, squares = by_topic
     ratio, square_ratio = by_word.ratio, by_word.own
-    stretch, n_fetched = GROUP if len(alpha) > _WIDE else LANES, i64(0)
+    stretch, n_fetched = GROUP if len(alpha) > _WIDE else LANES, 0
     for step in range(LOOKS):
         norm = by_word.norm if step else by_word.rest
         floor = scale_weights(b, weight if step else alpha, scaled)
