@@ -18,17 +18,18 @@ def docs(tmp_path):
     return write_lines(tmp_path / "docs.jsonl", planted_records(600))
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_the_command_learns_what_the_library_learns(tmp_path, model, threads):
+# With 150 topics, a step is enough work for two threads to share it.
+@pytest.mark.parametrize(("threads", "k"), [(1, 5), (2, 150)])
+def test_the_command_learns_what_the_library_learns(tmp_path, model, threads, k):
     texts = planted_texts(900)
     first = write_lines(tmp_path / "a.jsonl", planted_records(900)[:400])
     second = tmp_path / "b.txt.gz"
     second.write_bytes(gzip.compress("\r\n".join(texts[400:]).encode("utf-8-sig")))
-    options = "-k", 5, "--passes", 2, "--threads", threads
+    options = "-k", k, "--passes", 2, "--threads", threads
     result = run("train", first, second, first, "--model", model, *options)
     assert result.stdout == ""
     assert "\x1b" not in result.stderr
-    assert_same_model(load(model), OnlineLDA(5).fit(texts, passes=2).refine().model)
+    assert_same_model(load(model), OnlineLDA(k).fit(texts, passes=2).refine().model)
     assert info(model)["positions"] == {str(first): 400, str(second): 500}
 
 
