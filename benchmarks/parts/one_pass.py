@@ -1,11 +1,15 @@
 """The speed and perplexity of one pass of online LDA, with the same minibatches in each library."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+from benchmarks.harness.curves import Training
 from benchmarks.harness.experiment import Experiment
 from benchmarks.harness.table import Measurement
+from benchmarks.harness.timing import interleaved_medians
 from benchmarks.peers import libraries
 
+_REPEATS = 3  # the other libraries take up to half a minute for a pass
 _PEERS = {
     "scikit-learn": libraries.scikit_learn,
     libraries.SCIKIT_LEARN_WITH_OUR_SWEEPS: libraries.scikit_learn_with_our_sweeps,
@@ -16,11 +20,13 @@ _PEERS = {
 
 def speed_and_perplexity(experiment: Experiment) -> Iterator[Measurement]:
     corpus = experiment.corpus
-    n_docs = corpus.train.shape[0]
-    ((our_seconds, our_beta),) = libraries.online_lda(experiment, [1])
-    ours = corpus.perplexity(our_beta)
-    for name, train in _PEERS.items():
+
+    def one_pass(train: Callable[[Experiment, Iterable[int]], Training]) -> tuple[float, float]:
         ((seconds, beta),) = train(experiment, [1])
-        measure = "Documents per CPU second in the first pass"
-        yield Measurement(measure, n_docs / our_seconds, name, n_docs / seconds)
-        yield Measurement("Perplexity after one pass", ours, name, corpus.perplexity(beta))
+        return corpus.train.shape[0] / seconds, corpus.perplexity(beta)
+
+    runs = (partial(one_pass, train) for train in (libraries.online_lda, *_PEERS.values()))
+    (our_speed, our_perplexity), *peers = interleaved_medians(*runs, repeats=_REPEATS)
+    for name, (speed, perplexity) in zip(_PEERS, peers, strict=True):
+        yield Measurement("Documents per CPU second in the first pass", our_speed, name, speed)
+        yield Measurement("Perplexity after one pass", our_perplexity, name, perplexity)
