@@ -190,6 +190,29 @@ except kafka.errors.KafkaError:
     assert "open: False" in unpatched(PATCH + program, nobody)
 
 
+def test_a_failed_handshake_leaves_its_socket_open():
+    program = """
+import gc, socket, ssl, threading
+server = socket.create_server(("127.0.0.1", 0))
+def answer_without_tls():
+    while True:
+        with server.accept()[0] as client:
+            client.recv(4096)
+            client.sendall(b"no TLS here")
+threading.Thread(target=answer_without_tls, daemon=True).start()
+gc.disable()
+address = f"127.0.0.1:{server.getsockname()[1]}"
+try:
+    kafka.KafkaAdminClient(
+        bootstrap_servers=address, security_protocol="SSL", bootstrap_timeout_ms=1000
+    )
+except kafka.errors.KafkaError:
+    print("open:", any(isinstance(s, ssl.SSLSocket) and s.fileno() >= 0 for s in gc.get_objects()))
+"""
+    assert "open: True" in unpatched(program)
+    assert "open: False" in unpatched(PATCH + program)
+
+
 def test_a_failed_bootstrap_leaves_its_thread_running():
     program = """
 import threading

@@ -103,9 +103,24 @@ def _close_unconnected_sockets() -> None:
     KafkaNetSocket.sock_connect = sock_connect
 
 
+def _close_after_failed_handshake() -> None:
+    """Fault: a socket whose TLS handshake fails also stays open until it is collected."""
+    original = KafkaSSLTransport.handshake
+
+    async def handshake(self: Any) -> None:
+        try:
+            await original(self)
+        except OSError:
+            self.close()
+            raise
+
+    KafkaSSLTransport.handshake = handshake
+
+
 _lock_decoder_compilation()
 _retry_after_early_reset()
 _close_unconnected_sockets()
+_close_after_failed_handshake()
 _wait_for_unknown_brokers()
 _finish_every_join()
 _keep_committed_epochs()
