@@ -19,7 +19,7 @@ def docs(tmp_path):
 
 
 # With 150 topics, a step is enough work for two threads to share it.
-@pytest.mark.parametrize(("threads", "k"), [(1, 5), (2, 150)])
+@pytest.mark.parametrize(("threads", "k"), [(1, 5), (2, 5), (2, 150)])
 def test_the_command_learns_what_the_library_learns(tmp_path, model, threads, k):
     texts = planted_texts(900)
     first = write_lines(tmp_path / "a.jsonl", planted_records(900)[:400])
