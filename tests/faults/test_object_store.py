@@ -179,7 +179,8 @@ def test_each_record_counts_once_and_readers_see_one_history(s3, s3_model, broke
                 sent.append(text)
 
             with repeating(send, 0.05) as check_feeder:
-                trainers.leader()
+                # A snapshot is committed, and can be loaded, before it is latest.safetensors.
+                trainers.wait_for(trainers.store.has_model)
                 check_witness = stack.enter_context(repeating(witness.look, 0.1))
                 for number, fault in enumerate(faults):
                     print(time.strftime("%H:%M:%S", time.gmtime()), number, fault)
