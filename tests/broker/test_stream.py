@@ -101,7 +101,7 @@ def test_a_live_stream_with_new_partitions(broker, model):
 def test_until_end_leaves_what_arrives_later(broker, model):
     topic = broker.topic()
     broker.send(topic, planted_records(2000))
-    options = "--until-end", "--passes", 2, "--batch-size", 32, "--no-refine"
+    options = "--until-end", "--passes", 2, "--batch-size", 32
     with live(broker.url(topic), model, *options) as trainer:
         wait_for(lambda: consumed(model))
         broker.send(topic, planted_records(50))
