@@ -9,8 +9,9 @@ from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
+from online_lda_workers.io.kafka.workarounds import forbid_topic_creation
 from scripts.free_port import free_port
-from tests.processes import ROOT, background, require
+from tests.processes import ROOT, background, require, wait_for
 
 PASSWORD = "correct-horse"
 # A short-lived broker spends most of its time in the optimising compiler.
@@ -33,6 +34,18 @@ class Broker:
         self.admin.create_topics({name: {"num_partitions": partitions}}, wait_for_metadata=True)
         return name
 
+    def delete(self, topic):
+        """The controller answers before the broker has heard of the change, so this waits."""
+        self.admin.delete_topics([topic])
+        wait_for(lambda: topic not in self.admin.list_topics())
+
+    def add_partition(self, topic):
+        def count():
+            return len(self.admin.describe_topics([topic])[0]["partitions"])
+
+        self.admin.create_partitions({topic: (wanted := count() + 1)})
+        wait_for(lambda: count() == wanted)
+
     def producer(self, **settings):
         return closing(KafkaProducer(bootstrap_servers=f"127.0.0.1:{self.port}", **settings))
 
@@ -44,6 +57,9 @@ class Broker:
 
     def read(self, topic):
         with KafkaConsumer(bootstrap_servers=f"127.0.0.1:{self.port}") as consumer:
+            # Its last request for metadata can wait in the broker behind a fetch, even after it has
+            # closed, and would bring back a topic that the test deletes meanwhile.
+            forbid_topic_creation(consumer)
             partitions = [TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)]
             consumer.assign(partitions)
             consumer.seek_to_beginning()

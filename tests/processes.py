@@ -80,9 +80,12 @@ def background(*command, **options):
     with tempfile.NamedTemporaryFile() as log:
         options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log} | options
         with subprocess.Popen([str(part) for part in command], **options) as process:
-            process.log = lambda: Path(log.name).read_text()
+            process.log = lambda: Path(log.name).read_text(errors="replace")
             try:
                 yield process
+            except Exception as error:
+                error.add_note(f"The log of {process.args} ends:\n{process.log()[-3000:]}")
+                raise
             finally:
                 process.kill()
 

@@ -96,7 +96,7 @@ def test_a_topic_that_is_deleted_during_a_run_to_its_end_is_a_gap(broker, monkey
     cluster = Cluster((f"127.0.0.1:{broker.port}",), {})
     with closing(SpanSource(cluster, topics, ReadOptions(until_end=True))) as source:
         positions = source.starting_points({})
-        broker.admin.delete_topics([topics[1]])
+        broker.delete(topics[1])
         wait_for(lambda: source.refresh_now() and not source.nonempty_partitions())
         with pytest.raises(LDAError, match=f"topic {topics[1]} was deleted before"):
             source.begin(positions, InputPass())
@@ -171,7 +171,7 @@ def test_a_deleted_topic_and_an_open_transaction_are_named(broker, model, fixed_
         broker.producer(transactional_id=kept) as producer,
     ):
         wait_for(lambda: consumed(model) == 10 == len(broker.read(results)))
-        broker.admin.delete_topics([deleted])
+        broker.delete(deleted)
         for process in trainer, scorer:
             wait_for(lambda p=process: f"topic {deleted}: it does not exist" in p.log())
         producer.init_transactions()
@@ -185,7 +185,7 @@ def test_a_deleted_topic_and_an_open_transaction_are_named(broker, model, fixed_
         assert (gauge(port, "kafka_up"), consumed(model)) == (1, 10)
         producer.commit_transaction()
         wait_for(lambda: consumed(model) == 1011 == len(broker.read(results)))
-        broker.admin.delete_topics([results])
+        broker.delete(results)
         broker.send(kept, planted_records(5))
         assert scorer.wait(30) == 1
         assert f"cannot write to topic {results}: it has been deleted" in scorer.log()

@@ -111,6 +111,6 @@ def test_start_latest_counts_from_the_start_and_not_for_partitions_added_later(b
         wait_for(lambda: committed(broker, topic) == 2)
         scorer.terminate()
         assert (scorer.wait(30), scorer.log().count('"source"')) == (0, 1)
-    broker.admin.create_partitions({topic: 2})
+    broker.add_partition(topic)
     broker.send(topic, [b"astroaa"], partition=1)
     assert json.loads(run(*score, "--until-end").stdout)["source"] == f"{topic}/1/0"

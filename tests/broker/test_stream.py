@@ -90,7 +90,7 @@ def test_a_live_stream_with_new_partitions(broker, model):
     with live(broker.url(topic), model) as trainer:
         broker.send(topic, planted_records(3))
         wait_for(lambda: consumed(model) == 3)
-        broker.admin.create_partitions({topic: 2})
+        broker.add_partition(topic)
         wait_for(lambda: "new partitions" in trainer.log())
         broker.send(topic, planted_records(4), partition=1)
         wait_for(lambda: consumed(model) == 7)
@@ -148,7 +148,7 @@ def test_a_topic_deleted_midway_stays_deleted_until_it_is_recreated(broker, mode
     options = "--until-end", "--on-gap", "skip", "--batch-size", 10, "--kafka-config", config
     with live(broker.url(topic), model, *options) as trainer:
         wait_for(lambda: consumed(model))
-        broker.admin.delete_topics([topic])
+        broker.delete(topic)
         wait_for(lambda: f"topic {topic}: it does not exist" in trainer.log())
         assert topic not in broker.admin.list_topics()
         broker.send(broker.topic(name=topic), planted_records(5))
@@ -175,8 +175,7 @@ def test_a_gap_stops_the_trainer_unless_it_may_skip(broker, model, loss):
         broker.admin.delete_records({TopicPartition(topic, 0): 8})
         message = f"offsets 5 to 7 of {topic}/0"
     else:
-        broker.admin.delete_topics([topic])
-        wait_for(lambda: topic not in broker.admin.list_topics())
+        broker.delete(topic)
         broker.send(broker.topic(name=topic), planted_records(7))
         message = f"topic {topic} is not the one"
     assert message in refusal("train", broker.url(topic), "--model", model)

@@ -66,7 +66,7 @@ def test_a_model_moves_between_one_process_and_local_workers(broker, model):
         family = [psutil.Process(trainer.pid), *psutil.Process(trainer.pid).children()]
         listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
         assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
-        broker.admin.create_partitions({topic: 2})
+        broker.add_partition(topic)
         wait_for(lambda: "new partitions" in trainer.log())
         broker.send(topic, planted_records(3), partition=1)  # a slow stream gets short rounds
         wait_for(lambda: consumed(model) == 8305)
