@@ -180,12 +180,12 @@ def test_unread_responses_are_dropped_for_ram_unless_they_are_shared(folder, con
 
 def test_a_budget_gives_up_the_stalled_before_the_small_and_the_complete():
     class Transfer:
-        def __init__(self, name, size, seconds):
-            self.seconds_waited, self.give_up = lambda: seconds, lambda: given_up.append(name)
+        def __init__(self, name, size, since):
+            self.waiting_since, self.give_up = lambda: since, lambda: given_up.append(name)
             budget.hold(self, id(self), size)
 
     budget, given_up = Budget(100), []
-    for transfer in ("small", 2, 9), ("stalled", 20, 5), ("steady", 20, 1):
+    for transfer in ("small", 2, 1), ("stalled", 20, 5), ("steady", 20, 9):
         Transfer(*transfer)
     for name in "abcdef":
         Transfer(name, 19, None)

@@ -7,8 +7,8 @@ _LARGEST_BUFFERS = 4
 
 
 class Transfer(Protocol):
-    def seconds_waited(self) -> float | None:
-        """How long the client has made no progress, or None if it is the server's turn."""
+    def waiting_since(self) -> float | None:
+        """When the client last made progress, or None if it is the server's turn."""
 
     def give_up(self) -> None:
         """End the transfer, so that its buffer is freed."""
@@ -38,9 +38,9 @@ class Budget:
         self._held.pop(transfer, None)
 
     def _longest_waiting(self, min_size: float) -> Transfer | None:
-        waits = {
-            transfer: seconds
+        starts = {
+            transfer: since
             for transfer, (_, size) in self._held.items()
-            if size >= min_size and (seconds := transfer.seconds_waited()) is not None
+            if size >= min_size and (since := transfer.waiting_since()) is not None
         }
-        return max(waits, key=waits.__getitem__, default=None)
+        return min(starts, key=starts.__getitem__, default=None)

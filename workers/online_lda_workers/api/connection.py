@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from http import HTTPStatus
+from math import inf
 from typing import Any
 
 import msgspec
@@ -98,9 +99,9 @@ class _Request:
     body_bytes: int = 0
     has_started: bool = False  # a pipelined request waits for the earlier ones
 
-    def seconds_waited(self) -> float | None:
+    def waiting_since(self) -> float | None:
         is_under_way = self.cycle.more_body or self.cycle.response_started
-        return self.connection.seconds_since_progress() if is_under_way else None
+        return self.connection.progress_time if is_under_way else None
 
     def give_up(self) -> None:
         self.connection.drop(_Cause.NO_RAM)
@@ -117,7 +118,7 @@ class Connection(HttpToolsProtocol):
         self._is_in_head = self._is_in_body = self._is_dropped = self._is_draining = False
         self._unparsed_bytes = 0  # received since the last complete head or piece of a body
         self._moved_bytes = 0  # of bodies received, and of responses given to the transport
-        self._progress_bytes, self._progress_time = 0, time.monotonic()
+        self._progress_bytes, self.progress_time = 0, time.monotonic()
 
     # Events of the transport and the server
 
@@ -126,7 +127,7 @@ class Connection(HttpToolsProtocol):
         self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)
         others = self._clients.connections
         if len(others) >= self._limits.connections:
-            victim = max([self, *others], key=lambda connection: connection.seconds_waited() or 0)
+            victim = min([self, *others], key=lambda connection: connection.waiting_since() or inf)
             victim.drop(_Cause.NO_CONNECTIONS)
             victim.close_now()
         if not self._is_dropped:
@@ -238,12 +239,9 @@ class Connection(HttpToolsProtocol):
 
     # Timing
 
-    def seconds_waited(self) -> float | None:
-        """How long the client has made no progress, or None if it is the server's turn."""
-        return self.seconds_since_progress() if self._awaited() else None
-
-    def seconds_since_progress(self) -> float:
-        return time.monotonic() - self._progress_time
+    def waiting_since(self) -> float | None:
+        """When the client last made progress, or None if it is the server's turn."""
+        return self.progress_time if self._awaited() else None
 
     def _awaited(self) -> _Awaited | None:
         if self._is_dropped:
@@ -259,7 +257,7 @@ class Connection(HttpToolsProtocol):
             self._restart_clock()
 
     def _restart_clock(self) -> None:
-        self._progress_bytes, self._progress_time = self._delivered_bytes(), time.monotonic()
+        self._progress_bytes, self.progress_time = self._delivered_bytes(), time.monotonic()
 
     def _delivered_bytes(self) -> int:
         return self._moved_bytes - self.transport.get_write_buffer_size()
@@ -267,7 +265,7 @@ class Connection(HttpToolsProtocol):
     def _check(self) -> None:
         self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)
         self._note_progress()
-        limits, seconds = self._limits, self.seconds_since_progress()
+        limits, seconds = self._limits, time.monotonic() - self.progress_time
         stall_seconds = limits.drain_stall_seconds if self._is_draining else limits.stall_seconds
         match self._awaited():
             case None:
@@ -324,5 +322,5 @@ class Connection(HttpToolsProtocol):
             request.cycle.message_event.set()
             if not request.has_started:
                 self._forget(request)
-            elif request.seconds_waited() is not None:  # a whole body stays until it is scored
+            elif request.waiting_since() is not None:  # a whole body stays until it is scored
                 self._release(request)
