@@ -3,11 +3,12 @@
 import os
 import subprocess
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import RetriableError
 
 from online_lda_workers.io.kafka.workarounds import forbid_topic_creation
 from scripts.free_port import free_port
@@ -46,6 +47,18 @@ class Broker:
         self.admin.create_partitions({topic: (wanted := count() + 1)})
         wait_for(lambda: count() == wanted)
 
+    def groups(self):
+        return {group["group_id"] for group in self.admin.list_groups()}
+
+    def start_group_coordinator(self):
+        """It starts on first use, which can take longer than a short run waits to commit."""
+
+        def answers():
+            with suppress(RetriableError):
+                return self.admin.list_group_offsets("nobody")
+
+        wait_for(answers)
+
     def producer(self, **settings):
         return closing(KafkaProducer(bootstrap_servers=f"127.0.0.1:{self.port}", **settings))
 
@@ -54,6 +67,15 @@ class Broker:
             place = {"partition": partition, "timestamp_ms": timestamp_ms}
             for delivery in [producer.send(topic, value, b"key", **place) for value in values]:
                 delivery.get(30)
+
+    def send_at_once(self, topic, values):
+        """Send in one transaction, so that a live reader sees all of the records or none."""
+        with self.producer(transactional_id=topic) as producer:
+            producer.init_transactions()
+            producer.begin_transaction()
+            for value in values:
+                producer.send(topic, value, partition=0)
+            producer.commit_transaction()
 
     def read(self, topic):
         with KafkaConsumer(bootstrap_servers=f"127.0.0.1:{self.port}") as consumer:
@@ -92,7 +114,7 @@ def running(folder, port, more_properties=()):
         f"ssl.keystore.location={folder / 'keys.p12'}",
         f"ssl.keystore.password={PASSWORD}",
         "log.cleaner.backoff.ms=200",
-        "broker.session.timeout.ms=3000",  # after a kill, its successor waits this long
+        "broker.session.timeout.ms=60000",  # after a longer stall, the broker refuses requests
         "broker.heartbeat.interval.ms=500",
         "sasl.enabled.mechanisms=PLAIN",
         "listener.name.sasl_ssl.plain.sasl.jaas.config="

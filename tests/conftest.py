@@ -48,6 +48,7 @@ def long(request):
 def broker(tmp_path_factory):
     """Shared. A test that stops a broker starts its own."""
     with brokers.running(tmp_path_factory.mktemp("kafka"), free_port()) as broker:
+        broker.start_group_coordinator()
         yield broker
 
 

@@ -22,9 +22,11 @@ def run(arguments, env, stdin, timeout, prepare):
             file.write_text(text)
         process = _context.Process(target=_main, args=(arguments, env, files, prepare))
         process.start()
-        process.join(timeout)
-        process.kill()
-        process.join()
+        try:
+            process.join(timeout)
+        finally:  # or pytest would wait for it at exit, after a test has run out of time
+            process.kill()
+            process.join()
         outputs = (file.read_text() for file in files[1:])
         return subprocess.CompletedProcess(arguments, process.exitcode, *outputs)
 

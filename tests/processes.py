@@ -10,6 +10,7 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -115,6 +116,11 @@ def serving(model, *options, **keywords):
         server.terminate()
         assert server.wait(30) == 0
         assert "Traceback" not in server.log(), server.log()
+
+
+def wait_until_ready(url):
+    """The server listens before it has loaded its model."""
+    wait_for(lambda: get(urlsplit(url).port, "/readyz"))
 
 
 def gauge(port, name, **labels):

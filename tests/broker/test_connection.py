@@ -12,7 +12,6 @@ def secured(broker, tmp_path, **changes):
         "sasl_mechanism": "PLAIN",
         "sasl_plain_username": "lda",
         "sasl_plain_password": PASSWORD,
-        "bootstrap_timeout_ms": 3000,
     } | changes
     file = tmp_path / "client.properties"
     file.write_text("".join(f"{name}={value}\n" for name, value in settings.items() if value))
@@ -37,7 +36,8 @@ def test_tls_and_sasl_work_and_the_password_stays_in_its_file(broker, model, tmp
     ],
 )
 def test_a_refused_connection_gives_its_cause(broker, model, tmp_path, changes, cause):
-    message = refusal("train", *secured(broker, tmp_path, **changes), "--model", model)
+    address = secured(broker, tmp_path, bootstrap_timeout_ms=3000, **changes)
+    message = refusal("train", *address, "--model", model)
     assert cause in message
     assert "hunter2" not in message
 

@@ -37,8 +37,8 @@ def test_readers_follow_growth_and_an_edit(broker, model, tmp_path):
         scored = [json.loads(record.value) for record in broker.read(scores)[n_before:]]
 
         def served():
-            answer = httpx.post(f"http://127.0.0.1:{port}/v1/score", json={"documents": asked})
-            results = answer.json()["results"]
+            url = f"http://127.0.0.1:{port}/v1/score"
+            results = httpx.post(url, json={"documents": asked}, timeout=60).json()["results"]
             return results[0]["snapshot"] == newest.snapshot and results
 
         assert [r["topics"] for r in wait_for(served)] == [r["topics"] for r in scored]
@@ -49,18 +49,18 @@ def test_readers_follow_growth_and_an_edit(broker, model, tmp_path):
         forked.background([*score, "--metrics-port", metrics], dict(os.environ)),
         forked.background(["serve", model, "--port", port], dict(os.environ)),
     ):
-        broker.send(docs, records(500, 0))
+        broker.send_at_once(docs, records(500, 0))
         wait_for(lambda: consumed(model) == 500, 90)
         assert len(set(top_topics())) <= info(model)["n_topics"] < N_THEMES
 
-        broker.send(docs, records(12_000, 1))
+        broker.send_at_once(docs, records(12_000, 1))
         wait_for(lambda: consumed(model) == 12_500, 90)
         grown = top_topics()
         assert (len(set(grown)), grown[7], load(model).labels[0]) == (N_THEMES, 0, "Seventh")
 
         run("edit", model, "--merge", f"{grown[0]},{grown[1]}", "--drop", grown[2])
         assert "made an edit" in trainer.log()
-        broker.send(docs, records(3000, 2))
+        broker.send_at_once(docs, records(3000, 2))
         wait_for(lambda: consumed(model) == 15_500)
         edited = top_topics()
         assert (edited[:2], edited[3:]) == ([grown[0]] * 2, grown[3:])

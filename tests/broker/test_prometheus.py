@@ -36,11 +36,15 @@ def test_prometheus_scrapes_the_elbo_and_the_throughput(broker, model, tmp_path)
         broker.send(topic, planted_records(4096))
         wait_for(lambda: query(web, "sum(online_lda_documents_total)") == 256 + 2 + 4096)
         wait_for(lambda: query(web, "online_lda_tokens_total") == 30 * (256 + 4096))
-        assert first + 1 < query(web, "online_lda_elbo_per_token") < 0
+
+        def last(series):  # a scrape that times out hides every series until the next one
+            return query(web, f"last_over_time(online_lda_{series}[1m])")
+
+        assert first + 1 < last("elbo_per_token") < 0
         assert query(web, f"rate({learned}[1m])") > 0
-        assert query(web, "online_lda_vocabulary_words") == 200
-        assert 0 < query(web, "online_lda_step_size") < 1
-        assert query(web, 'online_lda_stage_seconds_count{stage="e_step"}') >= 17
+        assert last("vocabulary_words") == 200
+        assert 0 < last("step_size") < 1
+        assert last('stage_seconds_count{stage="e_step"}') >= 17
         lag = f'online_lda_kafka_lag_records{{topic="{topic}",partition="0"}}'
         wait_for(lambda: query(web, lag) == 0)
         wait_for(lambda: query(web, "time() - online_lda_snapshot_timestamp_seconds") < 60)

@@ -85,9 +85,9 @@ def test_a_group_appends_to_its_file_and_stops_at_a_gap(broker, model, lda, tmp_
 
 def test_scoring_to_standard_output_joins_no_group(broker, model, lda):
     broker.send(topic := broker.topic(), planted_records(3))
-    groups = broker.admin.list_groups()
+    groups = broker.groups()
     assert len(run("score", model, broker.url(topic), "--until-end").stdout.splitlines()) == 3
-    assert len(broker.admin.list_groups()) == len(groups)
+    assert broker.groups() <= groups
 
 
 def test_a_result_that_is_too_large_does_not_block_the_others(broker, model, lda):

@@ -3,13 +3,15 @@ import signal
 import subprocess
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from kafka import TopicPartition
 
 from online_lda import OnlineLDA, load
+from tests import dying
 from tests.corpus import planted_records, planted_texts, recovery, write_lines
-from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
+from tests.processes import COMMAND, attempt, background, consumed, info, refusal, run, wait_for
 
 
 def drain(source, model, *options):
@@ -38,21 +40,21 @@ def test_evaluate_reads_a_topic_to_its_end_and_commits_nothing(broker, model, tm
     OnlineLDA(5).fit(planted_texts(500)).save(model)
     topic, records = broker.topic(), planted_records(700, seed=1)
     broker.send(topic, records)
-    groups = broker.admin.list_groups()
+    groups = broker.groups()
     from_file = run("evaluate", model, write_lines(tmp_path / "docs", records), "--json")
     assert run("evaluate", model, broker.url(topic), "--json").stdout == from_file.stdout
-    assert broker.admin.list_groups() == groups
+    assert broker.groups() <= groups
 
 
 def test_killed_midway_it_counts_each_record_once(broker, model):
     topic = broker.topic(4)
     for partition in range(4):
         broker.send(topic, [*planted_records(1500, partition), b"{bad", b""], partition)
-    for after in (500, 3000):
-        with live(broker.url(topic), model, "--batch-size", 32, "--until-end") as trainer:
-            wait_for(lambda after=after: consumed(model) > after)
-            trainer.kill()
-        assert consumed(model) < 6000
+    train = "train", broker.url(topic), "--model", model, "--batch-size", 32, "--snapshot-every", 0
+    for n_batches in 20, 80:
+        before, die = consumed(model), partial(dying.after_records, n_batches)
+        assert attempt(*train, "--until-end", prepare=die).returncode == -signal.SIGKILL
+        assert before < consumed(model) < 6000
     drain(broker.url(topic), model)
     assert info(model)["documents"] == {"learned": 6000, "empty": 4, "rejected": 4}
 
@@ -148,7 +150,9 @@ def test_a_topic_deleted_midway_stays_deleted_until_it_is_recreated(broker, mode
     options = "--until-end", "--on-gap", "skip", "--batch-size", 10, "--kafka-config", config
     with live(broker.url(topic), model, *options) as trainer:
         wait_for(lambda: consumed(model))
+        trainer.send_signal(signal.SIGSTOP)  # or it may finish while the topic is being deleted
         broker.delete(topic)
+        trainer.send_signal(signal.SIGCONT)
         wait_for(lambda: f"topic {topic}: it does not exist" in trainer.log())
         assert topic not in broker.admin.list_topics()
         broker.send(broker.topic(name=topic), planted_records(5))

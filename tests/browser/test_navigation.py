@@ -1,15 +1,23 @@
 """Finding and choosing a topic: by link, Back, search and keyboard."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.pages import PHONE, expect_topic
+
+
+def next_topic(page, earlier):
+    """The topic in the address, which Playwright hears of a little after a click or a tap."""
+    expect(page).not_to_have_url(re.compile(f"#topic-{earlier}$"))
+    return page.url.rpartition("-")[2]
 
 
 def test_back_returns_to_the_linked_topic_and_a_missing_one_gets_a_notice(visit, large_report):
     page = visit(f"{large_report}#topic-24")
     expect_topic(page, 24)
     page.locator("#nearest button").first.click()
-    other = page.url.rpartition("-")[2]
+    other = next_topic(page, 24)
     page.locator("#list [aria-current=true]").click()  # the same topic again is no new entry
     page.go_back()
     expect_topic(page, 24)
@@ -27,7 +35,7 @@ def test_back_returns_to_the_linked_topic_and_a_missing_one_gets_a_notice(visit,
 def test_on_a_phone_each_back_undoes_one_step(visit, large_report):
     page = visit(f"{large_report}#topic-24", **PHONE)
     page.locator("#nearest button").first.tap()
-    other = page.url.rpartition("-")[2]
+    other = next_topic(page, 24)
     page.locator("#close").tap()
     expect(page.locator("#detail")).to_be_hidden()
     for topic in other, 24:

@@ -10,7 +10,7 @@ import httpx
 
 from online_lda._kernels.cache import PREBUILT
 from tests.corpus import planted_records, write_lines
-from tests.processes import ROOT, run, serving, wait_for
+from tests.processes import ROOT, run, serving, wait_until_ready
 
 MODULE = "online_lda_workers.compile_kernels"
 # Loading a kernel prepares only numba's runtime, and LLVM aborts if it needs another symbol.
@@ -61,8 +61,9 @@ def test_with_the_built_in_kernels_no_service_compiles(long, tmp_path):
     run("train", docs, "--model", model, "--threads", 2, env=installed, fresh=True)
     run("score", model, docs, env=installed, fresh=True)
     with serving(model, env=os.environ | installed) as url:
-        wait_for(lambda: httpx.get(f"{url}/readyz").is_success)
-        httpx.post(f"{url}/v1/score", json={"documents": ["astroaa", {"a": 2}]}).raise_for_status()
+        wait_until_ready(url)
+        asked = {"documents": ["astroaa", {"a": 2}]}
+        httpx.post(f"{url}/v1/score", json=asked, timeout=60).raise_for_status()
         for route in "/v1/topics", "/v1/model", "/report.json":
             httpx.get(url + route, timeout=60).raise_for_status()
     assert not list(compiled.rglob("*.kernel"))

@@ -44,7 +44,7 @@ def test_every_panel_has_data(stack):
 
     def are_all_filled():
         url = f"http://127.0.0.1:{stack.ports['api']}/v1/score"
-        httpx.post(url, json={"documents": ["a sparse matrix"]}).raise_for_status()
+        httpx.post(url, json={"documents": ["a sparse matrix"]}, timeout=60).raise_for_status()
         empty.difference_update([query for query in empty if stack.query(query)])
         return not empty
 
@@ -52,7 +52,7 @@ def test_every_panel_has_data(stack):
         wait_for(are_all_filled)
     finally:
         print(empty)
-    assert stack.query('online_lda_scorer_documents_total{status="ok"} > 0')
+    wait_for(lambda: stack.query('online_lda_scorer_documents_total{status="ok"} > 0'))
 
 
 def test_the_docs_list_every_metric_and_the_alerts_use_only_those(stack):

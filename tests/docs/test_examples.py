@@ -14,7 +14,7 @@ from online_lda import SnapshotReader, evaluate, load, read_documents
 from online_lda_workers.demo import docstrings, job
 from tests.corpus import planted_texts
 from tests.docs.manual import DOCS, examples
-from tests.processes import require, run, serving
+from tests.processes import require, run, serving, wait_until_ready
 
 CORPUS = Path("online-lda-demo/docstrings.jsonl")
 FOLDER_TUTORIAL = DOCS / "folder-to-figure.md"  # which is run on the demo's real texts
@@ -49,10 +49,11 @@ class Shell:
                 self._run_words(rest[pipe + 1 :], stdin=" ".join(rest[:pipe]) + "\n")
             case ["curl", *arguments]:
                 require("curl")
-                curl = ["curl", "--fail", "--retry", "9", "--noproxy", "*", *arguments]
+                curl = ["curl", "--fail", "--noproxy", "*", *arguments]
                 assert json.loads(subprocess.check_output(curl))["results"]
             case ["online-lda", "serve", *arguments]:
-                self.addresses["127.0.0.1:8000"] = self.servers.enter_context(serving(*arguments))
+                wait_until_ready(url := self.servers.enter_context(serving(*arguments)))
+                self.addresses["127.0.0.1:8000"] = url
             case ["online-lda", *arguments, ">", path]:
                 Path(path).write_text(run(*arguments, env=self.env).stdout)
             case ["online-lda", *arguments]:

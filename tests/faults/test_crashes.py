@@ -13,8 +13,8 @@ import pytest
 
 from online_lda import OnlineLDA, load
 from online_lda._snapshots.snapshot import Snapshot
+from tests import dying
 from tests.corpus import assert_same_model, long_texts, planted_records, planted_texts, write_lines
-from tests.faults import dying
 from tests.processes import COMMAND, attempt, background, consumed, info, refusal, run, wait_for
 
 OPTIONS = "-k", 5, "--batch-size", 10, "--snapshot-every", 0
@@ -93,7 +93,7 @@ def test_a_document_is_learned_with_all_of_its_passages_or_none(model, tmp_path)
     train = "train", docs, "--model", model, *OPTIONS, "--no-refine"
     reached = []
     for fatal in 7, 10, 13:
-        die = partial(dying.after_call, "online_lda_workers.train.pending.PendingBatch.add", fatal)
+        die = partial(dying.after_records, fatal)
         result = attempt(*train, "--passage-words", 30, prepare=die)
         assert result.returncode == -signal.SIGKILL, result.stderr
         reached.append(consumed(model))

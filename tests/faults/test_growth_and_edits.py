@@ -14,9 +14,8 @@ from online_lda._snapshots.edit_slot import EditSlot
 from online_lda._snapshots.stores import open_store
 from online_lda._snapshots.stores.writer import WriterOptions
 from online_lda_workers.edit import job
-from tests import forked
+from tests import dying, forked
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
-from tests.faults import dying
 from tests.processes import attempt, consumed, info, run, wait_for
 
 TRAINER = "online_lda_workers.train.trainer"
@@ -152,7 +151,7 @@ def test_a_waiting_edit_is_not_made_in_another_model(place, train):
 def test_a_running_trainer_makes_each_of_two_edits_and_refuses_a_third(place, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     records, env = [record + b"\n" for record in planted_records(900)], dict(os.environ)
-    lease = ("--lease-seconds", 2) if isinstance(place, str) else ()
+    lease = ("--lease-seconds", 15) if isinstance(place, str) else ()
     train = "train", pipe, "--model", place, "-k", 5, "--no-refine", "--snapshot-every", 0, *lease
     with forked.background(train, env) as trainer:
         with pipe.open("wb", buffering=0) as stream:

@@ -13,6 +13,11 @@ from tests.corpus import planted_records, write_lines
 from tests.processes import COMMAND, background, consumed, get, info, refusal, run, wait_for
 
 
+def running(folder, port):
+    """After a kill, a broker's successor waits until its session has timed out."""
+    return brokers.running(folder, port, ["broker.session.timeout.ms=3000"])
+
+
 def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):
     port, metrics = free_port(), free_port()
     train = "train", f"kafka://127.0.0.1:{port}/docs", "--model", model, "--snapshot-every", 0
@@ -25,16 +30,16 @@ def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):
         wait_for(lambda: consumed(model) == total, 90)
         wait_for(shows("kafka_up 1.0"))
 
-    with brokers.running(tmp_path / "first", port) as broker:
+    with running(tmp_path / "first", port) as broker:
         broker.send(broker.topic(name="docs"), planted_records(10))
         broker.process.terminate()
         broker.process.wait(60)
     with background(*COMMAND, *train, "--metrics-port", metrics, "--on-gap", "skip") as trainer:
         try:
             wait_for(shows("kafka_up 0.0"))
-            assert "waiting" in trainer.log()
+            wait_for(lambda: "waiting" in trainer.log())
             assert get(metrics, "/healthz") and not get(metrics, "/readyz")  # noqa: PT018
-            with brokers.running(tmp_path / "first", port) as broker:
+            with running(tmp_path / "first", port) as broker:
                 wait_for(lambda: consumed(model) == 10, 90)
                 broker.process.send_signal(signal.SIGSTOP)
                 wait_for(shows("kafka_up 0.0"))
@@ -42,11 +47,12 @@ def test_down_at_the_start_restarted_hung_and_recreated(model, tmp_path, long):
                 broker.process.send_signal(signal.SIGCONT)
                 learns(broker, 20)
             wait_for(shows("kafka_up 0.0"))
-            with brokers.running(tmp_path / "first", port) as broker:
+            with running(tmp_path / "first", port) as broker:
                 learns(broker, 30)
             assert info(model)["gaps"] == 0
-            shutil.copytree(model, tmp_path / "copy")
-            with brokers.running(tmp_path / "second", port) as broker:
+            (tmp_path / "copy").mkdir()  # the model's other files come and go while it refines
+            shutil.copy(model / "latest.safetensors", tmp_path / "copy")
+            with running(tmp_path / "second", port) as broker:
                 broker.send(broker.topic(name="docs"), planted_records(70))
                 wait_for(lambda: consumed(model) == 100, 90)
                 wait_for(shows("kafka_gaps_total 1.0"))
@@ -69,7 +75,7 @@ def test_a_backlog_is_finished_after_a_restart_and_lost_dead_letters_hold_a_file
     file = write_lines(tmp_path / "docs", [*planted_records(2000), b"{bad", b"oil"])
     from_file = "train", file, "--model", other, *common
     with ExitStack() as stack:
-        with brokers.running(tmp_path / "kafka", port) as broker:
+        with running(tmp_path / "kafka", port) as broker:
             broker.send(broker.topic(name="docs"), planted_records(2000))
             commands = {
                 model: ("train", broker.url("docs"), "--model", model, "--until-end", *common),
@@ -88,7 +94,7 @@ def test_a_backlog_is_finished_after_a_restart_and_lost_dead_letters_hold_a_file
         assert "cannot write to topic dead" in with_file.log()
         assert consumed(other) <= 2000
         wait_for(lambda: "does not answer" in with_topic.log())
-        with brokers.running(tmp_path / "kafka", port):
+        with running(tmp_path / "kafka", port):
             assert with_topic.wait(90) == 0, with_topic.log()
     assert info(model)["documents"] == {"learned": 2000, "empty": 0, "rejected": 0}
     run(*from_file)

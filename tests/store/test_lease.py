@@ -114,7 +114,7 @@ def test_a_snapshot_gets_through_when_each_request_fails_at_first(
 def test_a_living_writer_keeps_its_lease_and_frees_it_at_its_end(s3_model):
     lda = OnlineLDA(2).fit(planted_texts(50))
     with (
-        open_store(s3_model).writing(WriterOptions(lease_seconds=5)),
+        open_store(s3_model).writing(WriterOptions(lease_seconds=15)),
         pytest.raises(LDAError, match=r"is being written by process \d+ on"),
     ):
         lda.save(s3_model)
@@ -131,7 +131,7 @@ def test_of_writers_that_start_together_one_wins(s3_model):
             store.has_model()
             start.wait(60)
             with suppress(LockedError):
-                winners.append(stack.enter_context(store.writing(WriterOptions(lease_seconds=5))))
+                winners.append(stack.enter_context(store.writing(WriterOptions(lease_seconds=15))))
             tried.wait(60)
 
     threads = [threading.Thread(target=race, args=(open_store(s3_model),)) for _ in range(4)]

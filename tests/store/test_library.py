@@ -81,6 +81,9 @@ def test_labels_reach_a_reader_and_not_another_model(s3, s3_model, lda):
         OnlineLDA(5).fit(TEXTS).save(s3_model)
     assert "Oil" not in load(s3_model).labels
     assert b"Oil" in s3.get(s3_model, "labels-2.csv")
+
+
+def test_a_mistake_in_the_labels_is_named_by_its_address(s3, s3_model, lda):
     s3.put(s3_model, "labels.csv", b"topic,generation,label\n9,0,Oil\n")
     with pytest.warns(RuntimeWarning, match=f"{s3_model}/labels.csv:2 is not used"):
         load(s3_model)

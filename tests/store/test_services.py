@@ -42,8 +42,8 @@ def stop(process):
 
 
 def served(api):
-    answer = httpx.post(f"http://127.0.0.1:{api.port}/v1/score", json={"documents": ["oil"]})
-    return answer.json()["results"][0]
+    url = f"http://127.0.0.1:{api.port}/v1/score"
+    return httpx.post(url, json={"documents": ["oil"]}, timeout=60).json()["results"][0]
 
 
 def test_they_share_a_model_and_change_its_k_under_live_traffic(s3_model, broker, start):

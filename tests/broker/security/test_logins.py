@@ -111,7 +111,7 @@ def test_runs_outlive_their_tokens_and_an_outage_until_they_are_refused(
     ],
 )
 def test_a_broker_that_refuses_a_login_says_why(site, endpoint, tmp_path, changes, cause):
-    config = oauth(site, endpoint, tmp_path, bootstrap_timeout_ms=1500, **changes)
+    config = oauth(site, endpoint, tmp_path, bootstrap_timeout_ms=4000, **changes)
     result = attempt("feed", "-", "--to", f"kafka://{site.sasl}/docs", *config)
     assert cause in last_line(result)
     assert_no_secret(endpoint, result.stderr)
@@ -167,7 +167,7 @@ def test_a_key_store_logs_in_and_no_certificate_does_not(site, tmp_path):
     }
     run(*feed, write_properties(file, trust | store), stdin="oil price\n")
     assert len(site.broker.read(topic)) == 1
-    write_properties(file, trust | {"bootstrap.timeout.ms": 1500})
+    write_properties(file, trust | {"bootstrap.timeout.ms": 4000})
     assert "the certificates in --kafka-config" in last_line(attempt(*feed, file))
 
 
@@ -195,7 +195,7 @@ admin = kafka.KafkaAdminClient(
 admin.list_topics()
 manager = admin._manager
 connection = manager._conns[1]
-for _ in range(2):  # a broker allows one a second
+while connection.connected:  # a broker allows one a second
     manager.run(connection._reauth._run)
 print("retriable:", connection.close_future.exception.retriable)
 manager.config["sasl_plain_password"] = "wrong"

@@ -38,8 +38,8 @@ def test_it_is_not_ready_until_the_first_snapshot_and_then_follows(model):
 def test_a_load_that_hangs_holds_up_no_caller(lda, model, monkeypatch):
     reader, may_load, read = SnapshotReader(model), threading.Event(), FolderStore.read_newest
     first = reader.latest()
-    lda.partial_fit(TEXTS).save(model)
     monkeypatch.setattr(FolderStore, "read_newest", lambda path: may_load.wait(60) and read(path))
+    lda.partial_fit(TEXTS).save(model)
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: reader.latest(), range(20), timeout=30)) == {first}
     may_load.set()

@@ -152,6 +152,7 @@ def test_a_wrong_url_or_token_is_named(api):
 def test_no_request_fails_or_is_mixed_up_while_snapshots_change(api, folder, lda):
     reader, done = SnapshotReader(str(api.base_url), token=TOKEN), threading.Event()
     reader.latest()
+    all_answered = threading.Barrier(5, timeout=60)
 
     def ask(n):
         seen, documents = [], [{"id": n, "text": "astroaa " * n}] * n
@@ -159,11 +160,14 @@ def test_no_request_fails_or_is_mixed_up_while_snapshots_change(api, folder, lda
             found = api.post("/v1/score", json={"documents": documents}).json()["results"]
             assert [(r["id"], r["known_tokens"]) for r in found] == [(str(n), n)] * n
             seen.append(found[0]["snapshot"])
+            if len(seen) == 1:
+                all_answered.wait()
         return seen
 
     with ThreadPoolExecutor(4) as pool:
         clients = pool.map(ask, range(1, 5))
         try:
+            all_answered.wait()
             (folder / "labels.csv").write_text("topic,generation,label\n0,0,Mine")
             lda.partial_fit(TEXTS).save(folder)
             wait_for(lambda: reader.latest().snapshot == load(folder).snapshot)

@@ -2,7 +2,6 @@ import json
 import shutil
 from itertools import permutations
 
-import httpx
 import numpy as np
 import pytest
 
@@ -12,7 +11,7 @@ from online_lda._snapshots.stores import open_store
 from online_lda._snapshots.stores.retention import Retention
 from online_lda._snapshots.stores.writer import WriterOptions
 from tests.corpus import assert_same_model, planted_records, planted_texts, write_lines
-from tests.processes import consumed, refusal, run, serving, wait_for
+from tests.processes import consumed, refusal, run, serving, wait_until_ready
 
 _OFFERS = "cheap pills winner lottery bonus jackpot prize loans crypto dating watches deals"
 SPAM = [b"casino " + b" ".join(three) for three in permutations(_OFFERS.encode().split(), 3)][:1024]
@@ -103,6 +102,6 @@ def test_the_layout_lasts_until_an_option_or_a_conversion_changes_it(tmp_path):
     lines = run("snapshots", "list", model).stdout.splitlines()
     assert [line.endswith("compact") for line in lines[-2:]] == [False, True]
     with serving(model) as url:
-        wait_for(lambda: httpx.get(f"{url}/readyz").is_success)  # it listens before it loads
+        wait_until_ready(url)
         assert_same_model(load(url), load(model))
     np.testing.assert_allclose(load(model).beta, dense.beta, atol=1e-4)

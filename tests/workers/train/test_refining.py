@@ -1,12 +1,14 @@
 """What `train` does after its files have ended: refining, and warnings about the model."""
 
 import signal
+from functools import partial
 
 import numpy as np
 
 from online_lda import OnlineLDA, load
+from tests import dying
 from tests.corpus import assert_same_model, noise, planted_records, planted_texts, write_lines
-from tests.processes import COMMAND, background, info, run, wait_for
+from tests.processes import info, run
 
 
 def test_train_ends_as_the_library_does_after_refine(model, tmp_path):
@@ -20,14 +22,12 @@ def test_train_ends_as_the_library_does_after_refine(model, tmp_path):
 
 
 def test_a_signal_ends_refining_and_a_rerun_refines(model, tmp_path):
-    file = write_lines(tmp_path / "docs", planted_records(20_000))
-    with background(*COMMAND, "train", file, "--model", model, "-k", 100) as trainer:
-        wait_for(lambda: "refining the topics" in trainer.log())
-        trainer.send_signal(signal.SIGTERM)
-        assert trainer.wait(30) == 0
-        assert "stopped refining" in trainer.log()
+    file = write_lines(tmp_path / "docs", planted_records(2000))
+    advance = "online_lda._learning.refinement.Refinement.advance"
+    stop = partial(dying.after_call, advance, 3, signal.SIGTERM)
+    assert "stopped refining" in run("train", file, "--model", model, "-k", 5, prepare=stop).stderr
     before = load(model)
-    assert info(model)["documents"]["learned"] == 20_000
+    assert info(model)["documents"]["learned"] == 2000
     assert "refined the topics" in run("train", file, "--model", model).stderr
     assert not np.array_equal(before.beta, load(model).beta)
 

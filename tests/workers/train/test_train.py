@@ -3,14 +3,17 @@ import gzip
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
 from online_lda import OnlineLDA, load
+from tests import dying
 from tests.corpus import assert_same_model, planted_records, planted_texts, recovery, write_lines
-from tests.processes import COMMAND, background, consumed, info, refusal, run, wait_for
+from tests.processes import COMMAND, attempt, background, consumed, info, refusal, run, wait_for
 
 
 @pytest.fixture
@@ -121,13 +124,12 @@ def test_stop_words_are_read_once_and_cannot_be_removed(docs, model):
 def test_stopped_and_killed_runs_end_in_the_uninterrupted_model(tmp_path, model):
     file = write_lines(tmp_path / "docs", planted_records(2500))
     command = ["train", file, "--model", model, "--passes", 3, "--batch-size", 30]
-    for stop, after in [(signal.SIGTERM, 500), (signal.SIGKILL, 2600), (signal.SIGINT, 4000)]:
-        with background(*COMMAND, *command, "--snapshot-every", 0) as trainer:
-            wait_for(lambda after=after: consumed(model) > after)
-            trainer.send_signal(stop)
-            assert trainer.wait(30) == (-stop if stop == signal.SIGKILL else 0)
-            assert "Traceback" not in trainer.log()
-        assert consumed(model) < 7500
+    for stop, n_batches in (signal.SIGTERM, 20), (signal.SIGKILL, 70), (signal.SIGINT, 50):
+        before, die = consumed(model), partial(dying.after_records, n_batches, stop)
+        result = attempt(*command, "--snapshot-every", 0, prepare=die)
+        assert result.returncode == (-stop if stop == signal.SIGKILL else 0)
+        assert "Traceback" not in result.stderr
+        assert before < consumed(model) < 7500
     run(*command)
     assert consumed(model) == 7500
     assert_same_model(
@@ -157,11 +159,14 @@ def test_a_terminal_shows_progress(model):
     ) as trainer:
         os.close(theirs)
         trainer.stdin.write(b"oil price\n" * 7)
-        screen = b""
-        while b"ELBO" not in screen:
-            screen += os.read(ours, 4096)
+        screen = bytearray()
+
+        def shows_progress():
+            screen.extend(os.read(ours, 4096))
+            return re.search(rb"7 records[^\r\n]*ELBO", screen)
+
+        assert wait_for(shows_progress)
     os.close(ours)
-    assert b"7 records" in screen
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Makes a trainer's process kill itself in the middle of a checkpoint."""
+"""Makes a trainer's process signal itself at a chosen step, so that it cannot outrun the test."""
 
 import itertools
 import os
@@ -41,13 +41,18 @@ def _after(owner, name, action):
     setattr(owner, name, wrapped)
 
 
-def after_call(target, fatal=1):
-    """Kill the process when call number `fatal` of a function returns. `target` is its name."""
+def after_call(target, fatal=1, stop=signal.SIGKILL):
+    """Signal the process when call number `fatal` of a function returns. `target` is its name."""
     owner, _, name = target.rpartition(".")
     calls = itertools.count(1)
 
     def count(_):
         if next(calls) == fatal:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), stop)
 
     _after(pkgutil.resolve_name(owner), name, count)
+
+
+def after_records(fatal, stop=signal.SIGKILL):
+    """Signal the process once records have been added to a minibatch `fatal` times."""
+    after_call("online_lda_workers.train.pending.PendingBatch.add", fatal, stop)
