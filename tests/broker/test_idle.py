@@ -1,11 +1,14 @@
 """A live trainer refines its topics while no record comes."""
 
 import re
+import signal
+from functools import partial
 
 from online_lda import OnlineLDA, load
 from scripts.free_port import free_port
+from tests import dying
 from tests.corpus import noise, planted_records, planted_texts, recovery
-from tests.processes import COMMAND, background, consumed, get, info, wait_for
+from tests.processes import COMMAND, background, consumed, get, info, run, wait_for
 
 
 def metric(port, name):
@@ -62,3 +65,13 @@ def test_a_bad_model_shows_in_the_log_and_the_metrics(broker, model):
             wait_for(lambda: metric(port, 'model_fault{fault="worse_than_word_frequencies"}') == 1)
             wait_for(lambda log=trainer.log: "Use fewer topics" in log())
             assert metric(port, 'model_fault{fault="sorted_input"}') == 0
+
+
+def test_the_last_snapshot_of_a_quiet_stream_is_diagnosed(broker, model):
+    """Only two snapshots are old enough, and the second comes in the pause after the first."""
+    broker.send(topic := broker.topic(), planted_records(10_240 + 256))
+    diagnose = "online_lda_workers.train.health.HealthMonitor._diagnose"
+    stop = partial(dying.after_call, diagnose, 2, signal.SIGTERM)
+    train = "train", broker.url(topic), "--model", model, "-k", 5, "--snapshot-every", 0
+    run(*train, "--no-refine", prepare=stop)
+    assert consumed(model) == 10_496

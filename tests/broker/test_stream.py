@@ -36,6 +36,12 @@ def test_from_a_file_through_four_partitions_to_topics(broker, model, tmp_path):
     assert {f"four/{p.partition}": at.offset for p, at in committed.items()} == facts["positions"]
 
 
+def test_a_poll_that_ends_with_its_minibatch_is_saved_once(broker, model):
+    broker.send(topic := broker.topic(), planted_records(2))
+    drain(broker.url(topic), model, "--batch-size", 2, "--snapshot-every", 0, "--no-refine")
+    assert (consumed(model), load(model).snapshot) == (2, 1)
+
+
 def test_evaluate_reads_a_topic_to_its_end_and_commits_nothing(broker, model, tmp_path):
     OnlineLDA(5).fit(planted_texts(500)).save(model)
     topic, records = broker.topic(), planted_records(700, seed=1)

@@ -1,4 +1,6 @@
+import itertools
 import math
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client import CollectorRegistry
@@ -67,6 +69,19 @@ def test_a_fault_is_reported_while_the_stream_goes_on():
     metric.learn(texts[5000:])
     assert "leads for 100%" in metric.faults["one_topic_leads"]
     assert metric("model_fault", fault="one_topic_leads") == 1
+
+
+def test_a_diagnosis_that_had_to_wait_is_made_once_when_the_stream_is_quiet(monkeypatch):
+    now, found = [0], []
+    monkeypatch.setattr(health, "_LONGEST_PAUSE_SECONDS", 10)
+    clock = SimpleNamespace(monotonic=lambda: now[0], thread_time=itertools.count().__next__)
+    monkeypatch.setattr(health, "time", clock)
+    lda = OnlineLDA(5).fit(planted_texts(10_240))
+    monitor = health.HealthMonitor(lda._learner, TrainerMetrics(CollectorRegistry()), found.append)
+    monitor.on_snapshot(lda.model)
+    for now[0], n_diagnoses in (9, 1), (10, 2), (100, 2):
+        monitor.diagnose_if_due()
+        assert len(found) == n_diagnoses
 
 
 def test_a_change_of_subject_shows_before_it_is_learned():

@@ -53,10 +53,10 @@ class HealthMonitor:
         self._scoring_budget = _Budget(_SCORING_SHARE)
         self._topics_budget = _Budget(_TOPICS_SHARE)
         self._diagnosis_budget = _Budget(_TOPICS_SHARE)
-        if learner.is_ready:
-            if is_served:
-                self._measure_topics()
-            self._diagnosis_budget.run_if_due(self._diagnose)
+        self._needs_diagnosis = learner.is_ready  # whether the newest snapshot has had none
+        if learner.is_ready and is_served:
+            self._measure_topics()
+        self.diagnose_if_due()
 
     def before_learning(self, batch: EncodedBatch) -> None:
         """Measure the model on a minibatch that is still held-out data."""
@@ -75,13 +75,19 @@ class HealthMonitor:
         if self._is_served:
             self._metrics.set_movement(self._health.movement(model))
             self._measure_topics()
-        self._diagnosis_budget.run_if_due(self._diagnose)
+        self._needs_diagnosis = True
+        self.diagnose_if_due()
+
+    def diagnose_if_due(self) -> None:
+        """Look for faults. An idle trainer calls this too, since no later snapshot may come."""
+        if self._needs_diagnosis and self._learner.documents_stepped >= _DIAGNOSE_FROM_DOCS:
+            self._diagnosis_budget.run_if_due(self._diagnose)
 
     def _diagnose(self) -> None:
-        if self._learner.documents_stepped >= _DIAGNOSE_FROM_DOCS:
-            faults = self._health.faults()
-            self._metrics.set_faults(faults)
-            self._warn(faults)
+        self._needs_diagnosis = False
+        faults = self._health.faults()
+        self._metrics.set_faults(faults)
+        self._warn(faults)
 
     def _measure_topics(self) -> None:
         self._metrics.set_topic_health(self._health.topic_health())

@@ -184,6 +184,9 @@ class Trainer:
                 self._learn_pending()
             self._checkpoint_if_due(source.caught_up)
             self._monitor.on_poll(source, this_pass)
+            if source.caught_up and not (poll.records or poll.round):
+                self._steps.wait()
+                self._monitor.on_idle()
 
     def _poll_and_refine(self, source: Source) -> Poll:
         with self._tracking_refinement(), self._refiner.in_background():
@@ -211,6 +214,7 @@ class Trainer:
         pending = self._pending
         size = self._learner.settings.batch_size
         taken = 0
+        learned_to: dict[str, Position] = {}
         while records := poll.records[taken : taken + pending.room(size)]:
             taken += len(records)
             with self._saving_on_error(), self._monitor.stage("analyse"):
@@ -218,12 +222,13 @@ class Trainer:
                 self._handle_rejects(parsed.outcomes)
                 pending.add(parsed, poll.position_after)
             if pending.n_docs >= size:
+                learned_to |= pending.progress.positions
                 self._learn_pending()
                 self._checkpoint_if_due()
+        # A position that the learner already has would cause a second snapshot of the same model.
+        reached = {name: at for name, at in poll.reached.items() if at != learned_to.get(name)}
         pending.progress.advance(
-            Progress(
-                positions={**poll.reached}, gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps)
-            )
+            Progress(positions=reached, gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps))
         )
 
     def _handle_rejects(self, outcomes: Outcomes) -> None:
