@@ -73,8 +73,8 @@ class Broker:
         with self.producer(transactional_id=topic) as producer:
             producer.init_transactions()
             producer.begin_transaction()
-            for value in values:
-                producer.send(topic, value, partition=0)
+            for delivery in [producer.send(topic, value, partition=0) for value in values]:
+                delivery.get(30)
             producer.commit_transaction()
 
     def read(self, topic):

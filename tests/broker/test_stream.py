@@ -179,7 +179,7 @@ def test_start_at_a_time(broker, model):
 def test_a_gap_stops_the_trainer_unless_it_may_skip(broker, model, loss):
     topic = broker.topic()
     broker.send(topic, planted_records(5))
-    drain(broker.url(topic), model)
+    drain(broker.url(topic), model, "--batch-size", 7)  # the records after the gap fill just one
     if loss == "retention":
         broker.send(topic, planted_records(10))
         broker.admin.delete_records({TopicPartition(topic, 0): 8})

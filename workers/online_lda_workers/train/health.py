@@ -53,7 +53,7 @@ class HealthMonitor:
         self._scoring_budget = _Budget(_SCORING_SHARE)
         self._topics_budget = _Budget(_TOPICS_SHARE)
         self._diagnosis_budget = _Budget(_TOPICS_SHARE)
-        self._needs_diagnosis = learner.is_ready  # whether the newest snapshot has had none
+        self._needs_diagnosis = learner.is_ready  # whether one is owed, since a snapshot
         if learner.is_ready and is_served:
             self._measure_topics()
         self.diagnose_if_due()
@@ -79,7 +79,7 @@ class HealthMonitor:
         self.diagnose_if_due()
 
     def diagnose_if_due(self) -> None:
-        """Look for faults. An idle trainer calls this too, since no later snapshot may come."""
+        """Look for faults. An empty poll calls this too, since no later snapshot may come."""
         if self._needs_diagnosis and self._learner.documents_stepped >= _DIAGNOSE_FROM_DOCS:
             self._diagnosis_budget.run_if_due(self._diagnose)
 

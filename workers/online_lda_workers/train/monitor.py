@@ -133,8 +133,9 @@ class TrainerMonitor(Observer):
         unread = sum(lag.records for lag in lags.values()) if lags else None
         self._show(lambda: self._progress_line(unread, this_pass))
 
-    def on_idle(self) -> None:
-        self._health.diagnose_if_due()
+    def on_empty_poll(self) -> None:
+        with self.stage("health"):
+            self._health.diagnose_if_due()
 
     def on_snapshot(self, published: Published) -> None:
         header = published.header

@@ -184,9 +184,9 @@ class Trainer:
                 self._learn_pending()
             self._checkpoint_if_due(source.caught_up)
             self._monitor.on_poll(source, this_pass)
-            if source.caught_up and not (poll.records or poll.round):
+            if (source.caught_up or not source.reachable) and not (poll.records or poll.round):
                 self._steps.wait()
-                self._monitor.on_idle()
+                self._monitor.on_empty_poll()
 
     def _poll_and_refine(self, source: Source) -> Poll:
         with self._tracking_refinement(), self._refiner.in_background():
@@ -213,6 +213,8 @@ class Trainer:
         """Parse a poll's records into the pending minibatch, and learn it each time it is full."""
         pending = self._pending
         size = self._learner.settings.batch_size
+        # Gaps come first, so that no snapshot is past a gap that it has not counted.
+        pending.progress.advance(Progress(gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps)))
         taken = 0
         learned_to: dict[str, Position] = {}
         while records := poll.records[taken : taken + pending.room(size)]:
@@ -227,9 +229,7 @@ class Trainer:
                 self._checkpoint_if_due()
         # A position that the learner already has would cause a second snapshot of the same model.
         reached = {name: at for name, at in poll.reached.items() if at != learned_to.get(name)}
-        pending.progress.advance(
-            Progress(positions=reached, gaps=len(poll.gaps), skipped_offsets=sum(poll.gaps))
-        )
+        pending.progress.advance(Progress(positions=reached))
 
     def _handle_rejects(self, outcomes: Outcomes) -> None:
         """Send the dead letters, and raise `MisreadingError` if nearly every record is rejected."""
@@ -264,7 +264,7 @@ class Trainer:
         """Move the pending documents, counts and positions into the learner, all together."""
         self._has_unreplayable |= not self._pending.replayable and self._pending.n_docs > 0
         batch, progress = self._pending.take()
-        if progress.documents.total or progress.positions:
+        if progress.documents.total or progress.positions or progress.gaps:
             self._steps.start(partial(self._step, StreamBatch(batch) if batch else None, progress))
             self.unsaved = True
 
