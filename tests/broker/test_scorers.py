@@ -67,11 +67,7 @@ def test_nothing_is_committed_that_was_not_delivered(broker, model, lda):
 
 def test_a_group_appends_to_its_file_and_stops_at_a_gap(broker, model, lda, tmp_path):
     topic, out = broker.topic(2), tmp_path / "out.csv"
-    with broker.producer(transactional_id=topic) as producer:  # it ends in an offset with no record
-        producer.init_transactions()
-        producer.begin_transaction()
-        producer.send(topic, b"astroaa", partition=0)
-        producer.commit_transaction()
+    broker.send_at_once(topic, [b"astroaa"])  # a transaction ends in an offset with no record
     score = "score", model, broker.url(topic), "--until-end", "--group", topic, "--to", out
     run(*score)
     broker.send(topic, planted_records(5))
